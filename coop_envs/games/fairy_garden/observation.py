@@ -1,0 +1,73 @@
+"""What a seat sees, with its own hand first; and the way back to a state."""
+
+from ...jit import rule
+from ...records import Layout, Part, Record
+from ...seats import seat_after
+from .options import HAND_KINDS, LARGEST, MAX_COLOURS, MAX_PLAYERS, WINTER
+from .rules import held_by_anyone
+from .state import PHASE_NAMES
+
+_PHASES = len(PHASE_NAMES)
+
+LAYOUT = Layout(
+    Part("hands", (MAX_PLAYERS, HAND_KINDS), high=tuple(LARGEST.box[:WINTER]), scale=1 / 2),
+    Part("wanted", (MAX_PLAYERS, MAX_COLOURS), high=LARGEST.fairies, scale=1 / 2),
+    Part("hand_sizes", (MAX_PLAYERS,), high=sum(LARGEST.box[:WINTER]), scale=1 / 4),
+    Part("jewels", (MAX_COLOURS,)),
+    Part("snow", (MAX_COLOURS,), high=LARGEST.freeze_at, scale=1 / 2),
+    Part("at_risk", (MAX_COLOURS,)),
+    Part("deck", (HAND_KINDS + 1,), high=tuple(LARGEST.box), scale=1 / 8),
+    Part("deck_size", high=sum(LARGEST.box), scale=1 / 32),
+    Part("storm", (MAX_COLOURS,), high=LARGEST.storms, scale=1 / 8),
+    Part("phase", (_PHASES,)),
+    Part("actor", (MAX_PLAYERS,)),
+)
+
+
+@rule
+def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
+    for offset in range(options.players):
+        other = seat_after(seat, offset, options.players)
+        for card in range(HAND_KINDS):
+            view.hands[offset, card] = game.hands[other, card]
+        for colour in range(MAX_COLOURS):
+            view.wanted[offset, colour] = game.hands[other, colour] * (game.jewels[colour] == 0)
+        view.hand_sizes[offset] = game.hand_sizes[other]
+        view.actor[offset] = other == game.actor
+    for colour in range(MAX_COLOURS):
+        view.jewels[colour] = game.jewels[colour]
+        view.snow[colour] = game.snow[colour]
+        view.at_risk[colour] = game.snow[colour] >= options.freeze_at - 1
+        view.storm[colour] = game.storm.counts[colour]
+    for card in range(HAND_KINDS + 1):
+        view.deck[card] = game.deck.counts[card]
+    view.deck_size = game.deck.height
+    view.phase[game.phase] = 1
+
+
+@rule
+def recall(game: Record, options: Record, view: Record) -> bool:
+    """The viewer becomes seat 0."""
+    fits = True
+    for seat in range(options.players):
+        for card in range(HAND_KINDS):
+            game.hands[seat, card] = view.hands[seat, card]
+            game.hand_sizes[seat] += view.hands[seat, card]
+        if view.actor[seat]:
+            game.actor = seat
+    for card in range(HAND_KINDS + 1):
+        game.deck.counts[card] = view.deck[card]
+        game.deck.height += view.deck[card]
+        held = held_by_anyone(game, card) if card != WINTER else 0
+        fits = fits and held + view.deck[card] <= options.box[card]
+    for colour in range(options.colours):
+        game.jewels[colour] = view.jewels[colour]
+        game.score += view.jewels[colour]
+        game.snow[colour] = view.snow[colour]
+        game.storm.counts[colour] = view.storm[colour]
+        game.storm.height += view.storm[colour]
+        fits = fits and view.snow[colour] < options.freeze_at
+    for phase in range(_PHASES):
+        if view.phase[phase]:
+            game.phase = phase
+    return fits and game.score < options.colours

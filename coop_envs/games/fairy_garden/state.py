@@ -1,0 +1,22 @@
+"""Fairy Garden's state. The discard piles are whatever is nowhere else."""
+
+import numpy as np
+
+from ...chance import pile
+from ...game import state_record
+from .actions import ACTIONS
+from .options import HAND_KINDS, LARGEST, MAX_COLOURS, MAX_PLAYERS
+
+ACTING, DISCARDING, SNOWED_IN = range(3)
+PHASE_NAMES = ("action", "discard", "winter")
+
+STATE = state_record(
+    ACTIONS,
+    ("phase", np.int8),
+    ("hands", np.int8, (MAX_PLAYERS, HAND_KINDS)),  # how many of each card
+    ("hand_sizes", np.int8, MAX_PLAYERS),
+    ("snow", np.int8, MAX_COLOURS),
+    ("jewels", np.int8, MAX_COLOURS),  # taken
+    ("deck", pile(sum(LARGEST.box))),
+    ("storm", pile(MAX_COLOURS * LARGEST.storms)),
+)

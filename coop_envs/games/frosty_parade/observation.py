@@ -1,0 +1,156 @@
+"""What a seat sees, by position and with its own hand first; and the way back to a state."""
+
+import numpy as np
+
+from ...jit import rule
+from ...records import Layout, Part, Record
+from ...seats import offset_of, seat_after
+from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES, Options
+from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, PAIRS, PLACE
+from .rules import cards_left, disorder, position_of
+from .state import CARD_KINDS, MAX_CARDS, NO_KID, NO_TURN, SWAPPED, WILD
+
+_MAX_HAND = 4
+_PAIRS = len(PAIRS)
+_TURN_KINDS = 4
+
+LAYOUT = Layout(
+    Part("goes_to", (MAX_KIDS, MAX_KIDS)),
+    Part("gains", (_PAIRS,), low=-2, high=2, scale=1 / 2),
+    Part("cards_needed", high=MOST_NEEDED, scale=1 / 4),
+    Part("hands", (MAX_PLAYERS, CARD_KINDS), high=_MAX_HAND),
+    Part("hand_sizes", (MAX_PLAYERS,), high=_MAX_HAND, scale=1 / 4),
+    Part("decks", (2, CARD_KINDS), high=2 * MAX_COPIES, scale=1 / 4),
+    Part("cards_left", high=MAX_CARDS, scale=1 / 16),
+    Part("tiles_to_go", high=MAX_TILES, scale=1 / 4),
+    Part("invited", (MAX_KIDS,)),
+    Part("turn", (MAX_PLAYERS - 1,)),
+    Part("actor", (MAX_PLAYERS - 1,)),
+    # With hidden hands only: each seat's last turn.
+    Part("recent_kind", (MAX_PLAYERS, _TURN_KINDS)),
+    Part("recent_kids", (MAX_PLAYERS, 2, MAX_KIDS)),
+    Part("recent_wilds", (MAX_PLAYERS, 2)),
+    Part("recent_helper", (MAX_PLAYERS, MAX_PLAYERS - 1)),
+)
+
+
+def size(options: Options) -> int:
+    return LAYOUT.size if options.hidden_hands else LAYOUT.slices["recent_kind"].start
+
+
+@rule
+def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
+    players = options.players
+    order = disorder(game)
+    for pair in range(_PAIRS):
+        view.gains[pair] = GAIN[order, pair]
+    view.cards_needed = NEEDED[order]
+    view.cards_left = cards_left(game)
+    view.tiles_to_go = options.goal - game.score
+    for position in range(MAX_KIDS):
+        kid = game.parade[position]
+        view.goes_to[position, PLACE[game.tile, kid]] = position < options.kids
+        view.invited[position] = kid == game.invited_kid
+        view.decks[0, position] = game.first_deck.counts[kid]
+        view.decks[1, position] = game.second_deck.counts[kid]
+    view.decks[0, WILD] = game.first_deck.counts[WILD]
+    view.decks[1, WILD] = game.second_deck.counts[WILD]
+    for offset in range(players):
+        other = seat_after(seat, offset, players)
+        view.hand_sizes[offset] = game.hand_sizes[other]
+        if offset > 0:
+            view.turn[offset - 1] = other == game.turn
+            view.actor[offset - 1] = other == game.actor
+        if offset > 0 and options.hidden_hands and not all_hands:
+            for position in range(MAX_KIDS):  # unseen cards count with the deck
+                view.decks[0, position] += game.hands[other, game.parade[position]]
+            view.decks[0, WILD] += game.hands[other, WILD]
+        else:
+            for position in range(MAX_KIDS):
+                view.hands[offset, position] = game.hands[other, game.parade[position]]
+            view.hands[offset, WILD] = game.hands[other, WILD]
+        if options.hidden_hands and game.turn_kind[other] != NO_TURN:
+            _observe_last_turn(game, players, other, offset, view)
+
+
+@rule
+def _observe_last_turn(game: Record, players: int, seat: int, offset: int, view: Record) -> None:
+    view.recent_kind[offset, game.turn_kind[seat] - 1] = 1
+    for which in range(2):
+        if game.turn_kids[seat, which] != NO_KID:
+            view.recent_kids[offset, which, position_of(game, game.turn_kids[seat, which])] = 1
+            view.recent_wilds[offset, which] = game.turn_wilds[seat, which]
+    if game.turn_kind[seat] == SWAPPED:
+        view.recent_helper[offset, offset_of(game.turn_helper[seat], seat, players) - 1] = 1
+
+
+@rule
+def _marked(flags: np.ndarray) -> int:
+    """Which of some flags is set; -1 if none is."""
+    found = -1
+    for index in range(len(flags)):
+        if flags[index]:
+            found = index
+    return found
+
+
+@rule
+def recall(game: Record, options: Record, view: Record) -> bool:
+    """The viewer becomes seat 0, and each kid is named after the position it stands at."""
+    players = options.players
+    digits = 0
+    for position in range(MAX_KIDS):
+        game.parade[position] = position
+        if position < MAX_KIDS - 1:
+            comes_from = _marked(view.goes_to[:, position]) if position < options.kids else position
+            digits = MAX_KIDS * digits + max(comes_from, 0)
+    game.score = options.goal - view.tiles_to_go
+    game.turn, game.actor = _marked(view.turn) + 1, _marked(view.actor) + 1
+    game.invited_kid = _marked(view.invited)
+    if not 0 <= game.score < options.goal or max(game.turn, game.actor) >= players:
+        return False
+    game.tile = game.tiles[game.score] = NUMBER[digits]
+    for offset in range(players):
+        game.hand_sizes[offset] = view.hand_sizes[offset]
+        if options.hidden_hands:
+            _recall_last_turn(game, players, offset, view)
+    return _recall_cards(game, options, view) and game.hand_sizes[game.actor] > 0
+
+
+@rule
+def _recall_last_turn(game: Record, players: int, seat: int, view: Record) -> None:
+    game.turn_kind[seat] = _marked(view.recent_kind[seat]) + 1
+    game.turn_helper[seat] = (seat + _marked(view.recent_helper[seat]) + 1) % players
+    for which in range(2):
+        game.turn_kids[seat, which] = _marked(view.recent_kids[seat, which])
+        game.turn_wilds[seat, which] = view.recent_wilds[seat, which]
+
+
+@rule
+def _recall_cards(game: Record, options: Record, view: Record) -> bool:
+    deck = game.first_deck
+    for card in range(CARD_KINDS):
+        copies = options.wilds if card == WILD else options.copies * (card < options.kids)
+        total = int(view.decks[0, card]) + int(view.decks[1, card])
+        for seat in range(options.players):
+            game.hands[seat, card] = view.hands[seat, card]
+            total += int(view.hands[seat, card])
+        if total > 2 * copies or view.decks[1, card] > copies:
+            return False
+        deck.counts[card] = view.decks[0, card]
+        game.second_deck.counts[card] = view.decks[1, card]
+        deck.height += view.decks[0, card]
+        game.second_deck.height += view.decks[1, card]
+    for seat in range(options.players):
+        missing = int(game.hand_sizes[seat])
+        for card in range(CARD_KINDS):
+            missing -= int(game.hands[seat, card])
+        for card in range(CARD_KINDS if options.hidden_hands else 0):  # any unseen cards will do
+            taken = max(0, min(missing, int(deck.counts[card])))
+            game.hands[seat, card] += taken
+            deck.counts[card] -= taken
+            deck.height -= taken
+            missing -= taken
+        if missing != 0:
+            return False
+    return True

@@ -1,0 +1,37 @@
+"""Frosty Parade's state. Kids, seats and positions count from 0."""
+
+import numpy as np
+
+from ...chance import pile
+from ...game import state_record
+from .actions import ACTIONS
+from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES
+from .orders import MAX_KIDS
+
+WILD = MAX_KIDS  # a card is a kid's number, or this
+CARD_KINDS = MAX_KIDS + 1
+MAX_CARDS = 2 * CARD_KINDS * MAX_COPIES
+NO_KID = -1
+
+# Kinds of turn, in `turn_kind`.
+NO_TURN, MOVED_FORWARD, MOVED_BACK, SWAPPED, DISCARDED = range(5)
+
+STATE = state_record(
+    ACTIONS,
+    ("turn", np.int8),  # whose turn it is; the helper is the actor while an invitation is open
+    ("invited_kid", np.int8),  # NO_KID without an invitation
+    ("parade", np.int8, MAX_KIDS),  # the kid at each position
+    ("hands", np.int8, (MAX_PLAYERS, CARD_KINDS)),  # how many of each card
+    ("hand_sizes", np.int8, MAX_PLAYERS),
+    ("tile", np.int16),  # the face-up one
+    ("tiles", np.int16, MAX_TILES),  # this game's, in order; `score` of them are completed
+    ("given_tiles", np.int8),  # how many of those come from `tiles=`; 0 if they are random
+    ("cards_asked", np.int16),  # what the later tiles needed when turned up, for the shaped reward
+    # Each seat's last turn.
+    ("turn_kind", np.int8, MAX_PLAYERS),
+    ("turn_helper", np.int8, MAX_PLAYERS),
+    ("turn_kids", np.int8, (MAX_PLAYERS, 2)),  # the player's, then the neighbour or the answer
+    ("turn_wilds", np.int8, (MAX_PLAYERS, 2)),  # whether a wild stood for each
+    ("first_deck", pile(MAX_CARDS)),
+    ("second_deck", pile(MAX_CARDS // 2)),
+)

@@ -1,0 +1,79 @@
+"""Compiling with Numba: rules that inline into kernels, and kernels cached on disk."""
+
+import contextlib
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Compiled code allocates nothing, so it can do without reference counts.
+_FLAGS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_UNANNOUNCED: dict[str, str] = {}
+
+
+def rule(function: Function) -> Function:
+    """Mark a function that kernels inline and that Python can call as it stands."""
+    return register_jitable(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function)
+
+
+class Compiler:
+    """Compiles functions that are built round one game's rules.
+
+    Numba's cache notices changes to a kernel's own file only. So each function's name, which is
+    its cache key, gets a digest of every source file beside this one and beside `modules`.
+    """
+
+    def __init__(self, title: str, *modules: str) -> None:
+        self._title = title
+        digest = hashlib.sha256(f"{modules}{numba.config.BOUNDSCHECK}".encode())  # type: ignore[attr-defined]
+        for module in (__name__, *modules):
+            digest.update(_folder_digest(Path(str(sys.modules[module].__file__)).parent))
+        self._suffix = f"_{digest.hexdigest()[:16]}"
+
+    def rule(self, function: Function) -> Function:
+        function.__qualname__ = function.__name__ + self._suffix
+        return rule(function)
+
+    def kernel(self, function: Function) -> Function:
+        """An entry point from Python, which releases the GIL."""
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return np.errstate(over="ignore")(function)  # the generator wraps round on purpose
+        function.__qualname__ = function.__name__ + self._suffix
+        _UNANNOUNCED[function.__qualname__] = self._title
+        kernel = numba.njit(nogil=True, **_FLAGS)(function)
+        with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
+            kernel.enable_caching()
+        return kernel
+
+
+@functools.cache
+def _folder_digest(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(f.read_bytes() for f in sorted(folder.glob("*.py")))).digest()
+
+
+class _Announcer(event.Listener):
+    """Tells the user why the first call is slow. Numba sends no event when its cache answers."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def on_start(self, started: Any) -> None:
+        title = _UNANNOUNCED.get(started.data["dispatcher"].py_func.__qualname__)
+        if title is not None and title not in self._said:
+            self._said.add(title)
+            print(f"coop-envs: compiling {title} (once on this machine)", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,231 @@
+"""One game's rules, compiled into loops over many games. Callers check all input first."""
+
+import functools
+from types import SimpleNamespace
+
+import numpy as np
+
+from .game import LOSS, NOBODY, PLAYING, WIN, Game
+from .jit import Compiler
+from .records import Record
+from .rng import next_word
+from .task import REWARDS
+
+Array = np.ndarray
+
+NO_RESET, RESET_NEXT_STEP, RESET_SAME_STEP = 0, 1, 2
+WAIT = -1  # in place of an action: leave this game as it is
+ACTOR = -1  # in place of a seat: whoever acts next
+BLOCK = 32  # games played, then reported, at a time: their views stay in the nearest cache
+ILLEGAL_ACTION, STEP_AFTER_END = 1, 2  # flags for what a step must warn about
+
+_WIN_REWARD, _SHAPED_REWARD = REWARDS.index("win"), REWARDS.index("shaped")
+
+
+@functools.cache
+def steps_of(rules: Game) -> SimpleNamespace:
+    """What every game does in the same way round its own rules. Kernels inline these."""
+    compiler = Compiler(rules.name, rules.module)
+    deal, mark_legal, apply = rules.deal, rules.mark_legal, rules.apply
+    progress, progress_reward = rules.progress, rules.progress_reward
+    actions, state_bytes = rules.actions, rules.state.itemsize
+
+    @compiler.rule
+    def refresh_legal(game: Record, options: Record) -> None:
+        for action in range(actions):
+            game.legal[action] = False
+        if game.outcome == PLAYING:
+            mark_legal(game, options)
+        else:
+            game.legal[0] = True  # samplers choke on a mask of all zeros
+
+    @compiler.rule
+    def clear(games: Array, row: int) -> None:
+        raw = games[row : row + 1].view(np.uint8)
+        for byte in range(state_bytes):
+            raw[byte] = 0
+        games[row].last_actor = NOBODY
+
+    @compiler.rule
+    def start(games: Array, row: int, options: Record) -> None:
+        game = games[row]
+        seed = next_word(game.deals)
+        deals = game.deals.rng
+        clear(games, row)
+        game.deals.rng = deals
+        game.chance.rng = seed
+        deal(game, options)
+        refresh_legal(game, options)
+
+    @compiler.rule
+    def forced_action(game: Record) -> int:
+        count, last = 0, 0
+        for action in range(actions):
+            count += int(game.legal[action])
+            last += action * int(game.legal[action])
+        return last if count == 1 else WAIT
+
+    @compiler.rule
+    def play(game: Record, options: Record, action: int) -> float:
+        """Take an action in a game that is not over, and return the reward."""
+        if not game.legal[action]:
+            game.outcome = LOSS
+            game.illegal = True
+            refresh_legal(game, options)
+            return options.forfeit
+        shaped = options.reward == _SHAPED_REWARD
+        before = progress(game, options) if shaped else int(game.score)
+        while action != WAIT:
+            game.last_actor = game.actor
+            game.last_action = action
+            apply(game, options, action)
+            refresh_legal(game, options)
+            skips = options.skip_forced and game.outcome == PLAYING
+            action = forced_action(game) if skips else WAIT
+        if shaped:
+            return (progress(game, options) - before) * progress_reward
+        if options.reward == _WIN_REWARD:
+            return 1.0 if game.outcome == WIN else 0.0
+        return float(game.score - before)
+
+    return SimpleNamespace(refresh_legal=refresh_legal, clear=clear, start=start, play=play)
+
+
+@functools.cache
+def kernels_of(rules: Game) -> SimpleNamespace:
+    compiler = Compiler(rules.name, rules.module)
+    steps = steps_of(rules)
+    start, play, refresh_legal = steps.start, steps.play, steps.refresh_legal
+    observe, resample = rules.observe, rules.resample
+    action_count, view_bytes, scale = rules.actions, rules.layout.size, rules.layout.scale
+
+    @compiler.rule
+    def show(
+        games: Array,
+        options: Record,
+        first: int,
+        stop: int,
+        seat: int,
+        all_hands: bool,
+        views: Array,
+        observations: Array,
+        masks: Array,
+    ) -> None:
+        """Write the observations and masks of one block of games."""
+        raw = views.view(np.int8)
+        for byte in range((stop - first) * view_bytes):
+            raw[byte] = 0
+        for row in range(first, stop):
+            game = games[row]
+            viewer = int(game.actor) if seat == ACTOR else seat
+            observe(game, options, viewer, all_hands, views[row - first])
+        for row in range(np.uint64(first), np.uint64(stop)):  # unsigned indices let these vectorise
+            offset = (row - np.uint64(first)) * np.uint64(view_bytes)
+            for feature in range(np.uint64(observations.shape[1])):
+                observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
+            legal = games[row].legal
+            for action in range(action_count):
+                masks[row, action] = legal[action]
+
+    @compiler.kernel
+    def deal(games: Array, packed: Array, chosen: Array) -> None:
+        for row in range(len(games)):
+            if chosen[row]:
+                start(games, row, packed[0])
+
+    @compiler.kernel
+    def look(
+        games: Array,
+        packed: Array,
+        seat: int,
+        all_hands: bool,
+        views: Array,
+        observations: Array,
+        masks: Array,
+    ) -> None:
+        for first in range(0, len(games), BLOCK):
+            stop = min(first + BLOCK, len(games))
+            show(games, packed[0], first, stop, seat, all_hands, views, observations, masks)
+
+    @compiler.kernel
+    def first_refused(games: Array, actions: Array, must_be_legal: bool) -> int:
+        for row in range(len(games)):
+            if not 0 <= actions[row] < action_count:
+                return row
+            game = games[row]
+            if must_be_legal and game.outcome == PLAYING and not game.legal[actions[row]]:
+                return row
+        return -1
+
+    @compiler.kernel
+    def step(
+        games: Array,
+        packed: Array,
+        begin: int,
+        end: int,
+        actions: Array,
+        autoreset: int,
+        ended: Array,
+        views: Array,
+        observations: Array,
+        masks: Array,
+        rewards: Array,
+        numbers: Array,
+        flags: Array,
+    ) -> int:
+        options = packed[0]
+        warnings = 0
+        for first in range(begin, end, BLOCK):
+            stop = min(first + BLOCK, end)
+            for row in range(first, stop):
+                game = games[row]
+                reward, restart = 0.0, False
+                if actions[row] == WAIT:
+                    pass
+                elif game.outcome == PLAYING:
+                    reward = play(game, options, actions[row])
+                    warnings |= ILLEGAL_ACTION * int(game.illegal)
+                elif autoreset == RESET_NEXT_STEP:
+                    restart = True
+                else:
+                    warnings |= STEP_AFTER_END
+                terminated = game.outcome != PLAYING and not restart
+                if terminated and autoreset == RESET_SAME_STEP:
+                    ended[row] = game
+                    restart = True
+                if restart:
+                    start(games, row, options)
+                rewards[row] = reward
+                numbers[0, row] = game.actor
+                numbers[1, row] = game.score
+                flags[0, row] = terminated
+                flags[1, row] = game.outcome == WIN
+                flags[2, row] = game.illegal
+            show(games, options, first, stop, ACTOR, False, views, observations, masks)
+        return warnings
+
+    @compiler.kernel
+    def step_one(
+        games: Array, packed: Array, action: int, views: Array, observations: Array, masks: Array
+    ) -> tuple[float, int, int, int, bool]:
+        game = games[0]
+        reward = 0.0 if action == WAIT else play(game, packed[0], action)
+        show(games, packed[0], 0, 1, ACTOR, False, views, observations, masks)
+        return reward, int(game.outcome), int(game.actor), int(game.score), bool(game.illegal)
+
+    @compiler.kernel
+    def settle(games: Array, packed: Array, afresh: bool) -> None:
+        """Work out the legal actions, after dealing the unseen cards `afresh` if asked."""
+        for row in range(len(games)):
+            if afresh:
+                resample(games[row], packed[0])
+            refresh_legal(games[row], packed[0])
+
+    return SimpleNamespace(
+        deal=deal,
+        look=look,
+        first_refused=first_refused,
+        step=step,
+        step_one=step_one,
+        settle=settle,
+    )

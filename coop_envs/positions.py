@@ -1,0 +1,98 @@
+"""Positions as JSON data: what every game's positions share, round the game's own keys."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .checks import at, known_format, shown, tidy, typed_table, typed_whole
+from .game import NOBODY, PLAYING, WIN
+from .kernels import kernels_of
+from .records import Record
+from .rng import next_word
+from .task import Task
+
+FORMAT = 1
+_EXTRAS = ("format", "game", "options", "outcome", "last_action", "random_state")
+
+
+def write_position(task: Task, game: Record) -> dict[str, Any]:
+    position = {"format": FORMAT, "game": task.game.name, "options": task.rule_options}
+    position |= task.game.write_position(game, task.rules)
+    if game.outcome != PLAYING:
+        position["outcome"] = "win" if game.outcome == WIN else "loss"
+    if game.last_actor != NOBODY:
+        position["last_action"] = {"seat": int(game.last_actor), "action": int(game.last_action)}
+    # Text, because many JSON readers round numbers of this size.
+    position["random_state"] = f"{game.chance.rng:016x}-{game.deals.rng:016x}"
+    return position
+
+
+def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np.ndarray:
+    """A checked position, as an array of one state.
+
+    `key` seeds its future, unless it holds a random state and `reseed` is false.
+    """
+    games = np.zeros(1, task.game.state)
+    game = games[0]
+    game.deals.rng = key
+    with np.errstate(over="ignore"):
+        game.chance.rng = next_word(game.deals)
+    game.last_actor = NOBODY
+    with at("position"):
+        known_format(position, FORMAT)
+        _check_game(task, position)
+    required, optional = task.game.position_keys
+    data = typed_table("position", position, required, (*optional, *_EXTRAS))
+    with at("position"):
+        if data.get("options") is not None:
+            _check_options(task, typed_options(task, data["options"]))
+        if data.get("outcome") is not None:
+            raise ValueError(f"the game is already over (outcome {shown(data['outcome'])})")
+        task.game.read_position(game, task.rules, data)
+        if data.get("last_action") is not None:
+            last = typed_table("last_action", data["last_action"], ("seat", "action"))
+            game.last_actor = typed_whole("last_action.seat", last["seat"], 0, task.players - 1)
+            highest = task.game.actions - 1
+            game.last_action = typed_whole("last_action.action", last["action"], 0, highest)
+        if data.get("random_state") is not None:
+            saved = _random_state(data["random_state"])
+            if not reseed:
+                game.chance.rng, game.deals.rng = saved
+    kernels_of(task.game).settle(games, task.packed, False)
+    return games
+
+
+def typed_options(task: Task, options: Any) -> dict[str, Any]:
+    """Options as a person may have typed them into a file."""
+    names = (*task.rules.__dataclass_fields__, *task.options)
+    return {name: tidy(value) for name, value in typed_table("options", options, (), names).items()}
+
+
+def _check_game(task: Task, position: Any) -> None:
+    name = position.get("game", task.game.name) if isinstance(position, Mapping) else task.game.name
+    if tidy(name) != task.game.name.casefold():
+        raise ValueError(f"it is of the game {shown(name)}, not {task.game.name!r}")
+
+
+def _check_options(task: Task, options: Any) -> None:
+    """Options that a position leaves out are the game's defaults."""
+    with at("options"):
+        theirs = Task(task.game, options).rule_options
+    ours = task.rule_options
+    if theirs == ours:
+        return
+    changes = [
+        f"{name}={theirs.get(name)} (here {ours.get(name)})"
+        for name in theirs | ours
+        if theirs.get(name) != ours.get(name)
+    ]
+    raise ValueError(f"it was saved under other options: {', '.join(changes)}")
+
+
+def _random_state(text: Any) -> tuple[int, int]:
+    words = re.fullmatch(r"([0-9a-f]{16})-([0-9a-f]{16})", str(tidy(text)))
+    if words is None:
+        raise ValueError(f"random_state {shown(text)} is damaged; leave it out to draw a new one")
+    return int(words[1], 16), int(words[2], 16)

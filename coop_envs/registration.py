@@ -1,0 +1,35 @@
+"""The ids, in Gymnasium's and PettingZoo's registries."""
+
+from typing import Any
+
+import gymnasium
+import pettingzoo
+
+from .checks import unknown
+
+GAME_MODULES: dict[str, str] = {}
+
+
+def register(env_id: str, module: str, **presets: Any) -> None:
+    """Register an id for the game whose `module` defines `GAME`, `Env` and `VectorEnv`."""
+    GAME_MODULES[env_id] = module
+    gymnasium.register(
+        env_id,
+        entry_point=f"{module}:Env",
+        vector_entry_point=f"{module}:VectorEnv",
+        kwargs=presets,
+        # The env checks the order of calls itself; these wrappers would only slow each step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    kwargs = {"env_id": env_id}
+    pettingzoo.register("aec", env_id, "coop_envs.aec:aec_env", kwargs=kwargs)
+    pettingzoo.register("parallel", env_id, "coop_envs.aec:parallel_env", kwargs=kwargs)
+
+
+def known_id(env_id: object) -> str:
+    """The registered id that `env_id` names, with or without the `coop_envs:` prefix."""
+    name = str(env_id).removeprefix("coop_envs:")
+    if name not in GAME_MODULES:
+        raise ValueError(unknown("id", name, GAME_MODULES))
+    return name
