@@ -1,0 +1,169 @@
+"""Frosty Parade's table as a picture. Each kid has a number as well as a colour."""
+
+import math
+
+import numpy as np
+
+from ...canvas import (
+    CREAM,
+    FAINT,
+    FOOTER,
+    GOLD,
+    GREEN,
+    HEADER,
+    INK,
+    MARGIN,
+    MUTED,
+    RED,
+    SEAT_ROW,
+    WHITE,
+    WIDTH,
+    Canvas,
+)
+from ...game import NOBODY, PLAYING
+from ...records import Record
+from . import render
+from .options import Options
+from .orders import ORDERS
+from .state import NO_KID, WILD
+
+_COATS = ("#f0857d", "#f7b04f", "#f3e15f", "#7fcf95", "#7cbcf0", "#c5a0ea")
+_FACES = ("#f6d3b3", "#b9825a", "#eec39a", "#8d5b3c", "#fadfc8", "#d6a273")
+_SKY, _BACK = "#d7eaf8", "#3f5f96"
+_SCENE, _DECKS = 240, 76  # heights
+_TILE_Y, _KID_Y = HEADER + 40, HEADER + 158
+
+
+def draw(game: Record, options: Options, viewer: int) -> np.ndarray:
+    seats_top = HEADER + _SCENE + 8
+    decks_top = seats_top + options.players * SEAT_ROW
+    canvas = Canvas(decks_top + _DECKS + FOOTER)
+    canvas.header("Frosty Parade", render.score(game, options))
+    for tile in range(options.goal):
+        x, done = WIDTH - 212 - 24 * (options.goal - 1 - tile), tile < game.score
+        canvas.star(
+            x, HEADER / 2 + 1, 11 if done else 7, GOLD if done else FAINT, INK if done else None
+        )
+    _scene(canvas, game, options)
+    for seat in range(options.players):
+        _seat(canvas, game, options, seat, viewer, seats_top + seat * SEAT_ROW)
+    _decks(canvas, game, options, viewer, decks_top)
+    canvas.footer(game.outcome, render.status(game, options), render.last_action(game, options))
+    return canvas.pixels()
+
+
+def _scene(canvas: Canvas, game: Record, options: Options) -> None:
+    width = WIDTH - 2 * MARGIN
+    canvas.box(MARGIN, HEADER, width, _SCENE, _SKY, radius=12)
+    canvas.box(MARGIN, HEADER + _SCENE - 60, width, 60, WHITE, radius=12)
+    canvas.box(MARGIN + 10, _TILE_Y - 30, width - 20, 60, CREAM, GOLD)
+    canvas.text(84, _TILE_Y - 9, "Tile", 17, bold=True)
+    canvas.text(84, _TILE_Y + 11, "the order to make", 12, MUTED)
+    _snowman(canvas, 84, _KID_Y)
+    canvas.text(84, _KID_Y + 62, "Frosty leads", 12, MUTED)
+    step = 540 / options.kids
+    places = {int(game.parade[p]): 150 + step * (p + 0.5) for p in range(options.kids)}
+    for position, (kid, x) in enumerate(places.items()):
+        wanted = int(ORDERS[game.tile, position])
+        _badge(canvas, x, _TILE_Y, wanted, 20)
+        if kid == wanted:
+            x_tick, y_tick = x + 19, _TILE_Y + 14
+            canvas.disc(x_tick, y_tick, 10, GREEN, WHITE)
+            tick = [(x_tick - 4.5, y_tick), (x_tick - 1, y_tick + 4), (x_tick + 4.5, y_tick - 4)]
+            canvas.line(tick, WHITE, 2)
+        _kid(canvas, x, _KID_Y, kid)
+    player = render.last_player(game, options)
+    if game.invited_kid != NO_KID:
+        x = places[game.invited_kid]
+        canvas.box(x - 42, _KID_Y + 50, 84, 22, GOLD, INK, radius=11)
+        canvas.text(x, _KID_Y + 61, "swaps with?", 12, bold=True)
+    elif player != NOBODY:
+        traded = {places[kid] for kid in game.turn_kids[player].tolist() if kid != NO_KID}
+        if len(traded) == 2:
+            _trade_arrow(canvas, *sorted(traded))
+
+
+def _trade_arrow(canvas: Canvas, left: float, right: float) -> None:
+    y = _KID_Y + 56
+    angles = [math.pi * step / 24 for step in range(25)]
+    middle, half = (left + right) / 2, (right - left) / 2
+    canvas.line([(middle + half * math.cos(a), y + 16 * math.sin(a)) for a in angles], _BACK, 2.4)
+    for x in (left, right):
+        canvas.shape([(x - 6, y + 2), (x, y - 9), (x + 6, y + 2)], _BACK)
+
+
+def _snowman(canvas: Canvas, x: float, y: float) -> None:
+    canvas.line([(x - 20, y - 2), (x - 46, y - 20)], "#7a5230", 3)
+    canvas.line([(x + 20, y - 2), (x + 44, y + 8)], "#7a5230", 3)
+    canvas.disc(x, y + 15, 30, WHITE, INK)
+    canvas.disc(x, y - 28, 20, WHITE, INK)
+    canvas.box(x - 19, y - 14, 38, 8, RED, radius=3)
+    canvas.box(x + 8, y - 12, 8, 24, RED, radius=3)
+    canvas.box(x - 13, y - 70, 26, 26, INK, radius=3)
+    canvas.box(x - 21, y - 48, 42, 5, INK, radius=2)
+    for across, down in ((-10, -34), (2, -34), (-4, 6), (-5, 18), (-4, 30)):
+        canvas.disc(x + across, y + down, 2.2, INK)
+    canvas.shape([(x - 4, y - 30), (x - 30, y - 25), (x - 4, y - 23)], "#ef8420")
+
+
+def _kid(canvas: Canvas, x: float, y: float, kid: int) -> None:
+    coat = _COATS[kid]
+    for side in (-1, 1):
+        canvas.line([(x + 8 * side, y + 26), (x + 10 * side, y + 40)], INK, 7)
+        canvas.line([(x + 15 * side, y - 4), (x + 27 * side, y + 10)], INK, 9)
+        canvas.line([(x + 15 * side, y - 4), (x + 27 * side, y + 10)], coat, 6.4)
+    canvas.box(x - 19, y - 13, 38, 43, coat, INK, radius=11)
+    canvas.disc(x, y - 26, 15, _FACES[kid], INK)
+    hat = [(x - 15, y - 34), (x - 9, y - 47), (x, y - 52), (x + 9, y - 47), (x + 15, y - 34)]
+    canvas.shape(hat, coat, INK)
+    canvas.disc(x, y - 54, 4.5, WHITE, INK)
+    canvas.box(x - 17, y - 37, 34, 6, WHITE, INK, radius=3, pen=1.1)
+    for across in (-7, 3):
+        canvas.disc(x + across, y - 25, 1.7, INK)
+    canvas.line([(x - 6, y - 19), (x - 2, y - 17), (x + 2, y - 19)], INK, 1.1)
+    canvas.text(x, y + 9, kid + 1, 26, bold=True)
+
+
+def _badge(canvas: Canvas, x: float, y: float, card: int, radius: float) -> None:
+    if card == WILD:
+        canvas.star(x, y, radius * 1.1, GOLD, INK)
+    else:
+        canvas.disc(x, y, radius, _COATS[card], INK)
+        canvas.text(x, y, card + 1, radius * 1.25, bold=True)
+
+
+def _seat(canvas: Canvas, game: Record, options: Options, seat: int, viewer: int, top: int) -> None:
+    canvas.seat(top, seat, game.outcome == PLAYING and seat == game.actor)
+    y, cards = top + SEAT_ROW / 2 - 2, render.hand(game, options, seat, viewer)
+    if not cards:
+        canvas.text(116, y, "no cards", 13, MUTED, "l")
+    for index, card in enumerate(cards):
+        x = 136 + 45 * index
+        canvas.card(x, y, _BACK if card is None else WHITE)
+        if card is None:
+            canvas.text(x, y, "?", 22, WHITE, bold=True)
+        elif card == WILD:
+            _badge(canvas, x, y - 6, card, 13)
+            canvas.text(x, y + 15, "wild", 11)
+        else:
+            _badge(canvas, x, y, card, 15)
+    if turn := render.last_turn(game, seat):
+        canvas.text(310, y - 10, "last turn", 11, MUTED, "l")
+        canvas.text(310, y + 8, turn, 14, align="l")
+
+
+def _decks(canvas: Canvas, game: Record, options: Options, viewer: int, top: int) -> None:
+    decks = {"Deck 1": game.first_deck, "Deck 2": game.second_deck}
+    for index, (name, deck) in enumerate(
+        ({"Deck": game.first_deck} if options.one_deck else decks).items()
+    ):
+        canvas.text(44 + 130 * index, top + 36, name, 15, align="l")
+        canvas.pile(122 + 130 * index, top + 36, int(deck.height), _BACK)
+    canvas.text(310, top + 15, "cards left", 11, MUTED, "l")
+    for row, (name, counts) in enumerate(render.unseen(game, options, viewer).items()):
+        y = top + 40 + 20 * row
+        canvas.text(310, y, name, 14, align="l")
+        for column, card in enumerate([*range(options.kids), WILD]):
+            if row == 0:
+                _badge(canvas, 404 + 45 * column, top + 15, card, 11)
+            canvas.text(404 + 45 * column, y, counts[card], 14)

@@ -1,0 +1,148 @@
+"""A game as a small JSON file that people can read and edit, and playing one back."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import gymnasium
+import numpy as np
+
+from .actions import as_action, refusal
+from .checks import at, known_format, tidy, typed_list, typed_table, typed_whole, whole
+from .env import CardGameEnv
+from .files import read_json, write_file
+from .game import PLAYING
+from .positions import typed_options
+from .registration import GAME_MODULES, known_id
+from .task import make_task
+
+FORMAT = 1
+_FINAL_PAUSE = 4  # a GIF shows its last frame this many times as long
+
+
+@dataclass
+class Replay:
+    """`gym.make(env_id, **options)`, reset with `seed`, `position` or both, then `actions`."""
+
+    env_id: str
+    options: dict[str, Any]
+    actions: list[int]
+    seed: int | None = None
+    position: dict[str, Any] | None = None
+
+    def start(self) -> CardGameEnv:
+        """The game before its first action."""
+        if self.seed is None and self.position is None:
+            raise ValueError("a replay needs a seed or a position to start from")
+        # Only a registered id gets this far: `gym.make` imports any module that an id names.
+        env = cast(CardGameEnv, gymnasium.make(known_id(self.env_id), **self.options).unwrapped)
+        env.reset(seed=0)  # fixes the later shuffles of a position that has no random state
+        env.reset(seed=self.seed, options={"state": self.position})
+        return env
+
+    def steps(self) -> Iterator[tuple[CardGameEnv, int | None]]:
+        """One env at each position in turn, with the action taken there; at the last, None."""
+        env = self.start()
+        for index, given in enumerate(self.actions):
+            with at(f"actions[{index}]"):
+                action = self._checked(env, given)
+            yield env, action
+            env.step(action)
+        yield env, None
+
+    def _checked(self, env: CardGameEnv, given: Any) -> int:
+        if env._game.outcome != PLAYING:
+            raise ValueError("the game is already over")
+        if isinstance(given, str):
+            action = env.parse_action(given)
+        else:
+            action = as_action(given, env.game.actions)
+        # In a file an illegal action is most likely a slip, so losing by one must be asked for.
+        if not env.action_masks()[action] and self.options.get("on_illegal") != "lose":
+            raise ValueError(refusal(env.task, env._game, action))
+        return action
+
+    def save(self, path: str | Path) -> None:
+        """Write the file whole or not at all, with the actions in words."""
+        data: dict[str, Any] = {"format": FORMAT, "id": known_id(self.env_id)}
+        data["options"] = self.options
+        if self.seed is not None:
+            data["seed"] = self.seed
+        if self.position is not None:
+            data["position"] = self.position
+        names = [env.action_name(action) for env, action in self.steps() if action is not None]
+        write_file(path, for_editing(data | {"actions": names}) + "\n")
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Replay":
+        """Read a file, and check it by playing it through."""
+        data = read_json(path)
+        with at(path):
+            return cls.from_data(data)
+
+    @classmethod
+    def from_data(cls, data: Any) -> "Replay":
+        known_format(data, FORMAT)
+        optional = ("format", "options", "seed", "position")
+        table = typed_table("replay", data, ("id", "actions"), optional)
+        ids = {name.casefold(): name for name in GAME_MODULES}
+        env_id = known_id(ids.get(str(tidy(table["id"])), table["id"]))
+        options, seed = table.get("options"), table.get("seed")
+        options = typed_options(make_task(env_id, {}), {} if options is None else options)
+        with at("options"):
+            make_task(env_id, options)
+        seed = None if seed is None else typed_whole("seed", seed, 0)
+        typed = typed_list("actions", table["actions"])
+        replay = cls(env_id, options, typed, seed, table.get("position"))
+        replay.actions = [action for _, action in replay.steps() if action is not None]
+        return replay
+
+    def tables(self, seat: int | None = None) -> Iterator[str]:
+        """Each position as text, with the action taken there.
+
+        The view is that of `seat`; by default, of the seat that acts.
+        """
+        for step, (env, action) in enumerate(self.steps(), 1):
+            table = view(env, "ansi", seat)
+            if action is not None:
+                table += f"\n\nStep {step}, seat {env._game.actor}: {env.action_name(action)}"
+            yield table
+
+    def save_gif(self, path: str | Path, seat: int | None = None, seconds: float = 1.0) -> None:
+        """Write an animation that shows each position for `seconds`."""
+        from PIL import Image
+
+        if not 0.02 <= seconds <= 60:
+            raise ValueError(f"seconds must be from 0.02 to 60, not {seconds}")
+        frames = [Image.fromarray(view(env, "rgb_array", seat)) for env, _ in self.steps()]
+        # With one palette for all frames, each needs to store only the pixels that changed.
+        sample = np.vstack([*frames[:: len(frames) // 4 + 1], frames[-1]])
+        palette = Image.fromarray(sample).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
+        first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
+        times = [1000 * seconds] * len(rest) + [1000 * seconds * _FINAL_PAUSE]
+        content = io.BytesIO()
+        first.save(content, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
+        write_file(path, content.getvalue())
+
+
+def view(env: CardGameEnv, mode: str, seat: int | None = None) -> Any:
+    """The table as `seat` sees it; by default, the seat that acts."""
+    viewer = int(env._game.actor) if seat is None else whole("seat", seat, 0, env.task.players - 1)
+    return env._render_for(viewer, mode)
+
+
+def for_editing(data: Mapping[str, Any], indent: str = "") -> str:
+    """A replay or a position as JSON with one key, or one action, on a line."""
+    lines = []
+    for key, value in data.items():
+        if key == "position":
+            text = for_editing(value, indent + "  ")
+        elif key == "actions":
+            text = json.dumps(value, indent=2).replace("\n", "\n  ")
+        else:
+            text = json.dumps(value, default=lambda numpy_value: numpy_value.tolist())
+        lines.append(f"{indent}  {json.dumps(key)}: {text}")
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
