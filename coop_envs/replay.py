@@ -86,6 +86,11 @@ class Replay:
     @classmethod
     def from_data(cls, data: Any) -> "Replay":
         known_format(data, FORMAT)
+        if isinstance(data, Mapping) and not {"id", "actions"} & {str(tidy(key)) for key in data}:
+            raise ValueError(
+                "this is not a replay, as it has no 'id' and no 'actions'; "
+                "a position opens with `coop play ID --state FILE`"
+            )
         optional = ("format", "options", "seed", "position")
         table = typed_table("replay", data, ("id", "actions"), optional)
         ids = {name.casefold(): name for name in GAME_MODULES}
