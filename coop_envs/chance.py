@@ -9,8 +9,9 @@ import numpy as np
 from .jit import rule
 from .records import Record, record
 from .rng import below
+from .rows import ROW
 
-MAX_KINDS = 8
+MAX_KINDS = ROW
 MAX_CHANCE_EVENTS = 16  # in one deal or one step
 
 CHANCE = record(

@@ -9,6 +9,7 @@ from .game import LOSS, NOBODY, PLAYING, WIN, Game
 from .jit import Compiler
 from .records import Record
 from .rng import next_word
+from .rows import copy_into
 from .task import REWARDS
 
 Array = np.ndarray
@@ -55,10 +56,10 @@ def steps_of(rules: Game) -> SimpleNamespace:
         game.deals.rng = deals
         game.chance.rng = seed
         deal(game, options)
-        refresh_legal(game, options)
 
     @compiler.rule
-    def forced_action(game: Record) -> int:
+    def forced_action(game: Record, options: Record) -> int:
+        refresh_legal(game, options)
         count, last = 0, 0
         for action in range(actions):
             count += int(game.legal[action])
@@ -67,11 +68,14 @@ def steps_of(rules: Game) -> SimpleNamespace:
 
     @compiler.rule
     def play(game: Record, options: Record, action: int) -> float:
-        """Take an action in a game that is not over, and return the reward."""
+        """Take an action in a game that is not over, and return the reward.
+
+        This and `start` leave `legal` stale. It is refreshed a block of games later, because wide
+        reads of bytes that were just written stall the processor.
+        """
         if not game.legal[action]:
             game.outcome = LOSS
             game.illegal = True
-            refresh_legal(game, options)
             return options.forfeit
         shaped = options.reward == _SHAPED_REWARD
         before = progress(game, options) if shaped else int(game.score)
@@ -79,9 +83,8 @@ def steps_of(rules: Game) -> SimpleNamespace:
             game.last_actor = game.actor
             game.last_action = action
             apply(game, options, action)
-            refresh_legal(game, options)
             skips = options.skip_forced and game.outcome == PLAYING
-            action = forced_action(game) if skips else WAIT
+            action = forced_action(game, options) if skips else WAIT
         if shaped:
             return (progress(game, options) - before) * progress_reward
         if options.reward == _WIN_REWARD:
@@ -117,21 +120,21 @@ def kernels_of(rules: Game) -> SimpleNamespace:
             raw[byte] = 0
         for row in range(first, stop):
             game = games[row]
+            refresh_legal(game, options)
             viewer = int(game.actor) if seat == ACTOR else seat
             observe(game, options, viewer, all_hands, views[row - first])
         for row in range(np.uint64(first), np.uint64(stop)):  # unsigned indices let these vectorise
             offset = (row - np.uint64(first)) * np.uint64(view_bytes)
             for feature in range(np.uint64(observations.shape[1])):
                 observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
-            legal = games[row].legal
-            for action in range(action_count):
-                masks[row, action] = legal[action]
+            copy_into(masks[row], games[row].legal)
 
     @compiler.kernel
     def deal(games: Array, packed: Array, chosen: Array) -> None:
         for row in range(len(games)):
             if chosen[row]:
                 start(games, row, packed[0])
+                refresh_legal(games[row], packed[0])
 
     @compiler.kernel
     def look(

@@ -143,13 +143,20 @@ class CardGameVectorEnv(VectorEnv):
         """Call a method, or read an attribute, of the single env, for each game."""
         return self._call_rows(range(self.num_envs), name, *args, **kwargs)
 
-    def _call_rows(self, rows: Any, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def _attribute_of(self, rows: Sequence[int], name: str) -> list[Any]:
         if name in self._attributes:
-            return tuple(self._attributes[name][row] for row in rows)
+            return [self._attributes[name][row] for row in rows]
+        return [getattr(self._lone_env(), name)] * len(rows)
+
+    def _lone_env(self) -> CardGameEnv:
         env = self.single(self.render_mode, **self.task.options)
         env.spec = self.spec
-        if not callable(getattr(env, name)):
-            return (getattr(env, name),) * len(rows)
+        return env
+
+    def _call_rows(self, rows: Any, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        env = self._lone_env()
+        if name in self._attributes or not callable(getattr(env, name)):
+            return tuple(self._attribute_of(rows, name))
         results = []
         for row in rows:
             env._batch.games[0] = self._batch.games[row]
@@ -163,7 +170,7 @@ class CardGameVectorEnv(VectorEnv):
 
     def set_attr(self, name: str, values: Any) -> None:
         """Keep a value for each game, for `get_attr`. The envs' own attributes are fixed."""
-        if hasattr(self.single(self.render_mode, **self.task.options), name):
+        if hasattr(self._lone_env(), name):
             raise ValueError(f"{name!r} is fixed when the envs are made")
         each = values if isinstance(values, list | tuple) else [values] * self.num_envs
         self._attributes[name] = typed_list("values", each, self.num_envs)

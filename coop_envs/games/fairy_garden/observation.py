@@ -2,6 +2,7 @@
 
 from ...jit import rule
 from ...records import Layout, Part, Record
+from ...rows import copy_into, put, row
 from ...seats import seat_after
 from .options import HAND_KINDS, LARGEST, MAX_COLOURS, MAX_PLAYERS, WINTER
 from .rules import held_by_anyone
@@ -26,21 +27,19 @@ LAYOUT = Layout(
 
 @rule
 def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
+    jewel_left = row(game.jewels) == 0
     for offset in range(options.players):
         other = seat_after(seat, offset, options.players)
-        for card in range(HAND_KINDS):
-            view.hands[offset, card] = game.hands[other, card]
-        for colour in range(MAX_COLOURS):
-            view.wanted[offset, colour] = game.hands[other, colour] * (game.jewels[colour] == 0)
+        hand = row(game.hands[other])
+        put(view.hands[offset], 0, hand, HAND_KINDS)
+        put(view.wanted[offset], 0, hand * jewel_left, MAX_COLOURS)
         view.hand_sizes[offset] = game.hand_sizes[other]
         view.actor[offset] = other == game.actor
-    for colour in range(MAX_COLOURS):
-        view.jewels[colour] = game.jewels[colour]
-        view.snow[colour] = game.snow[colour]
-        view.at_risk[colour] = game.snow[colour] >= options.freeze_at - 1
-        view.storm[colour] = game.storm.counts[colour]
-    for card in range(HAND_KINDS + 1):
-        view.deck[card] = game.deck.counts[card]
+    put(view.jewels, 0, row(game.jewels), MAX_COLOURS)
+    put(view.snow, 0, row(game.snow), MAX_COLOURS)
+    put(view.at_risk, 0, row(game.snow) >= options.freeze_at - 1, MAX_COLOURS)
+    put(view.storm, 0, row(game.storm.counts), MAX_COLOURS)
+    copy_into(view.deck, game.deck.counts)
     view.deck_size = game.deck.height
     view.phase[game.phase] = 1
 

@@ -7,7 +7,8 @@ import numpy as np
 from ...chance import listed, stack
 from ...checks import typed_list, typed_name, typed_table, typed_whole
 from ...records import Record
-from .options import CARD_NAMES, HAND_KINDS, MAX_COLOURS, WINTER, Options
+from ...rows import ROW
+from .options import CARD_NAMES, MAX_COLOURS, WINTER, Options
 from .state import DISCARDING, PHASE_NAMES
 
 KEYS = (("hands", "deck", "storm"), ("snow", "jewels", "turn", "phase"))
@@ -20,7 +21,7 @@ def _names(cards: Any) -> list[str]:
 def write(game: Record, options: Options) -> dict[str, Any]:
     hands = game.hands[: options.players]
     return {
-        "hands": [_names(np.repeat(np.arange(HAND_KINDS), hand)) for hand in hands],
+        "hands": [_names(np.repeat(np.arange(ROW), hand)) for hand in hands],
         "deck": _names(listed(game.deck)),
         "storm": _names(listed(game.storm)),
         "snow": {CARD_NAMES[colour]: int(game.snow[colour]) for colour in range(options.colours)},
@@ -67,7 +68,7 @@ def _read_cards(game: Record, options: Options, data: dict[str, Any]) -> None:
     for seat, hand in enumerate(hands):
         if WINTER in hand:
             raise ValueError(f"hands[{seat}]: a winter card is never held")
-        game.hands[seat] = [hand.count(card) for card in range(HAND_KINDS)]
+        game.hands[seat] = [hand.count(card) for card in range(ROW)]
         game.hand_sizes[seat] = len(hand)
     stack(game.deck, deck)
     stack(game.storm, storm)

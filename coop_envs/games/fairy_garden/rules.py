@@ -1,9 +1,12 @@
 """Fairy Garden's rules, as in seeds/fairy-garden.md."""
 
+import numpy as np
+
 from ...chance import draw, shuffle_pile
 from ...game import LOSS, WIN
 from ...jit import rule
 from ...records import Record
+from ...rows import ROW, put, row
 from ...seats import seat_after
 from .actions import (
     DISCARD,
@@ -19,6 +22,8 @@ from .actions import (
 from .options import HAND_KINDS, MAX_COLOURS, MAX_PLAYERS, RAINBOW, UNICORN, WAND, WINTER
 from .state import ACTING, DISCARDING, SNOWED_IN
 
+RAINBOWS_USED = np.arange(ROW, dtype=np.int8)
+FAIRIES_USED = SET_SIZE - RAINBOWS_USED
 WIN_PROGRESS = 4  # a win counts as this many more jewels in the shaped reward
 
 
@@ -63,29 +68,23 @@ def begin_turn(game: Record, options: Record) -> None:
 
 @rule
 def mark_legal(game: Record, options: Record) -> None:
-    # `&` and `|` in place of `and` and `or`: branches on the cards held are mostly mispredicted.
+    """Each condition is a row: true or false for each card, colour or number of Rainbows."""
     legal, hand = game.legal, game.hands[game.actor]
-    if game.phase == DISCARDING:
-        for card in range(HAND_KINDS):
-            legal[DISCARD + card] = hand[card] > 0
+    holds = row(hand) > 0
+    put(legal, DISCARD, holds & (game.phase == DISCARDING), HAND_KINDS)
+    legal[PASS] = game.phase != DISCARDING
+    if game.phase != ACTING:
         return
-    legal[PASS] = True
-    if game.phase == SNOWED_IN:
-        return
-    rainbows, has_wand, unicorns = hand[RAINBOW], hand[WAND] > 0, hand[UNICORN]
-    rainbow_shown = held_by_anyone(game, RAINBOW) > 0
-    for colour in range(MAX_COLOURS):
-        fairies = hand[colour]
-        has_jewel = (colour < options.colours) & (game.jewels[colour] == 0)
-        for used in range(SET_SIZE + 1):
-            has_set = (rainbows >= used) & (fairies >= SET_SIZE - used)
-            legal[collect_action(colour, used)] = has_jewel & has_set
-        fairy_shown = rainbow_shown | (held_by_anyone(game, colour) > 0)
-        legal[USE_WAND + colour] = has_wand & fairy_shown & (game.snow[colour] > 0)
+    has_rainbows = hand[RAINBOW] >= row(RAINBOWS_USED)
+    for colour in range(options.colours):
+        has_set = has_rainbows & (hand[colour] >= row(FAIRIES_USED))
+        put(legal, collect_action(colour, 0), has_set & (game.jewels[colour] == 0), SET_SIZE + 1)
+    on_table = row(game.hands[0]) + row(game.hands[1]) + row(game.hands[2]) + row(game.hands[3])
+    fairy_shown = (on_table > 0) | (held_by_anyone(game, RAINBOW) > 0)
+    put(legal, USE_WAND, fairy_shown & (row(game.snow) > 0) & (hand[WAND] > 0), MAX_COLOURS)
     for offset in range(1, options.players):
-        for card in range(UNICORN):
-            legal[give_action(offset, card)] = (unicorns > 0) & (hand[card] > 0)
-        legal[give_action(offset, UNICORN)] = unicorns > 1
+        put(legal, give_action(offset, 0), holds & (hand[UNICORN] > 0), UNICORN)
+        legal[give_action(offset, UNICORN)] = hand[UNICORN] > 1
 
 
 @rule

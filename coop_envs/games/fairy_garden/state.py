@@ -4,8 +4,9 @@ import numpy as np
 
 from ...chance import pile
 from ...game import state_record
+from ...rows import ROW
 from .actions import ACTIONS
-from .options import HAND_KINDS, LARGEST, MAX_COLOURS, MAX_PLAYERS
+from .options import LARGEST, MAX_COLOURS, MAX_PLAYERS
 
 ACTING, DISCARDING, SNOWED_IN = range(3)
 PHASE_NAMES = ("action", "discard", "winter")
@@ -13,10 +14,10 @@ PHASE_NAMES = ("action", "discard", "winter")
 STATE = state_record(
     ACTIONS,
     ("phase", np.int8),
-    ("hands", np.int8, (MAX_PLAYERS, HAND_KINDS)),  # how many of each card
+    ("hands", np.int8, (MAX_PLAYERS, ROW)),  # how many of each card
     ("hand_sizes", np.int8, MAX_PLAYERS),
-    ("snow", np.int8, MAX_COLOURS),
-    ("jewels", np.int8, MAX_COLOURS),  # taken
+    ("snow", np.int8, ROW),
+    ("jewels", np.int8, ROW),  # whether each colour's is taken
     ("deck", pile(sum(LARGEST.box))),
     ("storm", pile(MAX_COLOURS * LARGEST.storms)),
 )

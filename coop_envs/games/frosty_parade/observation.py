@@ -4,19 +4,20 @@ import numpy as np
 
 from ...jit import rule
 from ...records import Layout, Part, Record
+from ...rows import ROW, copy_into, put, row
 from ...seats import offset_of, seat_after
 from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES, Options
-from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, PAIRS, PLACE
-from .rules import cards_left, disorder, position_of
+from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, ORDERS, PAIRS
+from .rules import POSITIONS, by_position, cards_left, disorder, position_of
 from .state import CARD_KINDS, MAX_CARDS, NO_KID, NO_TURN, SWAPPED, WILD
 
 _MAX_HAND = 4
-_PAIRS = len(PAIRS)
+_GOES_TO = np.eye(MAX_KIDS, dtype=np.int8)[ORDERS]
 _TURN_KINDS = 4
 
 LAYOUT = Layout(
     Part("goes_to", (MAX_KIDS, MAX_KIDS)),
-    Part("gains", (_PAIRS,), low=-2, high=2, scale=1 / 2),
+    Part("gains", (len(PAIRS),), low=-2, high=2, scale=1 / 2),
     Part("cards_needed", high=MOST_NEEDED, scale=1 / 4),
     Part("hands", (MAX_PLAYERS, CARD_KINDS), high=_MAX_HAND),
     Part("hand_sizes", (MAX_PLAYERS,), high=_MAX_HAND, scale=1 / 4),
@@ -42,35 +43,28 @@ def size(options: Options) -> int:
 def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
     players = options.players
     order = disorder(game)
-    for pair in range(_PAIRS):
-        view.gains[pair] = GAIN[order, pair]
+    copy_into(view.goes_to, _GOES_TO[order])
+    copy_into(view.gains, GAIN[order])
     view.cards_needed = NEEDED[order]
     view.cards_left = cards_left(game)
     view.tiles_to_go = options.goal - game.score
-    for position in range(MAX_KIDS):
-        kid = game.parade[position]
-        view.goes_to[position, PLACE[game.tile, kid]] = position < options.kids
-        view.invited[position] = kid == game.invited_kid
-        view.decks[0, position] = game.first_deck.counts[kid]
-        view.decks[1, position] = game.second_deck.counts[kid]
-    view.decks[0, WILD] = game.first_deck.counts[WILD]
-    view.decks[1, WILD] = game.second_deck.counts[WILD]
+    put(view.invited, 0, row(game.parade) == game.invited_kid, MAX_KIDS)
+    unseen = by_position(game, game.first_deck.counts)
     for offset in range(players):
         other = seat_after(seat, offset, players)
+        hand = by_position(game, game.hands[other])
+        if offset > 0 and options.hidden_hands and not all_hands:
+            unseen = unseen + hand
+        else:
+            put(view.hands[offset], 0, hand, CARD_KINDS)
         view.hand_sizes[offset] = game.hand_sizes[other]
         if offset > 0:
             view.turn[offset - 1] = other == game.turn
             view.actor[offset - 1] = other == game.actor
-        if offset > 0 and options.hidden_hands and not all_hands:
-            for position in range(MAX_KIDS):  # unseen cards count with the deck
-                view.decks[0, position] += game.hands[other, game.parade[position]]
-            view.decks[0, WILD] += game.hands[other, WILD]
-        else:
-            for position in range(MAX_KIDS):
-                view.hands[offset, position] = game.hands[other, game.parade[position]]
-            view.hands[offset, WILD] = game.hands[other, WILD]
         if options.hidden_hands and game.turn_kind[other] != NO_TURN:
             _observe_last_turn(game, players, other, offset, view)
+    put(view.decks[0], 0, unseen, CARD_KINDS)
+    put(view.decks[1], 0, by_position(game, game.second_deck.counts), CARD_KINDS)
 
 
 @rule
@@ -98,12 +92,10 @@ def _marked(flags: np.ndarray) -> int:
 def recall(game: Record, options: Record, view: Record) -> bool:
     """The viewer becomes seat 0, and each kid is named after the position it stands at."""
     players = options.players
+    put(game.parade, 0, row(POSITIONS), ROW)
     digits = 0
-    for position in range(MAX_KIDS):
-        game.parade[position] = position
-        if position < MAX_KIDS - 1:
-            comes_from = _marked(view.goes_to[:, position]) if position < options.kids else position
-            digits = MAX_KIDS * digits + max(comes_from, 0)
+    for place in range(MAX_KIDS - 1):
+        digits = MAX_KIDS * digits + max(_marked(view.goes_to[:, place]), 0)
     game.score = options.goal - view.tiles_to_go
     game.turn, game.actor = _marked(view.turn) + 1, _marked(view.actor) + 1
     game.invited_kid = _marked(view.invited)

@@ -7,9 +7,10 @@ import numpy as np
 from ...chance import listed, stack
 from ...checks import flag, tidy, typed_list, typed_name, typed_table, typed_whole
 from ...records import Record
+from ...rows import ROW
 from .options import MAX_TILES, Options
-from .orders import MAX_KIDS, ORDERS, number_of
-from .state import CARD_KINDS, DISCARDED, NO_KID, NO_TURN, SWAPPED, WILD
+from .orders import ORDERS, number_of
+from .state import DISCARDED, NO_KID, NO_TURN, SWAPPED, WILD
 
 KEYS = (
     ("parade", "tiles", "hands", "decks"),
@@ -25,7 +26,7 @@ def card_name(card: int) -> int | str:
 def write(game: Record, options: Options) -> dict[str, Any]:
     seats = range(options.players)
     tiles = (ORDERS[game.tiles, : options.kids] + 1).tolist()
-    hands = [np.repeat(np.arange(CARD_KINDS), game.hands[seat]).tolist() for seat in seats]
+    hands = [np.repeat(np.arange(ROW), game.hands[seat]).tolist() for seat in seats]
     decks = [listed(game.first_deck), listed(game.second_deck)]
     invite = {"helper": int(game.actor), "kid": int(game.invited_kid) + 1}
     position = {
@@ -56,7 +57,7 @@ def _write_turn(game: Record, seat: int) -> dict[str, Any] | None:
 
 
 def read(game: Record, options: Options, data: dict[str, Any]) -> None:
-    game.parade[:] = range(MAX_KIDS)
+    game.parade[:] = range(ROW)
     game.parade[: options.kids] = _read_order(options, "parade", data["parade"])
     _read_tiles(game, options, data)
     _read_cards(game, options, data)
@@ -133,7 +134,7 @@ def _read_cards(game: Record, options: Options, data: dict[str, Any]) -> None:
         at_most(f"decks[{index}]", deck, 2 if options.one_deck else 1, "a deck")
     at_most("hands and decks", [card for cards in hands + decks for card in cards], 2, "the box")
     for seat, hand in enumerate(hands):
-        game.hands[seat] = [hand.count(card) for card in range(CARD_KINDS)]
+        game.hands[seat] = [hand.count(card) for card in range(ROW)]
         game.hand_sizes[seat] = len(hand)
     stack(game.first_deck, decks[0])
     stack(game.second_deck, decks[1])

@@ -1,5 +1,7 @@
 """Frosty Parade's rules, as in seeds/frosty-parade.md."""
 
+from typing import Any
+
 import numpy as np
 
 from ...chance import draw, scripted_choice, shuffle, shuffle_pile
@@ -7,6 +9,7 @@ from ...game import LOSS, WIN
 from ...jit import rule
 from ...records import Record
 from ...rng import below
+from ...rows import ROW, pick, put, row
 from ...seats import seat_after
 from .actions import (
     ANSWER,
@@ -25,12 +28,12 @@ from .orders import MAX_KIDS, NEEDED, NUMBER, ORDER_COUNT, PLACE
 from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, SWAPPED, WILD
 
 STARTING_ORDER = 0
+POSITIONS = np.arange(ROW, dtype=np.int8)
 
 
 @rule
 def deal(game: Record, options: Record) -> None:
-    for position in range(MAX_KIDS):
-        game.parade[position] = position
+    put(game.parade, 0, row(POSITIONS), ROW)
     game.invited_kid = NO_KID
     in_first, in_second = (2, 0) if options.one_deck else (1, 1)
     for kid in range(options.kids):
@@ -87,40 +90,37 @@ def draw_card(game: Record, seat: int) -> None:
 
 
 @rule
-def mark_legal(game: Record, options: Record) -> None:
-    # `&` and `|` in place of `and` and `or`: branches on the cards held are mostly mispredicted.
-    legal, actor, kids = game.legal, game.actor, options.kids
-    has_wild = game.hands[actor, WILD] > 0
-    if game.invited_kid != NO_KID:
-        has_no_other = game.hands[actor, game.invited_kid] == game.hand_sizes[actor]
-        for position in range(MAX_KIDS):
-            kid = game.parade[position]
-            differs = (kid != game.invited_kid) & (position < kids)
-            legal[answer_action(position, 0)] = (game.hands[actor, kid] > 0) & (
-                differs | has_no_other
-            )
-            legal[answer_action(position, 1)] = has_wild & differs
-        return
-    legal[DISCARD] = True
-    for position in range(MAX_KIDS):
-        for wild in range(2):
-            can_spend = has_wild if wild else game.hands[actor, game.parade[position]] > 0
-            legal[move_action(position, 0, wild)] = can_spend & (position > 0) & (position < kids)
-            legal[move_action(position, 1, wild)] = can_spend & (position < kids - 1)
-    for offset in range(1, options.players):
-        helper = seat_after(actor, offset, options.players)
-        for position in range(MAX_KIDS):
-            kid = game.parade[position]
-            can_answer = can_be_invited(game, options, helper, kid) & (position < kids)
-            legal[invite_action(position, offset, 0)] = can_answer & (game.hands[actor, kid] > 0)
-            legal[invite_action(position, offset, 1)] = can_answer & has_wild
+def by_position(game: Record, counts: np.ndarray) -> Any:
+    """Counts of cards as a row: of the kid at each position, and then of wilds."""
+    return pick(row(counts), row(game.parade))
 
 
 @rule
-def can_be_invited(game: Record, options: Record, helper: int, kid: int) -> bool:
-    """With hidden hands any card will do, so that the mask gives nothing away."""
-    useless = 0 if options.hidden_hands else game.hands[helper, kid]
-    return game.hand_sizes[helper] > useless
+def mark_legal(game: Record, options: Record) -> None:
+    """Each condition is a row, true or false for each position."""
+    legal, actor, position = game.legal, game.actor, row(POSITIONS)
+    held = by_position(game, game.hands[actor])
+    has_card = held > 0
+    has_wild = (position < options.kids) & (game.hands[actor, WILD] > 0)
+    if game.invited_kid != NO_KID:
+        differs = row(game.parade) != game.invited_kid
+        has_no_other = held == game.hand_sizes[actor]
+        put(legal, answer_action(0, 0), has_card & (differs | has_no_other), MAX_KIDS)
+        put(legal, answer_action(0, 1), has_wild & differs, MAX_KIDS)
+        return
+    legal[DISCARD] = True
+    room_in_front, room_behind = position > 0, position < options.kids - 1
+    put(legal, move_action(0, 0, 0), has_card & room_in_front, MAX_KIDS)
+    put(legal, move_action(0, 1, 0), has_card & room_behind, MAX_KIDS)
+    put(legal, move_action(0, 0, 1), has_wild & room_in_front, MAX_KIDS)
+    put(legal, move_action(0, 1, 1), has_wild & room_behind, MAX_KIDS)
+    for offset in range(1, options.players):
+        helper = seat_after(actor, offset, options.players)
+        # With hidden hands any card will do, so that the mask gives nothing away.
+        useless = by_position(game, game.hands[helper]) * (not options.hidden_hands)
+        can_answer = useless < game.hand_sizes[helper]
+        put(legal, invite_action(0, offset, 0), has_card & can_answer, MAX_KIDS)
+        put(legal, invite_action(0, offset, 1), has_wild & can_answer, MAX_KIDS)
 
 
 @rule

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...chance import pile
 from ...game import state_record
+from ...rows import ROW
 from .actions import ACTIONS
 from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES
 from .orders import MAX_KIDS
@@ -20,8 +21,8 @@ STATE = state_record(
     ACTIONS,
     ("turn", np.int8),  # whose turn it is; the helper is the actor while an invitation is open
     ("invited_kid", np.int8),  # NO_KID without an invitation
-    ("parade", np.int8, MAX_KIDS),  # the kid at each position
-    ("hands", np.int8, (MAX_PLAYERS, CARD_KINDS)),  # how many of each card
+    ("parade", np.int8, ROW),  # the kid at each position, then WILD
+    ("hands", np.int8, (MAX_PLAYERS, ROW)),  # how many of each card
     ("hand_sizes", np.int8, MAX_PLAYERS),
     ("tile", np.int16),  # the face-up one
     ("tiles", np.int16, MAX_TILES),  # this game's, in order; `score` of them are completed
