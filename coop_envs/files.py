@@ -35,7 +35,11 @@ def read_json(path: str | Path, limit: int = MAX_FILE_BYTES) -> Any:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         ends_early = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
-        cause = "the file is cut short" if ends_early else f"not valid JSON ({error.msg})"
+        cause = (
+            "the file is cut short"
+            if ends_early
+            else f"not valid JSON ({error.msg}); JSON allows no comments or trailing commas"
+        )
         raise ValueError(f"{path}: line {error.lineno}, column {error.colno}: {cause}") from None
     except RecursionError:
         raise ValueError(f"{path}: nested too deeply") from None

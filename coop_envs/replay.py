@@ -124,7 +124,7 @@ class Replay:
             raise ValueError(f"seconds must be from 0.02 to 60, not {seconds}")
         frames = [Image.fromarray(view(env, "rgb_array", seat)) for env, _ in self.steps()]
         # With one palette for all frames, each needs to store only the pixels that changed.
-        sample = np.vstack([*frames[:: len(frames) // 4 + 1], frames[-1]])
+        sample = np.vstack([np.asarray(f) for f in frames[:: -(len(frames) // 4 + 1)]])
         palette = Image.fromarray(sample).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
         first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
         times = [1000 * seconds] * len(rest) + [1000 * seconds * _FINAL_PAUSE]

@@ -1,5 +1,7 @@
 """Frosty Parade's table in words, as one seat sees it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...game import NOBODY, PLAYING, WIN
@@ -44,7 +46,7 @@ def picture(game: Record, options: Options, seat: int) -> np.ndarray:
     return draw(game, options, seat)
 
 
-def hand(game: Record, options: Options, seat: int, viewer: int) -> list[int | None]:
+def hand(game: Record, options: Options, seat: int, viewer: int) -> Sequence[int | None]:
     """A seat's cards, with None for each that the viewer cannot see."""
     if options.hidden_hands and seat != viewer:
         return [None] * int(game.hand_sizes[seat])
