@@ -140,7 +140,8 @@ def _card(canvas: Canvas, x: float, y: float, card: int) -> None:
 
 def _seat(canvas: Canvas, game: Record, options: Options, seat: int, top: int) -> None:
     canvas.seat(top, seat, game.outcome == PLAYING and seat == game.actor)
-    y, counts, size = top + SEAT_ROW / 2 - 2, game.hands[seat], int(game.hand_sizes[seat])
+    y = top + SEAT_ROW / 2 - 2
+    counts, size = game.hands[seat, :HAND_KINDS], int(game.hand_sizes[seat])
     if size <= _CARDS_IN_A_ROW:
         for index, card in enumerate(np.repeat(np.arange(HAND_KINDS), counts).tolist()):
             _card(canvas, 136 + 44 * index, y, card)

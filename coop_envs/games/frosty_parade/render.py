@@ -50,14 +50,15 @@ def hand(game: Record, options: Options, seat: int, viewer: int) -> Sequence[int
     """A seat's cards, with None for each that the viewer cannot see."""
     if options.hidden_hands and seat != viewer:
         return [None] * int(game.hand_sizes[seat])
-    return np.repeat(np.arange(CARD_KINDS), game.hands[seat]).tolist()
+    return np.repeat(np.arange(CARD_KINDS), game.hands[seat, :CARD_KINDS]).tolist()
 
 
 def unseen(game: Record, options: Options, viewer: int) -> dict[str, np.ndarray]:
     """How many of each card lie face down, as far as the viewer can tell the places apart."""
     first, second = (d.counts[:CARD_KINDS].astype(int) for d in (game.first_deck, game.second_deck))
     if options.hidden_hands:
-        return {"Unseen": first + game.hands.sum(axis=0) - game.hands[viewer]}
+        hands = game.hands[:, :CARD_KINDS]
+        return {"Unseen": first + hands.sum(axis=0) - hands[viewer]}
     return {"Deck": first} if options.one_deck else {"Deck 1": first, "Deck 2": second}
 
 
