@@ -1,7 +1,9 @@
 """Replay files: saved, edited by people, and played back."""
 
 import json
+import re
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -155,3 +157,21 @@ def test_a_gif_has_a_true_frame_for_each_position(path):
             gif.seek(index)
             error = np.asarray(gif.convert("RGB"), int) - view(env, "rgb_array")
             assert np.abs(error).max() < 48
+
+
+def documented(page):
+    text = (Path(__file__).parents[1] / "docs" / page).read_text(encoding="utf-8")
+    return json.loads(re.search(r"```json(.*?)```", text, re.DOTALL)[1])
+
+
+def test_the_documented_replay_wins(path):
+    assert last_position(loaded(path, documented("playing.md")))["outcome"] == "win"
+
+
+@pytest.mark.parametrize(
+    ("page", "env_id"),
+    [("frosty-parade.md", "FrostyParade-v0"), ("fairy-garden.md", "FairyGarden-v0")],
+)
+def test_the_documented_positions_load(page, env_id):
+    position = documented(page)
+    assert last_position(Replay(env_id, {}, [], position=position))["hands"] == position["hands"]
