@@ -13,7 +13,11 @@ from .task import Task
 def _as_array(value: Any) -> np.ndarray:
     if hasattr(value, "detach"):  # a torch tensor, perhaps on a GPU or with a gradient
         value = value.detach().cpu()
-    return np.asarray(value)
+        value = value.double() if value.is_floating_point() else value  # NumPy has no bfloat16
+    try:
+        return np.asarray(value)
+    except ValueError:  # lists of uneven length
+        raise ValueError(f"actions must be whole numbers, not {shown(value)}") from None
 
 
 def _all_whole(array: np.ndarray) -> bool:

@@ -68,6 +68,7 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
         buffers = (self._batch.games, self.task.packed, self._batch.scratch(), observations, masks)
         self._hot = (self._batch.kernels.step_one, *buffers, observations[0], masks[0])
         self._actions = self.game.actions
+        self._mask = self._batch.games["legal"][0]  # a view, so always up to date
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -75,11 +76,12 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
         """Deal a game, or start from the position in `options["state"]`."""
         games, position = self._batch.games, (options or {}).get("state")
         seed = None if seed is None else whole("seed", seed, 0)
-        key = games[0].deals.rng if seed is None else seed_keys(seed)[0]
         if position is not None:
+            key = games["deals"]["rng"][0] if seed is None else seed_keys(seed)[0]
             games[:] = read_position(self.task, position, key, reseed=seed is not None)
         else:
-            games[0].deals.rng = key
+            if seed is not None:
+                games["deals"]["rng"] = seed_keys(seed)
             self._batch.deal()
         super().reset(seed=seed)
         observation, _, _, _, info = self._play(WAIT)
@@ -93,7 +95,7 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
                 raise reset_needed()
             warn_of_step_after_end()
             action = WAIT
-        elif self.task.on_illegal == "raise" and not self._game.legal[action]:
+        elif self.task.on_illegal == "raise" and not self._mask[action]:
             raise ValueError(refusal(self.task, self._game, action))
         return self._play(action)
 
@@ -128,7 +130,9 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal, as booleans."""
-        return self._started.games["legal"][0] != 0
+        if self._outcome is None:
+            raise reset_needed()
+        return self._mask != 0
 
     def action_name(self, action: Any) -> str:
         """An action in words, for the current position."""
@@ -161,7 +165,7 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
         return render(self.task, self._game, mode, seat)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_hot"}
+        return {name: value for name, value in vars(self).items() if name not in ("_hot", "_mask")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -40,9 +40,11 @@ def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np
     with np.errstate(over="ignore"):
         game.chance.rng = next_word(game.deals)
     game.last_actor = NOBODY
-    with at("position"):
-        known_format(position, FORMAT)
-        _check_game(task, position)
+    if isinstance(position, Mapping):  # first, because these two explain any unknown keys
+        header = {tidy(key): value for key, value in position.items() if isinstance(key, str)}
+        with at("position"):
+            known_format(header, FORMAT)
+            _check_game(task, header.get("game", task.game.name))
     required, optional = task.game.position_keys
     data = typed_table("position", position, required, (*optional, *_EXTRAS))
     with at("position"):
@@ -70,8 +72,7 @@ def typed_options(task: Task, options: Any) -> dict[str, Any]:
     return {name: tidy(value) for name, value in typed_table("options", options, (), names).items()}
 
 
-def _check_game(task: Task, position: Any) -> None:
-    name = position.get("game", task.game.name) if isinstance(position, Mapping) else task.game.name
+def _check_game(task: Task, name: Any) -> None:
     if tidy(name) != task.game.name.casefold():
         raise ValueError(f"it is of the game {shown(name)}, not {task.game.name!r}")
 

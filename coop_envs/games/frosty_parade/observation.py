@@ -11,7 +11,7 @@ from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, ORDERS, PAIRS
 from .rules import POSITIONS, by_position, cards_left, disorder, position_of
 from .state import CARD_KINDS, MAX_CARDS, NO_KID, NO_TURN, SWAPPED, WILD
 
-_MAX_HAND = 4
+_MAX_HAND = 5  # play reaches 4; a written position may have an inviter with a full hand
 _GOES_TO = np.eye(MAX_KIDS, dtype=np.int8)[ORDERS]
 _TURN_KINDS = 4
 
