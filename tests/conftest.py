@@ -1,0 +1,44 @@
+import os
+
+import gymnasium
+import pettingzoo
+import pytest
+from hypothesis import settings
+from playing import TINY
+
+from coop_envs.registration import GAME_MODULES, register
+
+# The same examples at every run, and no deadline: the first call of a kernel compiles it.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Small networks train faster on one thread, and leave the other cores to other tests.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def first_illegal_action(monkeypatch):
+    """As in a process that has not yet warned of an illegal action."""
+    monkeypatch.setattr("coop_envs.batch._warned_of_illegal_action", False)
+
+
+@pytest.fixture
+def quiet_illegal_actions(monkeypatch):
+    monkeypatch.setattr("coop_envs.batch._warned_of_illegal_action", True)
+
+
+@pytest.fixture(autouse=True)
+def _tiny_game(request):
+    """Register the tiny game for the tests that ask for its id, and keep it from all others."""
+    env_id = getattr(getattr(request.node, "callspec", None), "params", {}).get("env_id")
+    if env_id != TINY:
+        yield
+        return
+    registries = (GAME_MODULES, gymnasium.registry)
+    registries += (pettingzoo.aec_registry, pettingzoo.parallel_registry)
+    before = [set(registry) for registry in registries]
+    register(TINY, "tiny_game")
+    yield
+    for registry, known in zip(registries, before, strict=True):
+        for key in set(registry) - known:
+            del registry[key]
