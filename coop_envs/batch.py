@@ -56,6 +56,12 @@ class Batch:
         rows = np.ones(self.size, bool) if chosen is None else np.array(chosen, bool)
         self.kernels.deal(self.games, self.task.packed, rows)
 
+    def keep(self, rows: np.ndarray) -> None:
+        """Drop all other games."""
+        # As plain bytes: NumPy copies records field by field, many times slower.
+        raw = self.games.view(np.uint8).reshape(self.size, -1)
+        self.games, self.size = raw[rows].view(self.task.game.state)[:, 0], len(rows)
+
     def resample(self, seed: int | None) -> None:
         self.games["chance"]["rng"] = seed_keys(seed, self.size)
         self.kernels.settle(self.games, self.task.packed, True)

@@ -40,11 +40,9 @@ def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np
     with np.errstate(over="ignore"):
         game.chance.rng = next_word(game.deals)
     game.last_actor = NOBODY
-    if isinstance(position, Mapping):  # first, because these two explain any unknown keys
-        header = {tidy(key): value for key, value in position.items() if isinstance(key, str)}
-        with at("position"):
-            known_format(header, FORMAT)
-            _check_game(task, header.get("game", task.game.name))
+    with at("position"):  # first, because these two explain any unknown keys
+        known_format(_header(position), FORMAT)
+        _check_game(task, _header(position).get("game", task.game.name))
     required, optional = task.game.position_keys
     data = typed_table("position", position, required, (*optional, *_EXTRAS))
     with at("position"):
@@ -70,6 +68,20 @@ def typed_options(task: Task, options: Any) -> dict[str, Any]:
     """Options as a person may have typed them into a file."""
     names = (*task.rules.__dataclass_fields__, *task.options)
     return {name: tidy(value) for name, value in typed_table("options", options, (), names).items()}
+
+
+def saved_options(task: Task, position: Any) -> dict[str, Any]:
+    """The options that a position of this game was saved under, if it says."""
+    header = _header(position)
+    if tidy(header.get("game", task.game.name)) != task.game.name.casefold():
+        return {}  # reading the position will say so
+    known_format(header, FORMAT)
+    return typed_options(task, header.get("options") or {})
+
+
+def _header(position: Any) -> dict[Any, Any]:
+    items = position.items() if isinstance(position, Mapping) else ()
+    return {tidy(key): value for key, value in items if isinstance(key, str)}
 
 
 def _check_game(task: Task, name: Any) -> None:

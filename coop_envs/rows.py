@@ -109,7 +109,9 @@ def _pick(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     if "+ssse3" in context.codegen().magic_tuple()[2].split(","):
         shuffle = ir.FunctionType(_REGISTER, [_REGISTER, _REGISTER])
         name = "llvm.x86.ssse3.pshuf.b.128"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shuffle, name), arguments)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, shuffle, name), arguments
+        )
     picked = _REGISTER(None)
     for lane in map(_INDEX, range(ROW)):
         index = builder.and_(builder.extract_element(indices, lane), _BYTE(ROW - 1))
@@ -143,7 +145,9 @@ def _lane_by_lane(function: Any, instruction: str) -> None:
 
     @_compiles(function, _ROW, *pairs, *((other, _RowType) for other in scalars))
     def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        left, right = (_as_register(context, builder, *a) for a in zip(call.args, arguments, strict=True))
+        left, right = (
+            _as_register(context, builder, *a) for a in zip(call.args, arguments, strict=True)
+        )
         if hasattr(builder, instruction):
             return getattr(builder, instruction)(left, right)
         return builder.zext(builder.icmp_signed(instruction, left, right), _REGISTER)

@@ -1,0 +1,64 @@
+"""The `coop` program. Each command imports what it needs when it runs, so help is quick."""
+
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+import typer
+
+from ..extras import MissingExtra
+from . import crossplay, evaluate, listing, play, replay, solve, train
+
+app = typer.Typer(
+    help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(listing.listing)
+app.command()(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command()(crossplay.crossplay)
+app.command()(solve.solve)
+app.command()(play.play)
+app.command()(replay.replay)
+
+# Options that take several values after one flag, and what such a value looks like.
+_SEVERAL = {"--set": r"\s*\w+\s*=.*", "--hp": r"\s*\w+\s*=.*", "--partners": r"[^-].*"}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake gets one message and exit status 2."""
+    signal.signal(signal.SIGTERM, _interrupt)
+    with warnings.catch_warnings():
+        warnings.showwarning = _note
+        try:
+            app(_one_flag_each(sys.argv[1:] if arguments is None else arguments), prog_name="coop")
+        except (ValueError, TypeError, OSError, MissingExtra) as error:
+            cause = error.strerror if isinstance(error, OSError) and not error.filename else None
+            print(f"error: {cause or error}", file=sys.stderr)
+            sys.exit(2)
+
+
+def _one_flag_each(arguments: Sequence[str]) -> list[str]:
+    """`--set a=1 b=2` as `--set a=1 --set b=2`, which is all that the parser knows."""
+    spelt: list[str] = []
+    for word in arguments:
+        flag = spelt[-2] if len(spelt) > 1 else ""
+        if flag in _SEVERAL and re.fullmatch(_SEVERAL[flag], word, re.DOTALL):
+            spelt.append(flag)
+        spelt.append(word)
+    return spelt
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def _note(message: Warning | str, *where: Any, **more: Any) -> None:
+    print(f"note: {message}", file=sys.stderr)

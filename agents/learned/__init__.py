@@ -1,0 +1,1 @@
+"""Learned policies. Only training imports torch and Stable-Baselines3; loading needs neither."""

@@ -75,7 +75,9 @@ def _read_cards(game: Record, options: Options, data: dict[str, Any]) -> None:
 
 
 def _read_flowers(game: Record, options: Options, data: dict[str, Any]) -> None:
-    for name, value in typed_table("snow", data.get("snow", {}), (), CARD_NAMES[:MAX_COLOURS]).items():
+    for name, value in typed_table(
+        "snow", data.get("snow", {}), (), CARD_NAMES[:MAX_COLOURS]
+    ).items():
         colour, flakes = CARD_NAMES.index(name), typed_whole(f"snow.{name}", value, 0)
         if flakes and colour >= options.colours:
             raise ValueError(f"snow.{name}: there is no such flower with colours={options.colours}")

@@ -46,7 +46,9 @@ def name(game: Record, options: Options, action: int) -> str:
     if action == DISCARD:
         return "discard"
     position, offset = int(POSITION[action]), int(OFFSET[action])
-    kid = f"kid {game.parade[position] + 1}" if position < options.kids else f"no kid {position + 1}"
+    kid = (
+        f"kid {game.parade[position] + 1}" if position < options.kids else f"no kid {position + 1}"
+    )
     if action < INVITE:
         way = "back" if BACKWARD[action] else "forward"
         return f"move {kid} {way}" + (" with a wild" if USES_WILD[action] else "")

@@ -99,7 +99,9 @@ class Options:
 
     def unsolvable(self) -> str | None:
         if self.hidden_hands:
-            return "with hidden hands the seats know different things, and expectimax needs one view"
+            return (
+                "with hidden hands the seats know different things, and expectimax needs one view"
+            )
         if self.tiles is not None:
             return "with tiles= the observation does not say which tiles are still to come"
         return None

@@ -1,0 +1,70 @@
+"""What the built-in agents share: checks on their input, and their source of chance."""
+
+from typing import Any
+
+import numpy as np
+
+from coop_envs.policy import Context
+from coop_envs.rng import nth_word, seed_keys
+from coop_envs.task import Task
+
+
+class Agent:
+    """A policy. Subclasses choose actions, given a random word for each row."""
+
+    name: str
+
+    def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
+        self.task, self.threads = task, threads
+        self._key = ~seed_keys(seed)[0]
+        self._decisions = 0
+
+    def __call__(
+        self, observations: Any, action_masks: Any, context: Context | None = None
+    ) -> np.ndarray:
+        if np.ndim(action_masks) == 1:  # a single game, as `gym.make` gives it
+            return self(np.asarray(observations)[None], np.asarray(action_masks)[None], context)[0]
+        masks = np.asarray(action_masks)
+        if masks.ndim != 2 or masks.shape[1] != self.task.game.actions:
+            raise ValueError(
+                f"action_masks must have shape (rows, {self.task.game.actions}), not {masks.shape}"
+            )
+        masks = _plain(masks.view(bool) if masks.dtype == np.int8 else masks, np.bool_)
+        observations = checked_observations(self.task, observations)
+        seeds = self._own_seeds(len(masks)) if context is None else _plain(context.seed, np.uint64)
+        if not len(observations) == len(masks) == len(seeds):
+            raise ValueError("observations, action_masks and context must have as many rows")
+        actions = self.choose(observations, masks, seeds)
+        if len(actions) and actions.min() < 0:
+            raise ValueError(f"row {actions.argmin()} of action_masks allows no action")
+        return actions
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """A legal action for each row; -1 where there is none."""
+        raise NotImplementedError
+
+    def _own_seeds(self, rows: int) -> np.ndarray:
+        self._decisions += rows
+        first = nth_word(np.array([self._key]), np.uint64(self._decisions))
+        return np.arange(rows, dtype=np.uint64) + first  # `choose` scrambles them
+
+
+def checked_observations(task: Task, observations: Any) -> np.ndarray:
+    array = _plain(observations, np.float32)
+    if array.ndim != 2 or array.shape[1] != task.observation_size:
+        raise ValueError(
+            f"observations must have shape (rows, {task.observation_size}), not {array.shape}"
+        )
+    return array
+
+
+def _plain(values: Any, dtype: type) -> np.ndarray:
+    """Contiguous and writable, since any other kind of array would be compiled for anew."""
+    array = np.asarray(values, dtype)
+    return array if array.flags.carray else array.copy()
+
+
+def forced_actions(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's first legal action, or -1; and the rows in which there is a choice to make."""
+    legal = masks.sum(1, dtype=np.int16)
+    return np.where(legal > 0, masks.argmax(1), -1), np.flatnonzero(legal > 1)

@@ -1,0 +1,38 @@
+"""`coop list`"""
+
+import json
+from typing import Any
+
+from ..names import AGENTS
+from .common import Json, print_json, print_table
+
+
+def listing(as_json: Json = False) -> None:
+    """List the ids, their options and the agents."""
+    import gymnasium
+
+    from coop_envs.game import load_game
+    from coop_envs.registration import GAME_MODULES
+    from coop_envs.task import COMMON_OPTIONS, option_defaults
+
+    games = {env_id: load_game(module) for env_id, module in GAME_MODULES.items()}
+    ids = {i: {"game": game.name, "presets": gymnasium.spec(i).kwargs} for i, game in games.items()}
+    options = {game.name: option_defaults(game) | COMMON_OPTIONS for game in games.values()}
+    if as_json:
+        agents = {name: about._asdict() for name, about in AGENTS.items()}
+        print_json({"ids": ids, "options": options, "agents": agents})
+        return
+    print_table(("id", "presets"), ((i, _as_typed(about["presets"])) for i, about in ids.items()))
+    print()
+    print_table(("game", "options (--set)"), ((name, _as_typed(o)) for name, o in options.items()))
+    print()
+    rows = [(name, about.summary, " ".join(about.settings)) for name, about in AGENTS.items()]
+    rows.append(("RUN_FOLDER", "a policy from `coop train`", "step sample"))
+    rows.append(("package.module:policy", "a policy of your own", ""))
+    print_table(("agent", "plays", "settings (@name=value)"), rows)
+
+
+def _as_typed(options: Any) -> str:
+    return " ".join(f"{name}={json.dumps(value)}" for name, value in options.items()).replace(
+        '"', ""
+    )

@@ -1,0 +1,57 @@
+"""`coop solve`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..values import count
+from .common import (
+    DealSeed,
+    EnvId,
+    Games,
+    Json,
+    Settings,
+    checked_settings,
+    print_json,
+    print_table,
+)
+from .evaluate import print_regret
+
+
+def solve(
+    env_id: EnvId,
+    teams: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEAM]...", help="Teams whose regret to measure.")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Solve this position, action by action.")
+    ] = None,
+    max_positions: Annotated[
+        str | None, typer.Option(metavar="N", help="Stop past this many; 12M unless given.")
+    ] = None,
+    games: Games = "10k",
+    seed: DealSeed = 0,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Find the exact best win rate of an open-handed game or position."""
+    from ..evaluation.optimum import solve_game, solve_position
+
+    options, teams = checked_settings(env_id, settings), teams or []
+    if state is None:
+        found = solve_game(env_id, options, max_positions, teams, count("--games", games), seed)
+    else:
+        found = solve_position(env_id, options, max_positions, teams, state, seed)
+    if as_json:
+        print_json(found)
+        return
+    print(f"{found['id']}: best play wins {found['value']:.9f} ({found['positions']:,} positions)")
+    if state is not None:
+        rows = (
+            (str(a["action"]), a["name"], f"{a['value']:.9f}", " ".join(a["chosen_by"]))
+            for a in found["actions"]
+        )
+        print_table(("action", "", "win probability", "chosen by" if teams else ""), rows)
+    elif teams:
+        print_regret(found["results"], "Win probability thrown away a game")

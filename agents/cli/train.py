@@ -1,0 +1,79 @@
+"""`coop train`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .common import Json, Settings, parse_settings, print_json, print_table, with_interval
+
+
+def train(
+    env_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="FrostyParade-v0 unless given.")
+    ] = None,
+    steps: Annotated[str | None, typer.Option(metavar="N", help="4M unless given.")] = None,
+    seed: Annotated[int | None, typer.Option(help="0 unless given.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder; a new one in runs/ unless given.")
+    ] = None,
+    settings: Settings = None,
+    hp: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE...", help="Hyperparameters to change.")
+    ] = None,
+    partners: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPEC...", help="Train one seat among partners from this pool."),
+    ] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Start from this run's weights.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    device: Annotated[str, typer.Option(help="cpu, cuda, mps, or auto for any GPU.")] = "cpu",
+    threads: Annotated[int | None, typer.Option(help="For torch; 1 unless given.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train a team with MaskablePPO, save it, and play 10,000 validation deals."""
+    from ..extras import require
+
+    require("train")
+    from ..learned.training import train as run_training
+
+    if resume and out is None and env_id is not None and Path(env_id).is_dir():
+        env_id, out = None, Path(env_id)
+    try:
+        run = run_training(
+            *(env_id, steps, seed, out),
+            hyperparameters=parse_settings(hp),
+            partners=partners,
+            init=init,
+            resume=resume,
+            device=device,
+            threads=threads,
+            progress=True,
+            **parse_settings(settings),
+        )
+    except KeyboardInterrupt as stop:
+        print(f"stopped: {stop}" if stop.args else "stopped", file=sys.stderr)
+        raise
+    result = run.about["result"]
+    if as_json:
+        print_json({"out": str(run.folder), "id": run.about["id"], **result})
+        return
+    teams = [result, result["random"], *result.get("with_partners", ())]
+    print_table(
+        ("team", "games", "win rate [95% interval]", "mean score"),
+        (
+            (
+                t["team"],
+                f"{t['games']:,}",
+                with_interval(t["win_rate"], t["ci95"]),
+                f"{t['mean_score']:.2f}",
+            )
+            for t in teams
+        ),
+        f"{run.about['id']} on validation deals, after {result['steps']:,} steps "
+        f"in {result['seconds']:.0f} s",
+    )
+    print(f"Saved in {run.folder}")

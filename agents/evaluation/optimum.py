@@ -1,0 +1,69 @@
+"""A solved game or position, and how far teams fall short of it, as JSON data."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from coop_envs.checks import at
+from coop_envs.files import read_json
+from coop_envs.policy import Context
+from coop_envs.positions import saved_options
+from coop_envs.registration import known_id
+from coop_envs.rng import seed_keys
+from coop_envs.task import make_task
+
+from ..search.solver import solver_for
+from .comparison import FORMAT
+from .play import play_games, seat_team
+
+
+def solve_game(
+    env_id: str,
+    options: Mapping[str, Any],
+    max_positions: Any,
+    teams: Sequence[str],
+    games: int,
+    seed: int,
+) -> dict[str, Any]:
+    task = make_task(env_id, options)
+    solver = solver_for(task, max_positions)
+    lineups = [seat_team(team, task, seed) for team in teams]
+    found = {"format": FORMAT, "id": known_id(env_id), "options": task.options}
+    found |= {"value": solver.value_before_deal, "positions": solver.positions}
+    results = [play_games(env_id, task, team, games, seed, "test", solver) for team in lineups]
+    return found | {"results": [result.summary() for result in results]}
+
+
+def solve_position(
+    env_id: str,
+    options: Mapping[str, Any],
+    max_positions: Any,
+    teams: Sequence[str],
+    path: Path,
+    seed: int,
+) -> dict[str, Any]:
+    """Each legal action's value, best first. The file's options hold unless some are given."""
+    position = read_json(path)
+    with at(path):
+        options = options or saved_options(make_task(env_id, {}), position)
+        env: Any = gymnasium.make(known_id(env_id), **options).unwrapped
+        observation, info = env.reset(options={"state": position})
+    solver, mask, seat = solver_for(env.task, max_positions), env.action_masks(), info["seat"]
+    context = Context(np.array([0]), np.array([seat]), np.array([True]), seed_keys(seed))
+    actors = [seat_team(team, env.task, seed)[seat] for team in teams]
+    choices = [actor.act(observation[None], mask[None], lambda: context)[0] for actor in actors]
+    values = solver.action_values(observation)
+    actions = [
+        {
+            "action": action,
+            "name": env.action_name(action),
+            "value": float(values[action]),
+            "chosen_by": [t for t, choice in zip(teams, choices, strict=True) if choice == action],
+        }
+        for action in sorted(np.flatnonzero(mask).tolist(), key=lambda action: -values[action])
+    ]
+    found = {"format": FORMAT, "id": known_id(env_id), "options": env.task.options}
+    return found | {"value": actions[0]["value"], "positions": solver.positions, "actions": actions}

@@ -1,0 +1,216 @@
+"""Playing a team on the numbered deals of a stream."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coop_envs.batch import Batch, Report, require_memory
+from coop_envs.checks import flag, one_of, whole
+from coop_envs.game import WIN
+from coop_envs.kernels import RESET_SAME_STEP
+from coop_envs.policy import Context, Player
+from coop_envs.registration import known_id
+from coop_envs.rng import mix, nth_word
+from coop_envs.task import Task, make_task
+from coop_envs.threads import MAX_THREADS
+
+from ..search.solver import Solver, solver_for
+from ..specs import policy_for
+from ..streams import EVALUATION_SPLITS, MAX_GAMES, agent_key, first_seed
+from ..values import count
+from .result import ROW, ROW_WITH_REGRET, Result
+
+BATCH_SIZE = 4096
+_RECORDED_STEPS = 60  # a game, to estimate the memory that trajectories take
+
+
+class Move(NamedTuple):
+    """One step of every game in progress."""
+
+    games: np.ndarray
+    before: Report
+    actions: np.ndarray
+    rewards: np.ndarray
+    ended: np.ndarray  # the final states of the games that this step ends
+    ending: np.ndarray  # their places in the arrays above
+    steps: np.ndarray  # played in each game before this one
+
+
+def evaluate(
+    id: str,
+    team: Any,
+    games: int | str = 10_000,
+    seed: int = 0,
+    split: str = "test",
+    record: bool = False,
+    *,
+    regret: bool = False,
+    batch_size: int = BATCH_SIZE,
+    threads: int = 1,
+    **options: Any,
+) -> Result:
+    """Play games 0 to `games - 1` of a stream to their ends.
+
+    `team` is one spec or policy for all seats, or a list with one for each.
+    """
+    task = make_task(id, options)
+    players = seat_team(team, task, seed, threads)
+    solver = solver_for(task) if flag("regret", regret) else None
+    return play_games(id, task, players, games, seed, split, solver, record, batch_size)
+
+
+def play_games(
+    env_id: str,
+    task: Task,
+    players: Sequence[Player],
+    games: int | str,
+    seed: int,
+    split: str,
+    solver: Solver | None = None,
+    record: bool = False,
+    batch_size: int = BATCH_SIZE,
+    progress: Callable[[int], None] = lambda ended: None,
+) -> Result:
+    games = count("games", games, 1, MAX_GAMES)
+    first = first_seed(one_of("split", split, EVALUATION_SPLITS), seed)
+    row_type = ROW if solver is None else ROW_WITH_REGRET
+    recorded = flag("record", record) * _RECORDED_STEPS * 2 * (4 * task.observation_size + 120)
+    require_memory(games * (row_type.itemsize + recorded), f"games={games:,}")
+    rows = np.zeros(games, row_type)
+    by_action, history, ended = np.zeros(task.game.actions), [], 0
+    for move in moves(task, players, range(games), split, seed, batch_size):
+        done = move.games[move.ending]
+        rows["seed"][done], rows["steps"][done] = first + done, move.steps[move.ending] + 1
+        rows["won"][done], rows["score"][done] = move.ended["outcome"] == WIN, move.ended["score"]
+        if solver is not None:
+            lost = _regret(solver, move)
+            rows["regret"][move.games] += lost
+            by_action += np.bincount(move.actions, lost, len(by_action))
+        if record:
+            history.append(_recorded(move))
+        ended += len(done)
+        progress(ended)
+    kinds = {k: float(by_action[v].sum()) / games for k, v in task.game.action_kinds.items()}
+    return Result(
+        *(known_id(env_id), task.options, team_name(players), split, int(seed), rows),
+        trajectories=_in_game_order(history) if record else None,
+        regret_by_kind=None if solver is None else kinds,
+    )
+
+
+def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Player]:
+    """A player for each seat. Seats with the same agent share one, and so one batch."""
+    whole("threads", threads, 1, MAX_THREADS)
+    agents = list(team) if isinstance(team, list | tuple) else [team]
+    if isinstance(team, str) and not Path(team).is_dir():
+        agents = [spec.strip() for spec in team.split(",")]
+    if len(agents) not in (1, task.players):
+        raise ValueError(
+            f"a team is one agent for all seats or one for each of the {task.players}, "
+            f"not {len(agents)}"
+        )
+    players: list[Player] = []
+    for agent in agents:
+        same = [p for a, p in zip(agents, players, strict=False) if a is agent or _same(a, agent)]
+        name = str(agent) if isinstance(agent, str | Path) else None
+        players.append(same[0] if same else Player(policy_for(agent, task, seed, threads), name))
+    return players * (task.players // len(players))
+
+
+def _same(agent: Any, other: Any) -> bool:
+    return isinstance(agent, str) and isinstance(other, str) and agent == other
+
+
+def team_name(players: Sequence[Player]) -> str:
+    return players[0].name if len(set(players)) == 1 else ",".join(p.name for p in players)
+
+
+def moves(
+    task: Task,
+    players: Sequence[Player],
+    games: range,
+    split: str,
+    seed: int,
+    batch_size: int = BATCH_SIZE,
+) -> Iterator[Move]:
+    """Play these games. Row r of the batch takes games r, r + size, ... one after another."""
+    size = min(count("batch_size", batch_size), len(games))
+    first, key = np.uint64(first_seed(split, seed)), agent_key(split, seed)
+    batch = Batch(task, size, autoreset=RESET_SAME_STEP)
+    numbers = np.arange(games.start, games.start + size)
+    steps, acted = np.zeros(size, np.int64), np.zeros(size, np.int64)  # `acted`: a bit a seat
+
+    def line_up(rows: Any, upcoming: np.ndarray) -> None:
+        batch.games["deals"]["rng"][rows] = mix(first + upcoming.astype(np.uint64))
+
+    def context(rows: Any) -> Context:
+        seats, decisions = report.seats[rows], (numbers[rows] << 24) + steps[rows]
+        seeds = nth_word(key, decisions.view(np.uint64))
+        return Context(numbers[rows].copy(), seats.copy(), (acted[rows] >> seats) & 1 == 0, seeds)
+
+    line_up(slice(None), numbers)
+    batch.deal()
+    line_up(slice(None), numbers + size)
+    report = batch.report()
+    while len(numbers):
+        actions = _choose(players, report, context)
+        rewards, after = batch.step(actions)
+        ending = np.flatnonzero(after.terminated)
+        yield Move(numbers.copy(), report, actions, rewards, batch.ended[ending], ending, steps)
+        acted |= 1 << report.seats
+        steps += 1
+        steps[ending], acted[ending] = 0, 0
+        numbers[ending] += size
+        line_up(ending, numbers[ending] + size)
+        report = after
+        if len(ending) and numbers[ending].max() >= games.stop:
+            live = np.flatnonzero(numbers < games.stop)
+            batch.keep(live)
+            numbers, steps, acted = numbers[live], steps[live], acted[live]
+            report = Report(*(part[live] for part in after))
+
+
+def _choose(
+    players: Sequence[Player], report: Report, context: Callable[[Any], Context]
+) -> np.ndarray:
+    masks = report.masks.view(bool)
+    if len(set(players)) == 1:
+        return players[0].act(report.observations, masks, lambda: context(slice(None)))
+    actions = np.empty(len(masks), np.int64)
+    for player in dict.fromkeys(players):
+        rows = np.flatnonzero(np.array([p is player for p in players])[report.seats])
+        if len(rows):
+            own = functools.partial(context, rows)
+            actions[rows] = player.act(report.observations[rows], masks[rows], own)
+    return actions
+
+
+def _regret(solver: Solver, move: Move) -> np.ndarray:
+    lost = np.zeros(len(move.actions))
+    rows = np.flatnonzero(move.before.masks.sum(1) > 1)
+    values = solver.action_values(move.before.observations[rows])
+    lost[rows] = values.max(1) - values[np.arange(len(rows)), move.actions[rows]]
+    return lost
+
+
+def _recorded(move: Move) -> dict[str, np.ndarray]:
+    terminated = np.zeros(len(move.games), bool)
+    terminated[move.ending] = True
+    return {
+        "game": move.games,
+        "seat": move.before.seats.copy(),
+        "observations": move.before.observations,
+        "action_masks": move.before.masks.view(bool),
+        "actions": move.actions.copy(),
+        "rewards": move.rewards,
+        "terminated": terminated,
+    }
+
+
+def _in_game_order(history: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    order = np.argsort(np.concatenate([step["game"] for step in history]), kind="stable")
+    names = list(history[0])
+    return {name: np.concatenate([step.pop(name) for step in history])[order] for name in names}

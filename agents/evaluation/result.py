@@ -1,0 +1,64 @@
+"""The result of one team's evaluation."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .statistics import Interval, mean_interval, wilson
+
+ROW = np.dtype([("seed", np.int64), ("won", np.bool_), ("score", np.int8), ("steps", np.int32)])
+ROW_WITH_REGRET = np.dtype([*ROW.descr, ("regret", np.float64)])
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    id: str
+    options: dict[str, Any]
+    team: str
+    split: str
+    seed: int
+    # One a game. `reset(seed=int(row["seed"]))` deals it.
+    rows: np.ndarray = field(repr=False)
+    # With `record=True`: an entry a step, game after game.
+    trajectories: dict[str, np.ndarray] | None = field(default=None, repr=False)
+    # With `regret=True`: the win probability thrown away in a game, by kind of action.
+    regret_by_kind: dict[str, float] | None = None
+
+    @property
+    def games(self) -> int:
+        return len(self.rows)
+
+    @property
+    def wins(self) -> int:
+        return int(np.count_nonzero(self.rows["won"]))
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.games
+
+    @property
+    def ci95(self) -> Interval:
+        return wilson(self.wins, self.games)
+
+    @property
+    def mean_score(self) -> float:
+        return float(self.rows["score"].mean())
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as JSON data."""
+        names = ("team", "games", "wins", "win_rate", "ci95", "mean_score")
+        figures = {name: getattr(self, name) for name in names}
+        figures["mean_steps"] = float(self.rows["steps"].mean())
+        if self.regret_by_kind is not None:
+            figures["regret"] = float(self.rows["regret"].mean())
+            figures["regret_ci95"] = mean_interval(self.rows["regret"])
+            figures["regret_by_kind"] = self.regret_by_kind
+        return figures
+
+    def __repr__(self) -> str:
+        low, high = self.ci95
+        return (
+            f"<{self.team} on {self.id}: wins {self.win_rate:.4f} "
+            f"[{low:.4f}, {high:.4f}] of {self.games:,} {self.split} games>"
+        )

@@ -1,0 +1,25 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+_MODULES = {
+    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "threadpoolctl"),
+    "cluster": ("distributed",),
+}
+
+
+class MissingExtra(ImportError):
+    pass
+
+
+def require(extra: str) -> None:
+    for module in _MODULES[extra]:
+        try:
+            found = find_spec(module) is not None
+        except ImportError:
+            found = False
+        if not found:
+            raise MissingExtra(
+                f"this needs {module}, which comes with the extra coop-envs[{extra}]: "
+                f'run pip install ".[{extra}]" in a clone of the project'
+            )

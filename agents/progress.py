@@ -1,0 +1,47 @@
+"""Progress on standard error: a bar on a terminal, and a line a tenth in a log."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+_LOG_SECONDS = 2  # at least, between lines of a log
+
+
+@contextmanager
+def progress_bar(title: str, total: int, shown: bool = True) -> Iterator[Callable[..., None]]:
+    """Yields `update(done, note="")`."""
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
+    note_column = TextColumn("{task.fields[note]}", markup=False)
+    bar = Progress(
+        *(*columns, note_column, TimeElapsedColumn(), TimeRemainingColumn()),
+        console=console,
+        disable=not (shown and console.is_terminal),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(title, total=total, note="")
+    logged_tenth, logged_at = 0, monotonic()
+
+    def update(done: int, note: str = "") -> None:
+        nonlocal logged_tenth, logged_at
+        tenth = 10 * done // max(total, 1)
+        if not bar.disable:
+            bar.update(task, completed=done, note=note)
+        elif shown and tenth > logged_tenth and monotonic() - logged_at > _LOG_SECONDS:
+            logged_tenth, logged_at = tenth, monotonic()
+            console.out(f"{title}: {done:,} of {total:,} {note}".rstrip(), highlight=False)
+
+    with bar:
+        yield update
