@@ -36,7 +36,8 @@ def test_a_game_compiles_once_and_again_after_an_edit_of_a_rule(tmp_path):
 
     def run(options=""):
         code = f"import edited_game as g; e = g.Env({options}); e.reset(); print(e.step(1)[1])"
-        done = run_python("-B", "-c", code, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+        numba = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_OPT": "0"}  # compiles sooner
+        done = run_python("-B", "-c", code, cwd=tmp_path, **numba)
         return float(done.stdout), "compiling Ladder" in done.stderr
 
     assert run() == (1, True)

@@ -1,4 +1,4 @@
-"""Other libraries' vector envs, with our env in worker processes."""
+"""The envs in other processes: vector envs' workers, and a new interpreter."""
 
 import multiprocessing
 
@@ -67,3 +67,14 @@ def test_importing_the_package_registers_the_ids_and_loads_neither_torch_nor_num
         "print({'torch', 'numba', 'coop_agents'} & set(sys.modules))"
     )
     assert run_python("-c", code).stdout.strip() == "set()"
+
+
+def test_rendering_needs_no_display_and_loads_no_window_toolkit():
+    code = f"""
+import sys, gymnasium
+for mode in ("human", "rgb_array"):
+    env = gymnasium.make("{WORKER_ID}", render_mode=mode)
+    env.reset()
+print(env.render().ndim, set(["pygame", "tkinter", "matplotlib"]) & set(sys.modules))
+"""
+    assert run_python("-c", code, DISPLAY="", WAYLAND_DISPLAY="").stdout.endswith("3 set()\n")

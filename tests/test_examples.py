@@ -1,0 +1,53 @@
+"""The scripts in examples/ run and learn, and the code in docs/apis.md runs as written."""
+
+import re
+import runpy
+import sys
+
+import pytest
+from playing import TESTS
+
+
+@pytest.fixture
+def win_rates(monkeypatch, capsys):
+    """Run an example as a script of some size, and return the win rates that it prints."""
+
+    def run(name, size):
+        path = str(TESTS.parent / "examples" / f"{name}.py")
+        monkeypatch.setattr(sys, "argv", [path, str(size)])
+        runpy.run_path(path, run_name="__main__")
+        return [float(rate) for rate in re.findall(r"win rate ([\d.]+)", capsys.readouterr().out)]
+
+    return run
+
+
+def test_the_loop_on_the_batch_learns(win_rates):
+    first, *_, last = win_rates("vector_loop", 20)
+    assert last > first + 0.1
+
+
+def test_the_pettingzoo_loop_learns(win_rates):
+    assert win_rates("pettingzoo_loop", 1000)[-1] > 0.42
+
+
+def test_the_tree_search_beats_random_play(win_rates):
+    random, search = win_rates("tree_search", 30)
+    assert search > random + 0.1
+
+
+def test_maskable_ppo_trains_and_is_evaluated_with_the_masks(win_rates, monkeypatch):
+    pytest.importorskip("sb3_contrib")
+    monkeypatch.setattr("coop_envs.env.warn_of_illegal_action", lambda: pytest.fail("no mask"))
+    assert len(win_rates("maskable_ppo", 512)) == 1
+
+
+def test_tianshou_trains_where_it_is_installed(win_rates):
+    pytest.importorskip("tianshou")
+    assert len(win_rates("tianshou_dqn", 640)) == 1
+
+
+def test_the_code_in_the_page_on_the_apis_runs():
+    page = (TESTS.parent / "docs" / "apis.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})
