@@ -45,7 +45,7 @@ class Agent:
 
     def _own_seeds(self, rows: int) -> np.ndarray:
         self._decisions += rows
-        first = nth_word(np.array([self._key]), np.uint64(self._decisions))
+        first = nth_word(self._key, np.array([self._decisions], np.uint64))
         return np.arange(rows, dtype=np.uint64) + first  # `choose` scrambles them
 
 
