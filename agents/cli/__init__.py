@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from ..extras import MissingExtra
-from . import crossplay, evaluate, listing, play, replay, solve, train
+from . import crossplay, evaluate, listing, play, replay, solve, sweep, train
 
 app = typer.Typer(
     help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
@@ -27,6 +27,7 @@ app.command()(crossplay.crossplay)
 app.command()(solve.solve)
 app.command()(play.play)
 app.command()(replay.replay)
+app.command()(sweep.sweep)
 
 # Options that take several values after one flag, and what such a value looks like.
 _SEVERAL = {"--set": r"\s*\w+\s*=.*", "--hp": r"\s*\w+\s*=.*", "--partners": r"[^-].*"}

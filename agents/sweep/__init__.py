@@ -1,0 +1,1 @@
+"""Studies: many runs and baselines from one file, on Dask."""

@@ -1,0 +1,96 @@
+"""`coop sweep`"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..values import short_count
+from .common import Json, print_json, print_table, with_interval
+
+if TYPE_CHECKING:
+    from ..sweep.jobs import Job, Outcome
+    from ..sweep.study import Study
+
+
+def sweep(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="A study.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The results' folder; the study's `out`, or runs/FILE.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the study and list its jobs.")
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(help="Workers to start here; as many as fit the cores.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster instead.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train and evaluate whatever a study is still missing."""
+    from ..sweep.runner import run_study
+    from ..sweep.store import missing_jobs
+    from ..sweep.study import read_study
+
+    study = read_study(file, out)
+    missing = {job.path for job in missing_jobs(study)}
+    if dry_run:
+        _list(study, missing, as_json)
+        return
+    print(f"{study.name}: {len(missing):,} of {len(study.jobs):,} jobs to do", file=sys.stderr)
+    try:
+        outcomes = run_study(study, workers, scheduler, _show)
+    except KeyboardInterrupt:
+        print("stopped: finished jobs are kept; the same command goes on", file=sys.stderr)
+        raise
+    failed = {path: each.error for path, each in outcomes.items() if each.error is not None}
+    done, before = len(outcomes) - len(failed), len(study.jobs) - len(outcomes)
+    if as_json:
+        print_json({"out": str(study.out), "done": done, "done_before": before, "failed": failed})
+    else:
+        for path, error in failed.items():
+            print(f"Failed: {path}: {error}")
+        print(f"{done:,} done, {before:,} done before, {len(failed):,} failed")
+        print(f"Saved in {study.out}; next: coop report {study.out}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _show(job: "Job", outcome: "Outcome", left: int) -> None:
+    result = outcome.result
+    if outcome.error is not None:
+        text = f"failed: {outcome.error}"
+    else:
+        text = with_interval(result.get("value", result.get("win_rate")), result.get("ci95"))
+    print(f"[{left:,} left] {job.path}: {text}", file=sys.stderr)
+    for note in outcome.notes:
+        print(f"note: {job.path}: {note}", file=sys.stderr)
+
+
+def _list(study: "Study", missing: set[str], as_json: bool) -> None:
+    jobs: list[dict[str, Any]] = [
+        {
+            "path": job.path,
+            "kind": job.kind,
+            "steps": job.training["hyperparameters"]["steps"] if job.training else None,
+            "games": job.deals.get("games"),
+            "done": job.path not in missing,
+        }
+        for job in study.jobs
+    ]
+    if as_json:
+        print_json({"out": str(study.out), "jobs": jobs})
+        return
+    rows = (
+        (
+            *(str(job[key]) for key in ("path", "kind")),
+            *("" if job[key] is None else short_count(job[key]) for key in ("steps", "games")),
+            "done" if job["done"] else "to do",
+        )
+        for job in jobs
+    )
+    title = f"{study.name}: {len(missing):,} of {len(jobs):,} jobs to do, in {study.out}"
+    print_table(("job", "kind", "steps", "games", ""), rows, title)

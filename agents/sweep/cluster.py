@@ -1,0 +1,65 @@
+"""A Dask client: of workers started here on 127.0.0.1, or of an existing scheduler."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+_HOST = "127.0.0.1"
+_CONNECT_SECONDS = 15
+_LOCAL = {
+    # A job that waits behind a long one could have started on another worker.
+    "distributed.scheduler.worker-saturation": 1.0,
+    # Dask's own value has the C library return memory to the system at every training step.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+    # Even without a dashboard there are HTTP servers. These serve nothing.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+def default_workers(threads: int) -> int:
+    return max(CPU_COUNT // threads, 1)
+
+
+@contextmanager
+def local_client(workers: int) -> Iterator[Client]:
+    with (
+        dask.config.set(_LOCAL),
+        tempfile.TemporaryDirectory(prefix="coop-dask-") as scratch,
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host=_HOST,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_HOST}:0"},
+            memory_limit=0,
+            local_directory=scratch,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def remote_client(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        threads = client.nthreads().values()
+        if not threads:
+            warnings.warn(f"{address} has no workers yet; waiting for some", stacklevel=1)
+        elif max(threads) > 1:
+            advice = "a worker does one job at a time: start more of them, with --nthreads 1"
+            warnings.warn(advice, stacklevel=1)
+        yield client

@@ -1,0 +1,112 @@
+"""Doing what a study is missing: jobs go to Dask, and their results land as they come."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from coop_envs.checks import whole
+
+from ..extras import require
+from . import store
+from .jobs import Job, Outcome
+from .study import Study
+from .work import work
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+MAX_WORKERS = 1024
+
+Listener = Callable[[Job, Outcome, int], None]  # also told how many jobs are left
+
+
+def run_study(
+    study: Study,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    listener: Listener = lambda job, outcome, left: None,
+) -> dict[str, Outcome]:
+    """The outcome of each job that was missing, by its path. A failed one has an `error`."""
+    if workers is not None:
+        whole("workers", workers, 1, MAX_WORKERS)
+        if scheduler is not None:
+            raise ValueError("--workers starts workers here, so it cannot go with --scheduler")
+    with store.held(study):
+        jobs = store.missing_jobs(study)
+        store.write_index(study)
+        if not jobs:
+            return {}
+        require("cluster")
+        from .cluster import default_workers, local_client, remote_client
+
+        if scheduler is not None:
+            connection = remote_client(scheduler)
+        else:
+            if any(job.kind == "run" for job in jobs):
+                require("train")
+            connection = local_client(min(workers or default_workers(jobs[0].threads), len(jobs)))
+        with connection as client:
+            return _Sweep(client, jobs, study.out, scheduler is None, listener).finish()
+
+
+class _Sweep:
+    def __init__(
+        self, client: "Client", jobs: list[Job], out: Path, local: bool, listener: Listener
+    ) -> None:
+        from distributed import as_completed
+
+        self.client, self.out, self.local, self.listener = client, out, local, listener
+        self.waiting, self.paths = jobs, {job.path for job in jobs}
+        self.outcomes: dict[str, Outcome] = {}
+        self.sent: dict[Any, Job] = {}
+        self.futures = as_completed(loop=client.loop)
+
+    def finish(self) -> dict[str, Outcome]:
+        self._send_ready()
+        for future in self.futures:
+            job = self.sent.pop(future.key)
+            outcome = _outcome_of(future)
+            if outcome.error is None:
+                store.land(job, outcome, self.out)
+            future.release()
+            self._record(job, Outcome(outcome.result, {}, outcome.notes, outcome.error))
+            self._send_ready()
+        return self.outcomes
+
+    def _record(self, job: Job, outcome: Outcome) -> None:
+        self.outcomes[job.path] = outcome
+        self.listener(job, outcome, len(self.paths) - len(self.outcomes))
+
+    def _send_ready(self) -> None:
+        """Partners come earlier in a study than those who need them, so one pass is enough."""
+        jobs, self.waiting, parcels = self.waiting, [], []
+        for job in jobs:
+            needs = [path for path in job.needs if path in self.paths]
+            if any(path not in self.outcomes for path in needs):
+                self.waiting.append(job)
+            elif failed := [path for path in needs if self.outcomes[path].error is not None]:
+                self._record(job, Outcome(error=f"its partner {failed[0]} failed"))
+            else:
+                try:
+                    parcels.append(store.pack(job, self.out, self.local))
+                except (OSError, ValueError) as error:
+                    self._record(job, Outcome(error=str(error)))
+        if not parcels:
+            return
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # the partners' weights
+            futures = self.client.map(work, parcels, pure=False)
+        self.sent |= {f.key: parcel.job for f, parcel in zip(futures, parcels, strict=True)}
+        self.futures.update(futures)
+
+
+def _outcome_of(future: Any) -> Outcome:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker as error:
+        return Outcome(error=f"{error.allowed_failures + 1} workers died doing it")
+    except Exception as error:  # the cluster is gone, or a worker lacks this package
+        return Outcome(error=f"{type(error).__name__}: {error}")
