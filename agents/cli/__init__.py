@@ -11,7 +11,7 @@ from typing import Any
 import typer
 
 from ..extras import MissingExtra
-from . import crossplay, evaluate, listing, play, replay, solve, sweep, train
+from . import crossplay, evaluate, listing, play, replay, report, solve, sweep, train
 
 app = typer.Typer(
     help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
@@ -28,6 +28,7 @@ app.command()(solve.solve)
 app.command()(play.play)
 app.command()(replay.replay)
 app.command()(sweep.sweep)
+app.command()(report.report)
 
 # Options that take several values after one flag, and what such a value looks like.
 _SEVERAL = {"--set": r"\s*\w+\s*=.*", "--hp": r"\s*\w+\s*=.*", "--partners": r"[^-].*"}
@@ -35,7 +36,7 @@ _SEVERAL = {"--set": r"\s*\w+\s*=.*", "--hp": r"\s*\w+\s*=.*", "--partners": r"[
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake gets one message and exit status 2."""
-    signal.signal(signal.SIGTERM, _interrupt)
+    before = signal.signal(signal.SIGTERM, _interrupt)
     with warnings.catch_warnings():
         warnings.showwarning = _note
         try:
@@ -44,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             cause = error.strerror if isinstance(error, OSError) and not error.filename else None
             print(f"error: {cause or error}", file=sys.stderr)
             sys.exit(2)
+        finally:
+            signal.signal(signal.SIGTERM, before)
 
 
 def _one_flag_each(arguments: Sequence[str]) -> list[str]:

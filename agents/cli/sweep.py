@@ -63,8 +63,10 @@ def _show(job: "Job", outcome: "Outcome", left: int) -> None:
     result = outcome.result
     if outcome.error is not None:
         text = f"failed: {outcome.error}"
+    elif job.kind == "optimum":
+        text = with_interval(result["value"], None)
     else:
-        text = with_interval(result.get("value", result.get("win_rate")), result.get("ci95"))
+        text = with_interval(result["win_rate"], result["ci95"])
     print(f"[{left:,} left] {job.path}: {text}", file=sys.stderr)
     for note in outcome.notes:
         print(f"note: {job.path}: {note}", file=sys.stderr)

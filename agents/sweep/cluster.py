@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 _HOST = "127.0.0.1"
 _CONNECT_SECONDS = 15
-_LOCAL = {
+_LOCAL: dict[str, object] = {
     # A job that waits behind a long one could have started on another worker.
     "distributed.scheduler.worker-saturation": 1.0,
     # Dask's own value has the C library return memory to the system at every training step.

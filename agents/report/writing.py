@@ -1,0 +1,87 @@
+"""A report's folder: the page, the figures, the tables and the data behind them."""
+
+import base64
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from coop_envs.files import read_json, write_file, write_json
+
+from ..sweep.layout import digest, file_name
+from .plots import MAX_CURVES, MAX_PANELS, plot_curves
+from .tables import ALL_TASKS, WRITERS, make_tables
+
+PAGE = "index.html"
+DATA = "report.json"
+CURVES = "curves.png"
+
+_DATA_LIMIT = 2**28
+
+
+def write_report(summary: Mapping[str, Any], out: Path) -> None:
+    """An earlier report in `out` is replaced. Nothing else is."""
+    tables = make_tables(summary)
+    texts = {
+        f"{name}.{suffix}": write(table)
+        for name, table in tables.items()
+        for suffix, write in WRITERS.items()
+    }
+    trained = [t for t in summary["tasks"] if any("curve" in team for team in t["teams"])]
+    pictures = _picture_names([task["task"] for task in trained])
+    files = [PAGE, *texts, *pictures.values(), *[CURVES] * bool(trained)]
+    earlier = _earlier_files(out)
+    for name in files:
+        if (out / name).exists() and name not in earlier:
+            raise ValueError(f"{out / name} is not from a report; choose another folder with --out")
+    out.mkdir(parents=True, exist_ok=True)
+    for path in out.iterdir():
+        if path.name in earlier and path.name not in files:
+            path.unlink()
+    write_json(out / DATA, {**summary, "files": files})  # first, so a stopped report can be redone
+    for name, text in texts.items():
+        write_file(out / name, text)
+    for task in trained:
+        plot_curves(out / pictures[task["task"]], [task], trained)
+    if trained:
+        plot_curves(out / CURVES, trained, trained)
+    template = jinja2.Template(
+        Path(__file__).with_name("page.html").read_text(encoding="utf-8"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = template.render(
+        **summary,
+        tables=tables,
+        pictures={task: _inline(out / name) for task, name in pictures.items()},
+        overview=_inline(out / CURVES) if 1 < len(trained) <= MAX_PANELS else None,
+        all_tasks=ALL_TASKS,
+        max_curves=MAX_CURVES,
+    )
+    write_file(out / PAGE, page + "\n")
+
+
+def _picture_names(tasks: list[str]) -> dict[str, str]:
+    stems = [file_name(task) for task in tasks]
+    folded = [stem.casefold() for stem in stems]
+    return {
+        task: f"curves-{stem}{f'-{digest(task)}' * (folded.count(stem.casefold()) > 1)}.png"
+        for task, stem in zip(tasks, stems, strict=True)
+    }
+
+
+def _earlier_files(out: Path) -> list[Any]:
+    if out.is_file():
+        raise ValueError(f"{out} is a file; choose a folder with --out")
+    if not (out / DATA).exists():
+        return []
+    data = read_json(out / DATA, _DATA_LIMIT)
+    if not (isinstance(data, dict) and "tasks" in data and isinstance(data.get("files"), list)):
+        raise ValueError(f"{out / DATA} is not from a report; choose another folder with --out")
+    return data["files"]
+
+
+def _inline(path: Path) -> str:
+    return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
