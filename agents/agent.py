@@ -60,7 +60,7 @@ def checked_observations(task: Task, observations: Any) -> np.ndarray:
 
 def _plain(values: Any, dtype: type) -> np.ndarray:
     """Contiguous and writable, since any other kind of array would be compiled for anew."""
-    array = np.asarray(values, dtype)
+    array: np.ndarray = np.asarray(values, dtype)
     return array if array.flags.carray else array.copy()
 
 

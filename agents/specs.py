@@ -1,6 +1,7 @@
 """From a spec, such as `planner@budget=200` or a run folder, to a policy."""
 
 import importlib
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -43,9 +44,9 @@ def load(spec: Any, env: Any, seed: int = 0) -> Policy:
 
 
 def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1) -> Policy:
-    if not isinstance(spec, str | Path):
+    if not isinstance(spec, str | os.PathLike):
         return _from_object(spec, task)
-    name, settings = split_spec(str(spec))
+    name, settings = split_spec(os.fspath(spec))
     if name in _BUILT_IN and isinstance(spec, str):
         _check_settings(name, settings, AGENTS[name].settings)
         policy = _BUILT_IN[name](task, seed, threads, **settings)
@@ -57,7 +58,7 @@ def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1) -> Policy
         return _from_object(_imported(name), task)
     else:
         raise ValueError(f"{unknown('agent', name, AGENTS)}, a run folder or package.module:policy")
-    policy.name = str(spec)
+    policy.name = os.fspath(spec)
     return policy
 
 

@@ -26,7 +26,9 @@ CHANCE = record(
 
 def pile(capacity: int) -> np.dtype:
     """The record of a pile of up to 127 cards. The top card is `cards[height - 1]`."""
-    return record(("height", np.int8), ("counts", np.int8, MAX_KINDS), ("cards", np.int8, capacity))
+    return record(
+        ("height", np.int8), ("counts", np.int8, MAX_KINDS), ("cards", np.uint8, capacity)
+    )
 
 
 @rule

@@ -15,10 +15,13 @@ NOBODY = -1
 
 
 def state_record(actions: int, *fields: Field) -> np.dtype:
-    """A game's state: its own `fields`, and those that the engine reads."""
+    """A game's state: its own `fields`, and those that the engine reads.
+
+    A field that serves as an index is quicker unsigned: Numba tests a signed one for wrapping.
+    """
     return record(
         ("outcome", np.int8),  # these three the rules must keep up to date
-        ("actor", np.int8),
+        ("actor", np.uint8),
         ("score", np.int8),
         ("illegal", np.bool_),  # these the engine does
         ("last_actor", np.int8),

@@ -14,7 +14,7 @@ from .rng import mix, nth_word
 
 
 class Tables:
-    """Who sits where in each game. Its own chance is counter-based, so `rows` is its whole state."""
+    """Who sits where in each game. Its chance is counter-based, so `rows` is its whole state."""
 
     def __init__(self, players: int, size: int, pool: Sequence[Player], seat: int | None) -> None:
         self.players, self.pool, self.seat = players, pool, seat

@@ -1,16 +1,16 @@
-"""Counting round the table, without the division that `%` would cost in every step."""
+"""Counting round the table."""
 
 from .jit import rule
 
 
 @rule
 def seat_after(seat: int, offset: int, players: int) -> int:
-    """The seat `offset` places on, for an offset below `players`."""
+    """The seat `offset` places on, for an offset below `players`, without a division."""
     later = seat + offset
-    return later - players if later >= players else later
+    return max(later - players, 0) if later >= players else later  # `max`: known not to wrap
 
 
 @rule
 def offset_of(seat: int, viewer: int, players: int) -> int:
     """How many places after `viewer` a seat is."""
-    return seat - viewer + players if seat < viewer else seat - viewer
+    return (int(seat) + players - int(viewer)) % players

@@ -53,7 +53,8 @@ class CardGameVectorEnv(VectorEnv):
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_parts = self.task.observation_parts
-        self._observations: np.ndarray | None = None  # reused when `copy` is false
+        shape = (self.num_envs, self.task.observation_size)
+        self._observations = None if self.copy else _aligned(shape)  # written at every step
         self._everyone = np.ones(self.num_envs, bool)
         self._attributes: dict[str, list[Any]] = {}
         self._has_games = False
@@ -61,7 +62,7 @@ class CardGameVectorEnv(VectorEnv):
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Deal all games, or those of `options["reset_mask"]`, or start from `options["states"]`."""
+        """Deal all games or those of `options["reset_mask"]`; or load `options["states"]`."""
         options = options or {}
         chosen = reset_mask(options, self.num_envs)
         if not self._has_games and not chosen.all():
@@ -82,7 +83,6 @@ class CardGameVectorEnv(VectorEnv):
             super().reset(seed=seed)
         self._has_games = True
         report = self._batch.report()
-        self._observations = None if self.copy else report.observations
         if self.render_mode == "human":
             self.render()
         return report.observations, vector_info(report, chosen)
@@ -182,6 +182,14 @@ def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
     except ValueError:
         allowed = ", ".join(repr(known.value) for known in AutoresetMode)
         raise ValueError(f"autoreset_mode must be one of {allowed}, not {mode!r}") from None
+
+
+def _aligned(shape: tuple[int, int]) -> np.ndarray:
+    """Starting on a cache line, so that no wide store spans two."""
+    size = shape[0] * shape[1]
+    room = np.empty(size + 16, np.float32)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + size].reshape(shape)
 
 
 def _batched(space: spaces.Box, size: int) -> spaces.Box:

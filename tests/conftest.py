@@ -1,4 +1,5 @@
 import os
+import shlex
 
 import gymnasium
 import pettingzoo
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import settings
 from playing import TINY
 
+from coop_agents.cli import main
 from coop_envs.registration import GAME_MODULES, register
 
 # The same examples at every run, and no deadline: the first call of a kernel compiles it.
@@ -14,6 +16,21 @@ settings.load_profile("seeded")
 
 # Small networks train faster on one thread, and leave the other cores to other tests.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run `coop` in an empty folder. Returns what it printed, as `out` and `err`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(line))
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed
+
+    return run
 
 
 @pytest.fixture

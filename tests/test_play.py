@@ -23,7 +23,6 @@ ALONE = f"{PLAY} --seat 0 --seat 1"
 def coop(tmp_path, monkeypatch, capsys):
     """Run a command, typing `lines` and then ending the input. Returns all that it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *handler: None)  # leave pytest's own in place
     Path("start.json").write_text(json.dumps(POSITION))
 
     def run(command, *lines, status=0):

@@ -1,5 +1,6 @@
 """`coop train`"""
 
+import inspect
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -41,7 +42,10 @@ def train(
     from ..learned.training import train as run_training
 
     if resume and out is None and env_id is not None and Path(env_id).is_dir():
-        env_id, out = None, Path(env_id)
+        out, env_id = Path(env_id), None
+    options = parse_settings(settings)
+    for name in options.keys() & inspect.signature(run_training).parameters.keys():
+        raise ValueError(f"unknown option {name!r}: --set takes options of the env; see --help")
     try:
         run = run_training(
             *(env_id, steps, seed, out),
@@ -52,7 +56,7 @@ def train(
             device=device,
             threads=threads,
             progress=True,
-            **parse_settings(settings),
+            **options,
         )
     except KeyboardInterrupt as stop:
         print(f"stopped: {stop}" if stop.args else "stopped", file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 
-from coop_envs.checks import whole
+from coop_envs.checks import one_of, whole
 from coop_envs.files import atomic, require_new, write_json
 from coop_envs.policy import Player
 from coop_envs.registration import GAME_MODULES, known_id
@@ -16,6 +16,7 @@ from coop_envs.task import Task, make_task
 
 from ..progress import progress_bar
 from ..search.solver import solver_for
+from ..streams import EVALUATION_SPLITS, MAX_GAMES
 from .play import moves, play_games, seat_team
 from .result import Result
 from .statistics import paired_difference
@@ -46,9 +47,11 @@ def compare(
     solver = solver_for(task) if (is_solved(task) if regret is None else regret) else None
     head = header(env_id, task, games, seed, split)
     if out is not None:
-        require_new(out).mkdir(parents=True, exist_ok=True)
+        require_new(out)
     if solver is not None:
         head["optimum"] = solver.value_before_deal
+    if out is not None:
+        out.mkdir(parents=True, exist_ok=True)
     results = []
     for team, players in zip(teams, lineups, strict=True):
         with progress_bar(team, games) as bar:
@@ -67,6 +70,10 @@ def compare(
 
 
 def header(env_id: str, task: Task, games: int, seed: int, split: str) -> dict[str, Any]:
+    """What the figures are of. Refuses deals that no stream has."""
+    whole("games", games, 1, MAX_GAMES)
+    one_of("split", split, EVALUATION_SPLITS)
+    whole("seed", seed, 0)
     about = {"format": FORMAT, "id": known_id(env_id), "options": task.options}
     return about | {"games": games, "seed": seed, "split": split}
 

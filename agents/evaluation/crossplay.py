@@ -37,6 +37,7 @@ def cross_play(
         raise ValueError(f"cross-play takes from 2 to {MAX_AGENTS} agents, not {len(specs)}")
     task, count = make_task(env_id, options), len(specs)
     agents = [seat_team([spec], task, seed, threads)[0] for spec in specs]
+    head = header(env_id, task, games, seed, split)
     require_memory(games * (count**2 + 64), f"games={games:,}")
     if out is not None:
         require_new(out).mkdir(parents=True, exist_ok=True)
@@ -57,7 +58,7 @@ def cross_play(
     alone = np.trace(wins, dtype=np.int64)
     own = alone / (count * task.players)
     mixed = (wins.sum((0, 1)) - alone) / (count * (count - 1) * task.players)
-    table = header(env_id, task, games, seed, split) | {
+    table = head | {
         "agents": list(specs),
         "win_rates": (wins.mean(2) / task.players).tolist(),
         "ci95": [[share_interval(cell / task.players) for cell in row] for row in wins],

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from coop_envs.checks import flag, shown, typed_list, unknown, whole
+from coop_envs.checks import flag, one_of, shown, typed_list, unknown, whole
 from coop_envs.task import Task
 
 from ..values import count
@@ -33,7 +33,9 @@ class Hyperparameters:
     n_steps: int
     batch_size: int
     n_epochs: int
+    optimizer: str
     learning_rate: float
+    weight_decay: float
     gamma: float
     gae_lambda: float
     clip_range: float
@@ -79,6 +81,8 @@ def checked(values: Mapping[str, Any]) -> Hyperparameters:
 def _checked_value(name: str, value: Any) -> Any:
     if name in _COUNTS:
         return count(name, value, *_COUNTS[name])
+    if name == "optimizer":
+        return one_of(name, value, ("muon", "adam"))
     if name == "bfloat16":
         return flag(name, value)
     if name.endswith("_layers"):

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
 from .hyperparameters import Hyperparameters
+from .muon import Muon
 
 _FORBIDDEN = 1e8  # taken off the logit of an illegal action
 
@@ -35,10 +36,10 @@ class LeanPolicy(MaskableActorCriticPolicy):
 
     def __init__(self, *args: Any, bfloat16: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.bfloat16 = bfloat16
+        self._in_bfloat16 = bfloat16
 
     def _outputs(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
-        with torch.autocast(observations.device.type, torch.bfloat16, self.bfloat16):
+        with torch.autocast(observations.device.type, torch.bfloat16, self._in_bfloat16):
             actor, critic = self.mlp_extractor(self.features_extractor(observations))
             logits = self.action_net(actor)
         logits = logits.float()
@@ -65,7 +66,8 @@ class LeanPolicy(MaskableActorCriticPolicy):
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self._outputs(obs, action_masks)
-        return values, *_LogChanceAndEntropy.apply(logits, actions[:, None])
+        log_chances, entropy = _LogChanceAndEntropy.apply(logits, actions[:, None])
+        return values, log_chances, entropy
 
     def weights(self) -> dict[str, np.ndarray]:
         """The layers as a policy file names them. They share memory with the model on a CPU."""
@@ -99,7 +101,7 @@ class _LogChanceAndEntropy(torch.autograd.Function):
         return logs.gather(1, actions)[:, 0], entropy
 
     @staticmethod
-    def backward(context: Any, by_log: Tensor, by_entropy: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, by_log: Tensor, by_entropy: Tensor) -> tuple[Tensor, None]:
         logs, chances, entropy, actions = context.saved_tensors
         shift = -(by_log + by_entropy * entropy)
         gradient = torch.addcmul(shift[:, None], logs, by_entropy[:, None], value=-1).mul_(chances)
@@ -150,6 +152,17 @@ def make_model(env: VecEnv, chosen: Hyperparameters, seed: int, device: str) -> 
         # SB3 counts a rollout as done before learning from it, so the last would get a rate of 0.
         return chosen.learning_rate * (remaining + 1 / chosen.rollouts)
 
+    decay = {"weight_decay": chosen.weight_decay}
+    optimizers = {
+        "muon": {
+            "optimizer_class": Muon,
+            "optimizer_kwargs": decay | {"bfloat16": chosen.bfloat16},
+        },
+        "adam": {
+            "optimizer_class": torch.optim.AdamW,
+            "optimizer_kwargs": decay | {"eps": 1e-5, "fused": True},
+        },
+    }
     return LeanPPO(
         LeanPolicy,
         env,
@@ -170,7 +183,7 @@ def make_model(env: VecEnv, chosen: Hyperparameters, seed: int, device: str) -> 
             "net_arch": {"pi": chosen.actor_layers, "vf": chosen.critic_layers},
             "bfloat16": chosen.bfloat16,
             "activation_fn": nn.ReLU,
-            "optimizer_kwargs": {"eps": 1e-5, "fused": True, "betas": (0.9, 0.99)},
+            **optimizers[chosen.optimizer],
         },
         seed=seed,
         device=device,

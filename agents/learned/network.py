@@ -35,10 +35,8 @@ class Network(Agent):
             )
             for index in range(depth)
         ]
-        # Hidden hands add features at the end: those a policy never met get no weight.
         first, bias = self.layers[0]
-        missing = max(task.observation_size - len(first), 0)
-        self.layers[0] = (np.pad(first, ((0, missing), (0, 0)))[: task.observation_size], bias)
+        self.layers[0] = (with_inputs(first.T, task.observation_size).T, bias)
 
     def logits(self, observations: np.ndarray) -> np.ndarray:
         values = observations
@@ -66,6 +64,11 @@ class Network(Agent):
             chosen[close] = exact.argmax(1)
         actions[rows] = chosen
         return actions
+
+
+def with_inputs(weight: np.ndarray, inputs: int) -> np.ndarray:
+    """Hidden hands add features at the end: those that a policy never met get no weight."""
+    return np.pad(weight, ((0, 0), (0, max(inputs - weight.shape[1], 0))))[:, :inputs]
 
 
 def _gumbel(seeds: np.ndarray, width: int) -> np.ndarray:

@@ -26,7 +26,7 @@ from ..specs import policy_for, split_spec
 from .curve_plot import plot_curve
 from .folder import claimed, new_folder
 from .model import LeanPPO, make_model
-from .network import Network, load_weights
+from .network import Network, load_weights, with_inputs
 from .plan import Plan, make_plan
 from .recorder import Recorder, validate
 from .run import ABOUT, FORMAT, POLICY, RESUME, SNAPSHOTS, Run
@@ -149,10 +149,13 @@ def _start_from(model: LeanPPO, plan: Plan) -> None:
         raise ValueError(f"init takes a run folder and at most @step=, not {shown(plan.init)}")
     weights, _ = load_weights(Run(name).policy_file(settings.get("step")), plan.task, name)
     layers = model.policy.named_layers()
-    if {n: w.shape for n, w in weights.items()} != {n: tuple(w.shape) for n, w in layers.items()}:
-        raise ValueError(f"init: the layers of {name} differ in size from this run's")
-    for layer, weight in layers.items():
-        weight.data.copy_(torch.from_numpy(weights[layer]))
+    for layer in weights.keys() | layers.keys():
+        given = weights.get(layer)
+        if given is not None and layer.endswith(".0.weight") and layer in layers:
+            given = with_inputs(given, layers[layer].shape[1])
+        if given is None or layer not in layers or given.shape != layers[layer].shape:
+            raise ValueError(f"init: the layers of {name} differ in size from this run's")
+        layers[layer].data.copy_(torch.from_numpy(given))
 
 
 def _checked(device: str) -> str:

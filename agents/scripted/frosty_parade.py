@@ -17,9 +17,11 @@ from .ranking import UNPLAYABLE, action_of, ranked
 
 BLIND_ORDER = ("answer", "move", "invite", "discard")
 
-CARD = 100  # the worth of one card, in points
-WILD_COST = 45  # for spending a wild where a plain card might do later
-SWAP_BONUS = 0
+# Costs, in points. Among equals the highest action number wins, so a swap goes before a move.
+CARD = 100
+DISCARDED_CARD = 60  # a hand with no good turn in it is worth less than others
+WILD_COST = 15  # on top, since a wild would serve for any kid later
+DOUBLE_DISCOUNT = 10  # for a card that is held twice
 
 _PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.int8)
 _PAIR[tuple(np.transpose(PAIRS))] = range(len(PAIRS))
@@ -34,13 +36,13 @@ def gain(view: Record, position: int, other: int) -> int:
 
 @rule
 def choose(view: Record, legal: np.ndarray, options: Record) -> int:
-    best = ranked(-CARD * int(view.hand_sizes[0]) - 1, DISCARD, legal)
+    best = ranked(-DISCARDED_CARD * int(view.hand_sizes[0]), DISCARD, legal)
     invited = 0
     for position in range(MAX_KIDS):
         invited += position * int(view.invited[position])
     for position in range(MAX_KIDS):
         wild = int(view.hands[0, position] == 0)
-        cost = CARD + WILD_COST * wild
+        cost = CARD + WILD_COST * wild - DOUBLE_DISCOUNT * (view.hands[0, position] > 1)
         if not legal[DISCARD]:
             points = gain(view, position, invited) * (position != invited) - cost
             best = max(best, ranked(points, answer_action(position, wild), legal))
@@ -54,8 +56,7 @@ def choose(view: Record, legal: np.ndarray, options: Record) -> int:
                 answer = likely_answer(view, options, position, offset)
             else:
                 answer = best_answer(view, options, position, offset)
-            points = answer - cost + SWAP_BONUS
-            best = max(best, ranked(points, invite_action(position, offset, wild), legal))
+            best = max(best, ranked(answer - cost, invite_action(position, offset, wild), legal))
     return action_of(best)
 
 

@@ -73,18 +73,18 @@ def mark_legal(game: Record, options: Record) -> None:
     holds = row(hand) > 0
     put(legal, DISCARD, holds & (game.phase == DISCARDING), HAND_KINDS)
     legal[PASS] = game.phase != DISCARDING
-    if game.phase != ACTING:
-        return
-    has_rainbows = hand[RAINBOW] >= row(RAINBOWS_USED)
+    acting = game.phase == ACTING  # a branch on this could not be predicted
+    has_rainbows = (hand[RAINBOW] >= row(RAINBOWS_USED)) & acting
+    has_wand, unicorns = acting & (hand[WAND] > 0), acting * hand[UNICORN]
     for colour in range(options.colours):
         has_set = has_rainbows & (hand[colour] >= row(FAIRIES_USED))
         put(legal, collect_action(colour, 0), has_set & (game.jewels[colour] == 0), SET_SIZE + 1)
     on_table = row(game.hands[0]) + row(game.hands[1]) + row(game.hands[2]) + row(game.hands[3])
     fairy_shown = (on_table > 0) | (held_by_anyone(game, RAINBOW) > 0)
-    put(legal, USE_WAND, fairy_shown & (row(game.snow) > 0) & (hand[WAND] > 0), MAX_COLOURS)
+    put(legal, USE_WAND, fairy_shown & (row(game.snow) > 0) & has_wand, MAX_COLOURS)
     for offset in range(1, options.players):
-        put(legal, give_action(offset, 0), holds & (hand[UNICORN] > 0), UNICORN)
-        legal[give_action(offset, UNICORN)] = hand[UNICORN] > 1
+        put(legal, give_action(offset, 0), holds & (unicorns > 0), UNICORN)
+        legal[give_action(offset, UNICORN)] = unicorns > 1
 
 
 @rule

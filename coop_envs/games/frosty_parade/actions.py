@@ -32,7 +32,7 @@ def answer_action(position: int, wild: int) -> int:
 
 
 # The same numbering, from action to meaning.
-POSITION, USES_WILD, BACKWARD, OFFSET = np.zeros((4, ACTIONS), np.int8)
+POSITION, USES_WILD, BACKWARD, OFFSET = np.zeros((4, ACTIONS), np.uint8)
 for _position in range(MAX_KIDS):
     for _wild in (0, 1):
         _moves = [move_action(_position, backward, _wild) for backward in (0, 1)]

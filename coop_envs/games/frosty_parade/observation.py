@@ -8,7 +8,7 @@ from ...rows import ROW, copy_into, put, row
 from ...seats import offset_of, seat_after
 from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES, Options
 from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, ORDERS, PAIRS
-from .rules import POSITIONS, by_position, cards_left, disorder, position_of
+from .rules import POSITIONS, by_position, cards_left, position_of, show_tile
 from .state import CARD_KINDS, MAX_CARDS, NO_KID, NO_TURN, SWAPPED, WILD
 
 _MAX_HAND = 5  # play reaches 4; a written position may have an inviter with a full hand
@@ -42,7 +42,7 @@ def size(options: Options) -> int:
 @rule
 def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
     players = options.players
-    order = disorder(game)
+    order = game.disorder
     copy_into(view.goes_to, _GOES_TO[order])
     copy_into(view.gains, GAIN[order])
     view.cards_needed = NEEDED[order]
@@ -101,7 +101,8 @@ def recall(game: Record, options: Record, view: Record) -> bool:
     game.invited_kid = _marked(view.invited)
     if not 0 <= game.score < options.goal or max(game.turn, game.actor) >= players:
         return False
-    game.tile = game.tiles[game.score] = NUMBER[digits]
+    game.tiles[game.score] = NUMBER[digits]
+    show_tile(game, int(NUMBER[digits]))
     for offset in range(players):
         game.hand_sizes[offset] = view.hand_sizes[offset]
         if options.hidden_hands:

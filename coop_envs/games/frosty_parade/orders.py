@@ -16,7 +16,7 @@ ORDER_COUNT = np.array([math.factorial(kids) for kids in range(MAX_KIDS + 1)])
 
 # An order's first five entries, read as digits in base six, give its number.
 _DIGITS = MAX_KIDS ** np.arange(MAX_KIDS - 2, -1, -1)
-NUMBER = np.zeros(MAX_KIDS ** (MAX_KIDS - 1), np.int16)
+NUMBER = np.zeros(MAX_KIDS ** (MAX_KIDS - 1), np.uint16)
 NUMBER[ORDERS[:, :-1] @ _DIGITS] = np.arange(len(ORDERS))
 
 
@@ -25,12 +25,20 @@ def number_of(order: list[int]) -> int:
     return int(NUMBER[np.array([*order, *range(len(order), MAX_KIDS)])[:-1] @ _DIGITS])
 
 
-def _sorting_tables() -> tuple[np.ndarray, np.ndarray]:
-    after_trade = np.empty((len(ORDERS), len(PAIRS)), int)
-    for pair, (front, back) in enumerate(PAIRS):
+def _after_trades() -> np.ndarray:
+    table = np.empty((len(ORDERS), MAX_KIDS, MAX_KIDS), np.uint16)
+    for one, other in itertools.product(range(MAX_KIDS), repeat=2):
         traded = ORDERS.copy()
-        traded[:, [front, back]] = ORDERS[:, [back, front]]
-        after_trade[:, pair] = NUMBER[traded[:, :-1] @ _DIGITS]
+        traded[:, [one, other]] = ORDERS[:, [other, one]]
+        table[:, one, other] = NUMBER[traded[:, :-1] @ _DIGITS]
+    return table
+
+
+AFTER_TRADE = _after_trades()  # [order, position, position]: the order once those two trade places
+
+
+def _sorting_tables() -> tuple[np.ndarray, np.ndarray]:
+    after_trade = np.stack([AFTER_TRADE[:, front, back] for front, back in PAIRS], axis=1)
     cost = np.array([1 if back == front + 1 else 2 for front, back in PAIRS])
     needed = np.where(np.arange(len(ORDERS)) == 0, 0, 99)
     while ((fewer := np.minimum(needed, (needed[after_trade] + cost).min(axis=1))) < needed).any():

@@ -10,6 +10,7 @@ from ...records import Record
 from ...rows import ROW
 from .options import MAX_TILES, Options
 from .orders import ORDERS, number_of
+from .rules import show_tile
 from .state import DISCARDED, NO_KID, NO_TURN, SWAPPED, WILD
 
 KEYS = (
@@ -97,7 +98,8 @@ def _read_tiles(game: Record, options: Options, data: dict[str, Any]) -> None:
         for index, tile in enumerate(some)
     ]
     game.tiles[:] = ([0] * completed + numbers + [0] * MAX_TILES)[:MAX_TILES]
-    game.tile, game.score = numbers[0], completed
+    game.score = completed
+    show_tile(game, numbers[0])
     game.given_tiles = options.goal + len(spare) if options.tiles else 0
 
 

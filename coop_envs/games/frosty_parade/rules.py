@@ -24,10 +24,11 @@ from .actions import (
     move_action,
 )
 from .options import MAX_PLAYERS
-from .orders import MAX_KIDS, NEEDED, NUMBER, ORDER_COUNT, PLACE
+from .orders import AFTER_TRADE, MAX_KIDS, NEEDED, NUMBER, ORDER_COUNT, PLACE
 from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, SWAPPED, WILD
 
-STARTING_ORDER = 0
+STARTING_ORDER = IN_ORDER = 0
+WIN_PROGRESS = 5  # a win counts as this many cards in the shaped reward
 POSITIONS = np.arange(ROW, dtype=np.int8)
 
 
@@ -72,9 +73,17 @@ def shuffle_tiles(game: Record, options: Record, first: int) -> None:
 def turn_up_tile(game: Record, options: Record) -> None:
     if game.chance.scripted:
         order = scripted_choice(game.chance, ORDER_COUNT[options.kids] - 1)
-        game.tile = order + (order >= game.tile)
+        show_tile(game, order + int(order >= game.tile))
     else:
-        game.tile = game.tiles[game.score]
+        show_tile(game, int(game.tiles[game.score]))
+
+
+@rule
+def show_tile(game: Record, tile: int) -> None:
+    digits = 0
+    for position in range(MAX_KIDS - 1):
+        digits = MAX_KIDS * digits + int(PLACE[tile, game.parade[position]])
+    game.tile, game.disorder = tile, NUMBER[digits]
 
 
 @rule
@@ -102,13 +111,14 @@ def mark_legal(game: Record, options: Record) -> None:
     held = by_position(game, game.hands[actor])
     has_card = held > 0
     has_wild = (position < options.kids) & (game.hands[actor, WILD] > 0)
-    if game.invited_kid != NO_KID:
-        differs = row(game.parade) != game.invited_kid
-        has_no_other = held == game.hand_sizes[actor]
-        put(legal, answer_action(0, 0), has_card & (differs | has_no_other), MAX_KIDS)
-        put(legal, answer_action(0, 1), has_wild & differs, MAX_KIDS)
-        return
-    legal[DISCARD] = True
+    # Both cases are worked out, which is quicker than a branch that cannot be predicted.
+    answering, on_turn = game.invited_kid != NO_KID, game.invited_kid == NO_KID
+    differs = row(game.parade) != game.invited_kid
+    has_no_other = held == game.hand_sizes[actor]
+    put(legal, answer_action(0, 0), has_card & answering & (differs | has_no_other), MAX_KIDS)
+    put(legal, answer_action(0, 1), has_wild & answering & differs, MAX_KIDS)
+    has_card, has_wild = has_card & on_turn, has_wild & on_turn
+    legal[DISCARD] = on_turn
     room_in_front, room_behind = position > 0, position < options.kids - 1
     put(legal, move_action(0, 0, 0), has_card & room_in_front, MAX_KIDS)
     put(legal, move_action(0, 1, 0), has_card & room_behind, MAX_KIDS)
@@ -130,12 +140,12 @@ def apply(game: Record, options: Record, action: int) -> None:
         discard(game, options)
         end_turn(game, options)
         return
-    position, wild = POSITION[action], USES_WILD[action]
+    position, wild = int(POSITION[action]), int(USES_WILD[action])
     kid = game.parade[position]
     game.hands[game.actor, WILD if wild else kid] -= 1
     game.hand_sizes[game.actor] -= 1
     if action < INVITE:
-        neighbour = position - 1 + 2 * BACKWARD[action]
+        neighbour = position - 1 + 2 * int(BACKWARD[action])
         note_turn(game, MOVED_FORWARD + BACKWARD[action], kid, wild, game.parade[neighbour])
         trade_places(game, position, neighbour)
         draw_card(game, player)
@@ -167,7 +177,7 @@ def discard(game: Record, options: Record) -> None:
 @rule
 def end_turn(game: Record, options: Record) -> None:
     """Score the parade, then finish the game or pass the turn on."""
-    if cards_needed(game) == 0:
+    if game.disorder == IN_ORDER:
         game.score += 1
         if game.score == options.goal:
             game.outcome = WIN
@@ -195,6 +205,7 @@ def note_turn(game: Record, kind: int, kid: int, wild: int, other_kid: int) -> N
 @rule
 def trade_places(game: Record, position: int, other: int) -> None:
     game.parade[position], game.parade[other] = game.parade[other], game.parade[position]
+    game.disorder = AFTER_TRADE[game.disorder, position, other]
 
 
 @rule
@@ -206,18 +217,9 @@ def position_of(game: Record, kid: int) -> int:
 
 
 @rule
-def disorder(game: Record) -> int:
-    """The number of the order that says where the kid at each position must go."""
-    digits = 0
-    for position in range(MAX_KIDS - 1):
-        digits = MAX_KIDS * digits + np.int64(PLACE[game.tile, game.parade[position]])
-    return NUMBER[digits]
-
-
-@rule
 def cards_needed(game: Record) -> int:
     """The fewest cards that could complete the face-up tile."""
-    return int(NEEDED[disorder(game)])
+    return int(NEEDED[game.disorder])
 
 
 @rule
@@ -231,7 +233,8 @@ def cards_left(game: Record) -> int:
 @rule
 def progress(game: Record, options: Record) -> int:
     """Falls by one for each card that did not bring the parade a card nearer to its tile."""
-    return int(game.cards_asked) - cards_needed(game) + cards_left(game)
+    bonus = WIN_PROGRESS if game.outcome == WIN else 0
+    return int(game.cards_asked) - cards_needed(game) + cards_left(game) + bonus
 
 
 @rule

@@ -19,12 +19,13 @@ NO_TURN, MOVED_FORWARD, MOVED_BACK, SWAPPED, DISCARDED = range(5)
 
 STATE = state_record(
     ACTIONS,
-    ("turn", np.int8),  # whose turn it is; the helper is the actor while an invitation is open
+    ("turn", np.uint8),  # whose turn it is; the helper is the actor while an invitation is open
     ("invited_kid", np.int8),  # NO_KID without an invitation
-    ("parade", np.int8, ROW),  # the kid at each position, then WILD
+    ("parade", np.uint8, ROW),  # the kid at each position, then WILD
     ("hands", np.int8, (MAX_PLAYERS, ROW)),  # how many of each card
     ("hand_sizes", np.int8, MAX_PLAYERS),
     ("tile", np.int16),  # the face-up one
+    ("disorder", np.uint16),  # the order that says where the kid at each position must go
     ("tiles", np.int16, MAX_TILES),  # this game's, in order; `score` of them are completed
     ("given_tiles", np.int8),  # how many of those come from `tiles=`; 0 if they are random
     ("cards_asked", np.int16),  # what the later tiles needed when turned up, for the shaped reward

@@ -1,0 +1,88 @@
+"""Install the package as a user would, and use it from outside the checkout.
+
+`python .ci/check_install.py [wheel] [sdist] [git] [--train]`; by default, the wheel alone.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+MAX_PRETRAINED_BYTES = 10**7
+PLAY = """
+import gymnasium, coop_envs, coop_agents, agents
+assert agents.OWN and all("site-packages" in m.__file__ for m in (coop_envs, coop_agents))
+env = gymnasium.make("FairyGarden-v0")
+_, info = env.reset(seed=0)
+env.step(env.action_space.sample(info["action_mask"]))
+"""
+
+
+def run(*command: str | Path, folder: Path, status: int = 0, **variables: str) -> str:
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
+    if done.returncode != status:
+        sys.exit(
+            f"{' '.join(map(str, command))}: exit {done.returncode}\n{done.stdout}{done.stderr}"
+        )
+    return done.stdout if status == 0 else done.stderr
+
+
+def build(scratch: Path) -> dict[str, str]:
+    """The source archive, and the wheel built from it."""
+    run(sys.executable, "-m", "build", "--outdir", scratch, ROOT, folder=scratch)
+    (wheel,), (archive,) = scratch.glob("*.whl"), scratch.glob("*.tar.gz")
+    files = zipfile.ZipFile(wheel).infolist()
+    tops = {file.filename.split("/")[0] for file in files if ".dist-info/" not in file.filename}
+    assert tops == {"coop_envs", "coop_agents"}, tops
+    weights = sum(file.file_size for file in files if file.filename.endswith(".safetensors"))
+    assert 0 < weights < MAX_PRETRAINED_BYTES, weights
+    return {"wheel": wheel.as_uri(), "sdist": archive.as_uri(), "git": f"git+{ROOT.as_uri()}"}
+
+
+def check(source: str, train: bool, scratch: Path) -> None:
+    programs, home = scratch / "venv" / "bin", scratch / "project"
+    (home / "agents").mkdir(parents=True)
+    (home / "agents" / "__init__.py").write_text("OWN = True\n")
+    run(sys.executable, "-m", "venv", programs.parent, folder=home)
+    requirement = f"coop-envs{'[train]' if train else ''} @ {source}"
+    pins = ROOT / "constraints.txt"
+    run(programs / "pip", "install", "--no-compile", "-c", pins, requirement, folder=home)
+    # Permissions do not stop root, so files stand where the caches' folders would be made.
+    for package in programs.parent.glob("lib/*/site-packages/coop_*/**/__init__.py"):
+        (package.parent / "__pycache__").touch()
+    cache = {"XDG_CACHE_HOME": str(scratch / "cache")}
+    run(programs / "python", "-c", PLAY, folder=home, status=0, **cache)
+
+    def coop(*words: str, status: int = 0) -> str:
+        return run(programs / "coop", *words, folder=home, status=status, **cache)
+
+    (result,) = json.loads(coop("eval", "FairyGarden-v0", "pretrained", "--json"))["results"]
+    assert result["win_rate"] > 0.7, result
+    if train:
+        assert "Saved in" in coop("train", "FairyGarden-v0", "--steps", "20k")
+    else:
+        assert "pip install" in coop("train", status=2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="*", default=["wheel"])
+    parser.add_argument("--train", action="store_true", help="with the train extra, and use it")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as built:
+        sources = build(Path(built))
+        for name in arguments.sources:
+            with tempfile.TemporaryDirectory() as scratch:
+                check(sources[name], arguments.train, Path(scratch))
+            print(f"installed from the {name}: works")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: train test lint wheel-check bench results pretrained
+
+train: $(READY)
+	$(BIN)/python train.py $(ARGS)
+
+test: $(READY)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel-check: $(READY)
+	$(BIN)/python .ci/check_install.py $(ARGS)
+
+bench: .venv-bench/.ready
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+results: $(READY)
+	$(BIN)/coop sweep studies/results.toml
+	$(BIN)/python studies/publish.py
+
+pretrained: $(READY)
+	$(BIN)/python studies/pretrain.py $(ARGS)
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[train,cluster,dev]"
+	touch $@
+
+.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/peers.txt
+	test -x .venv-bench/bin/python || $(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet -c constraints.txt -e ".[train,cluster]" -r benchmarks/peers.txt
+	touch $@
