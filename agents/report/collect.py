@@ -12,7 +12,7 @@ import numpy as np
 from coop_envs.checks import at
 from coop_envs.task import COMMON_OPTIONS, make_task
 
-from ..learned.run import ABOUT, CurveRow, Run
+from ..learned.run import ABOUT, CURVE, CurveRow, Run
 from ..sweep import layout
 from ..sweep.study import task_name
 
@@ -49,19 +49,20 @@ class Found:
 
 def collect(folders: Sequence[Path]) -> Found:
     entries, optima, indexes, notes = [], [], [], []
-    for path in _files(folders):
-        if path.name == layout.INDEX:
+    for kind, path in _files(folders):
+        if kind == layout.INDEX:
             indexes.append(layout.read_index(path))
-        elif path.name == layout.OPTIMUM and path.parent.name != layout.BASELINES:
+        elif kind == layout.OPTIMUM:
             optima.append(layout.read_optimum(path))
-        elif path.name != ABOUT:
+        elif kind == layout.BASELINES:
             entries.append(_baseline(path))
         elif (run := Run(path.parent)).finished:
             entries.append(_run(run))
         else:
             notes.append(f"{run.folder} is not finished, and is left out")
     if not entries and not optima:
-        raise ValueError(f"there are no finished runs or baselines in {_listed(folders)}")
+        places = ", ".join(map(str, folders))
+        raise ValueError(f"there are no finished runs or baselines in {places}")
     tasks = {name: Task(name) for name in [e.task for e in entries] + [o["task"] for o in optima]}
     for optimum in optima:
         tasks[optimum["task"]].optimum = optimum["value"]
@@ -75,11 +76,7 @@ def collect(folders: Sequence[Path]) -> Found:
     return Found(title, [tasks[name] for name in order], notes)
 
 
-def _listed(folders: Iterable[Path]) -> str:
-    return ", ".join(map(str, folders))
-
-
-def _files(folders: Sequence[Path]) -> Iterator[Path]:
+def _files(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
     seen = set()
     for top in folders:
         if not top.is_dir():
@@ -91,13 +88,14 @@ def _files(folders: Sequence[Path]) -> Iterator[Path]:
                 inner.clear()
                 continue
             seen.add(folder.resolve())
-            if ABOUT in names:
+            # Users name things too: a baseline may be called "run", and a run "baselines".
+            if folder.name == layout.BASELINES and not inner and CURVE not in names:
+                yield from ((layout.BASELINES, path) for path in sorted(folder.glob("[!.]*.json")))
+            elif ABOUT in names:
                 inner.clear()
-                yield folder / ABOUT
-            elif folder.name == layout.BASELINES:
-                yield from sorted(folder.glob("[!.]*.json"))
+                yield ABOUT, folder / ABOUT
             else:
-                yield from (folder / n for n in (layout.INDEX, layout.OPTIMUM) if n in names)
+                yield from ((n, folder / n) for n in (layout.INDEX, layout.OPTIMUM) if n in names)
 
 
 def _baseline(path: Path) -> Entry:

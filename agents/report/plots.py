@@ -8,6 +8,7 @@ from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..figures import label, save_figure
@@ -26,19 +27,25 @@ def plot_curves(
     tasks = tasks[:MAX_PANELS]
     columns = 1 if len(tasks) == 1 else 2 if len(tasks) in (2, 4) else 3 if len(tasks) < 10 else 4
     rows = math.ceil(len(tasks) / columns)
-    width, height = (7.5, 4.2) if len(tasks) == 1 else (max(3.3 * columns, 8), 2.5 * rows + 0.4)
-    figure = Figure(dpi=120, layout="constrained")
+    figure = Figure(dpi=120, layout=ConstrainedLayoutEngine(hspace=0.06))
     styles = _styles(everything)
     lines: dict[tuple[str, str], Any] = {}
     for number, task in enumerate(tasks, 1):
         lines |= _panel(figure.add_subplot(rows, columns, number), task, styles)
-    names = [label(name, 60) for _, name in lines]
-    across = min(max(int(width * 12 // (max(map(len, names)) + 8)), 1), len(names))
-    handles = list(lines.values())
-    figure.legend(handles, names, loc="outside upper center", ncols=across, frameon=False)
-    figure.set_size_inches(width, height + 0.25 * math.ceil(len(names) / across))
-    figure.supxlabel("training steps", fontsize="medium")
-    figure.supylabel("win rate", fontsize="medium")
+    handles, names = list(lines.values()), [label(name, 60) for _, name in lines]
+    legend_width = (max(map(len, names)) + 8) / 12  # in inches, about
+    if len(tasks) == 1:
+        figure.legend(handles, names, loc="outside right center", frameon=False)
+        figure.set_size_inches(6 + legend_width, max(4, 0.25 * len(names)))
+    else:
+        width = max(3.3 * columns, 8)
+        across = min(int(width // legend_width), len(names))
+        figure.legend(handles, names, loc="outside upper center", ncols=across, frameon=False)
+        figure.set_size_inches(width, 2.5 * rows + 0.4 + 0.25 * math.ceil(len(names) / across))
+    for axes in figure.axes[-columns:]:
+        axes.set_xlabel("training steps")
+    for axes in figure.axes[::columns]:
+        axes.set_ylabel("win rate")
     save_figure(figure, path)
 
 

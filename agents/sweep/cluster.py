@@ -9,13 +9,14 @@ from contextlib import contextmanager
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.utils import silence_logging_cmgr
 
 _HOST = "127.0.0.1"
 _CONNECT_SECONDS = 15
 _LOCAL: dict[str, object] = {
     # A job that waits behind a long one could have started on another worker.
     "distributed.scheduler.worker-saturation": 1.0,
-    # Dask's own value has the C library return memory to the system at every training step.
+    # Dask has the C library hand back freed memory at once, which training needs again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.worker.profile.enabled": False,
     # Even without a dashboard there are HTTP servers. These serve nothing.
@@ -55,7 +56,7 @@ def remote_client(address: str) -> Iterator[Client]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:
         threads = client.nthreads().values()
         if not threads:
             warnings.warn(f"{address} has no workers yet; waiting for some", stacklevel=1)

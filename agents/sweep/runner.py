@@ -65,6 +65,8 @@ class _Sweep:
     def finish(self) -> dict[str, Outcome]:
         self._send_ready()
         for future in self.futures:
+            if future.cancelled():
+                raise ConnectionError("the scheduler is gone; the jobs that finished are kept")
             job = self.sent.pop(future.key)
             outcome = _outcome_of(future)
             if outcome.error is None:
@@ -108,5 +110,5 @@ def _outcome_of(future: Any) -> Outcome:
         return future.result()
     except KilledWorker as error:
         return Outcome(error=f"{error.allowed_failures + 1} workers died doing it")
-    except Exception as error:  # the cluster is gone, or a worker lacks this package
+    except Exception as error:  # as when a worker lacks this package
         return Outcome(error=f"{type(error).__name__}: {error}")

@@ -14,7 +14,7 @@ MAX_JOBS = 10_000
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     try:
         return tomllib.loads(text)
     except RecursionError:
