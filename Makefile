@@ -24,10 +24,11 @@ bench: .venv-bench/.ready
 
 results: $(READY)
 	$(BIN)/coop sweep studies/results.toml
-	$(BIN)/python studies/publish.py
+	$(BIN)/python -m studies.strangers
+	$(BIN)/python -m studies.publish
 
 pretrained: $(READY)
-	$(BIN)/python studies/pretrain.py $(ARGS)
+	$(BIN)/python -m studies.pretrain $(ARGS)
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -36,7 +36,9 @@ class Agent:
             raise ValueError("observations, action_masks and context must have as many rows")
         actions = self.choose(observations, masks, seeds)
         if len(actions) and actions.min() < 0:
-            raise ValueError(f"row {actions.argmin()} of action_masks allows no action")
+            raise ValueError(
+                f"row {actions.argmin()} of action_masks allows no action that is legal"
+            )
         return actions
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:

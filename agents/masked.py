@@ -1,10 +1,11 @@
 """The agents that look only at the mask: `random` and `blind`."""
 
+import functools
+
 import numpy as np
 
 from coop_envs.jit import Compiler, rule
 from coop_envs.rng import mix, scaled
-from coop_envs.task import Task
 from coop_envs.threads import in_shares
 
 from .agent import Agent
@@ -30,33 +31,37 @@ def _bits(words: np.ndarray, start: int, stop: int) -> np.uint64:
     """Bits `start` to `stop` of a packed array, or the first 64 of those."""
     index, shift = np.uint64(start) >> np.uint64(6), np.uint64(start & 63)
     word = (words[index] >> shift) | ((words[index + _ONE] << _ONE) << (np.uint64(63) - shift))
-    return word & (~np.uint64(0) >> np.uint64(max(_WORD - (stop - start), 0)))
+    word &= ~np.uint64(0) >> np.uint64(min(max(_WORD - (stop - start), 0), _WORD - 1))
+    return word if start < stop else np.uint64(0)
+
+
+@rule
+def _place_of_one(word: np.uint64, skip: int) -> int:
+    """Where the set bit after the first `skip` is: a binary search with no branch."""
+    place = 0
+    for half in (32, 16, 8, 4, 2, 1):
+        below = _ones(word & ((_ONE << np.uint64(half)) - _ONE))
+        beyond = -np.int64(skip >= below)
+        skip -= below & beyond
+        place += half & beyond
+        word >>= np.uint64(half & beyond)
+    return place
 
 
 @Compiler("the random agent", __name__).kernel
 def _choose(
-    words: np.ndarray, width: int, groups: np.ndarray, seeds: np.ndarray, actions: np.ndarray
+    words: np.ndarray, width: int, start: int, stop: int, seeds: np.ndarray, actions: np.ndarray
 ) -> None:
-    """Choose uniformly among the legal actions of the first group that has any."""
+    """In rows that have no action yet, choose uniformly among the legal ones of a range."""
     for row in range(len(actions)):
-        action, base = -1, row * width
-        for group in range(len(groups)):
-            start, stop = base + groups[group, 0], base + groups[group, 1]
-            legal, at = 0, start
-            while at < stop:
-                legal += _ones(_bits(words, at, stop))
-                at += _WORD
-            if legal > 0:
-                skip, word = scaled(mix(seeds[row]), legal), _bits(words, start, stop)
-                while skip >= _ones(word):
-                    skip -= _ones(word)
-                    start += _WORD
-                    word = _bits(words, start, stop)
-                for _ in range(skip):
-                    word &= word - _ONE
-                action = start - base + _ones(~word & (word - _ONE))
-                break
-        actions[row] = action
+        first, last = row * width + start, row * width + stop
+        low, high = _bits(words, first, last), _bits(words, first + _WORD, last)
+        legal = _ones(low) + _ones(high)
+        skip = scaled(mix(seeds[row]), legal)
+        in_high = -np.int64(skip >= _ones(low))
+        word = low ^ ((low ^ high) & np.uint64(in_high))
+        action = start + (_WORD & in_high) + _place_of_one(word, skip - (_ones(low) & in_high))
+        actions[row] = action if (legal > 0) & (actions[row] < 0) else actions[row]
 
 
 class Random(Agent):
@@ -64,21 +69,19 @@ class Random(Agent):
 
     name = "random"
 
-    def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
-        super().__init__(task, seed, threads)
-        self._groups = np.array([[kind.start, kind.stop] for kind in self._preferences()])
-
+    @functools.cached_property
     def _preferences(self) -> list[range]:
         return [range(self.task.game.actions)]
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        actions = np.empty(len(masks), np.int64)
+        actions, width = np.full(len(masks), -1), masks.shape[1]
 
         def share(begin: int, end: int) -> None:
             packed = np.packbits(masks[begin:end], bitorder="little")
-            words = np.zeros(len(packed) // 8 + 2, np.uint64)
+            words = np.zeros(len(packed) // 8 + 3, np.uint64)
             words.view(np.uint8)[: len(packed)] = packed
-            _choose(words, masks.shape[1], self._groups, seeds[begin:end], actions[begin:end])
+            for kind in self._preferences:
+                _choose(words, width, kind.start, kind.stop, seeds[begin:end], actions[begin:end])
 
         in_shares(share, len(masks), self.threads)
         return actions
@@ -89,6 +92,7 @@ class Blind(Random):
 
     name = "blind"
 
+    @functools.cached_property
     def _preferences(self) -> list[range]:
         game = self.task.game
         order = getattr(heuristics_of(game), "BLIND_ORDER", game.action_kinds)

@@ -12,7 +12,7 @@ AGENTS = {
     "random": About("uniform over the legal actions"),
     "blind": About("a fixed preference among kinds of action, from the mask alone"),
     "scripted": About("a short heuristic for each game"),
-    "planner": About("Monte Carlo rollouts over imagined deals", ("budget", "weight", "doubt")),
+    "planner": About("Monte Carlo rollouts over imagined deals", ("budget",)),
     "optimal": About("exact expectimax, for small open-handed games", ("max_positions",)),
     "pretrained": About("a learned policy that ships with the package", ("sample",)),
 }

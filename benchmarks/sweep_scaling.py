@@ -1,12 +1,13 @@
 """How much faster two workers finish a study than one. Run it with two idle cores."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
+RUNS, STEPS = 4, "2M"
 STUDY = """
 tasks = ["FrostyParade-v0"]
 seeds = {runs}
@@ -26,17 +27,8 @@ def seconds(folder: Path, runs: int, steps: str, workers: int) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=4)
-    parser.add_argument("--steps", default="2M", help="of each run")
-    given = parser.parse_args()
+def speed_up() -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         seconds(Path(scratch) / "warm-up", 1, "1", 1)  # compiles the game
-        one, two = (seconds(Path(scratch) / str(n), given.runs, given.steps, n) for n in (1, 2))
-    print(f"{given.runs} runs of {given.steps} steps")
-    print(f"one worker {one:.1f} s, two workers {two:.1f} s: {one / two:.2f}× as fast")
-
-
-if __name__ == "__main__":
-    main()
+        one, two = (seconds(Path(scratch) / str(n), RUNS, STEPS, n) for n in (1, 2))
+    return {"runs": RUNS, "steps": STEPS, "one": one, "two": two}

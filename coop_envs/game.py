@@ -8,10 +8,12 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from .chance import CHANCE
+from .checks import whole
 from .records import Field, Layout, Record, record
 
 PLAYING, WIN, LOSS = 0, 1, 2
 NOBODY = -1
+MAX_ACTIONS = 128  # a mask fits two words
 
 
 def state_record(actions: int, *fields: Field) -> np.dtype:
@@ -26,7 +28,7 @@ def state_record(actions: int, *fields: Field) -> np.dtype:
         ("illegal", np.bool_),  # these the engine does
         ("last_actor", np.int8),
         ("last_action", np.int16),
-        ("legal", np.int8, actions),
+        ("legal", np.int8, whole("actions", actions, 1, MAX_ACTIONS)),
         *fields,
         ("deals", record(("rng", np.uint64))),  # seeds each new game, whatever was played before
         ("chance", CHANCE),

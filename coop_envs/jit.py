@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,8 +52,24 @@ class Compiler:
         _UNANNOUNCED[function.__qualname__] = self._title
         kernel = numba.njit(nogil=True, **_FLAGS)(function)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
-            kernel.enable_caching()
+            kernel._cache = _QuickCache(function)
         return kernel
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first importing all of Numba's compiler, which would double the start-up time.
+
+        Kernels need none of it, since they use neither its memory manager nor its libraries.
+        """
+        try:
+            return self._load_overload(signature, context)
+        except OSError:
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk is no reason not to play
+            super().save_overload(signature, result)
 
 
 @functools.cache

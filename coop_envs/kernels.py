@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from .game import LOSS, NOBODY, PLAYING, WIN, Game
-from .jit import Compiler
+from .jit import Compiler, rule
 from .records import Record
 from .rng import next_word
 from .rows import copy_into
@@ -21,6 +21,12 @@ BLOCK = 32  # games played, then reported, at a time: their views stay in the ne
 ILLEGAL_ACTION, STEP_AFTER_END = 1, 2  # flags for what a step must warn about
 
 _WIN_REWARD, _SHAPED_REWARD = REWARDS.index("win"), REWARDS.index("shaped")
+
+
+@rule
+def _unsigned(start: int, stop: int) -> range:
+    """Indices that Numba need not test for wrapping round, so that loops over them vectorise."""
+    return range(np.uint64(start), np.uint64(stop))
 
 
 @functools.cache
@@ -118,14 +124,14 @@ def kernels_of(rules: Game) -> SimpleNamespace:
         raw = views.view(np.int8)
         for byte in range((stop - first) * view_bytes):
             raw[byte] = 0
-        for row in range(first, stop):
+        for row in _unsigned(first, stop):
             game = games[row]
             refresh_legal(game, options)
             viewer = int(game.actor) if seat == ACTOR else seat
-            observe(game, options, viewer, all_hands, views[row - first])
-        for row in range(np.uint64(first), np.uint64(stop)):  # unsigned indices let these vectorise
+            observe(game, options, viewer, all_hands, views[row - np.uint64(first)])
+        for row in _unsigned(first, stop):
             offset = (row - np.uint64(first)) * np.uint64(view_bytes)
-            for feature in range(np.uint64(observations.shape[1])):
+            for feature in _unsigned(0, observations.shape[1]):
                 observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
             copy_into(masks[row], games[row].legal)
 
@@ -180,7 +186,7 @@ def kernels_of(rules: Game) -> SimpleNamespace:
         warnings = 0
         for first in range(begin, end, BLOCK):
             stop = min(first + BLOCK, end)
-            for row in range(first, stop):
+            for row in _unsigned(first, stop):
                 game = games[row]
                 reward, restart = 0.0, False
                 if actions[row] == WAIT:
@@ -197,7 +203,7 @@ def kernels_of(rules: Game) -> SimpleNamespace:
                     ended[row] = game
                     restart = True
                 if restart:
-                    start(games, row, options)
+                    start(games, int(np.int64(row)), options)
                 rewards[row] = reward
                 numbers[0, row] = game.actor
                 numbers[1, row] = game.score

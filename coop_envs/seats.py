@@ -1,12 +1,14 @@
 """Counting round the table."""
 
+import numpy as np
+
 from .jit import rule
 
 
 @rule
 def seat_after(seat: int, offset: int, players: int) -> int:
     """The seat `offset` places on, for an offset below `players`, without a division."""
-    later = seat + offset
+    later = int(np.int64(seat) + np.int64(offset))
     return max(later - players, 0) if later >= players else later  # `max`: known not to wrap
 
 

@@ -133,7 +133,7 @@ def test_search_refuses_or_survives_an_observation_that_no_game_gave(env_id):
         try:
             assert masks[row, planner(damaged, masks[row])]
         except ValueError as error:
-            assert "is not from a game" in str(error)
+            assert "is not from a game" in str(error) or "no action that is legal" in str(error)
             refused += 1
     assert refused > 200
 

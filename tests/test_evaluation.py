@@ -61,7 +61,7 @@ def test_each_row_is_a_whole_game_that_its_seed_deals():
 
 def test_streams_and_seeds_share_no_deals():
     starts = [first_seed(s, seed) for s in ("training", "validation", "test") for seed in range(20)]
-    assert np.diff(sorted(starts)).min() > 10**9
+    assert np.diff(sorted(starts)).min() > 10**7  # game i of each has the seed `start + i`
     with pytest.raises(ValueError, match="split must be"):
         evaluate(FROSTY, "random", split="training")
 

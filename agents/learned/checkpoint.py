@@ -13,7 +13,9 @@ from .vec_env import BatchVecEnv
 
 def save(path: Path, model: LeanPPO, env: BatchVecEnv, progress: dict[str, Any]) -> None:
     """Call between rollouts. `progress` is JSON data that `restore` gives back."""
-    state: dict[str, torch.Tensor] = {f"policy/{name}": value for name, value in model.policy.named_parameters()}
+    state: dict[str, torch.Tensor] = {
+        f"policy/{name}": value for name, value in model.policy.named_parameters()
+    }
     for index, moments in model.policy.optimizer.state_dict()["state"].items():
         state |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
     state["random/cpu"] = torch.get_rng_state()

@@ -1,6 +1,7 @@
 """One heuristic a game, in a module named like the game's own folder.
 
-Each defines `BLIND_ORDER`, and `choose(view, legal, options)` on what one seat sees.
+Each defines `BLIND_ORDER`, and `choose(view, legal, options)` on what one seat sees. With
+`far_enough(start, game)` it can also cut the planner's rollouts short.
 """
 
 from importlib import import_module

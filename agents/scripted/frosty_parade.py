@@ -9,7 +9,8 @@ from coop_envs.games.frosty_parade.actions import (
     move_action,
 )
 from coop_envs.games.frosty_parade.orders import MAX_KIDS, PAIRS
-from coop_envs.games.frosty_parade.state import WILD
+from coop_envs.games.frosty_parade.rules import cards_left
+from coop_envs.games.frosty_parade.state import NO_KID, WILD
 from coop_envs.jit import rule
 from coop_envs.records import Record
 
@@ -22,6 +23,8 @@ CARD = 100
 DISCARDED_CARD = 60  # a hand with no good turn in it is worth less than others
 WILD_COST = 15  # on top, since a wild would serve for any kid later
 DOUBLE_DISCOUNT = 10  # for a card that is held twice
+
+SEARCH_CARDS = 10  # how far the planner looks
 
 _PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.int8)
 _PAIR[tuple(np.transpose(PAIRS))] = range(len(PAIRS))
@@ -87,3 +90,11 @@ def likely_answer(view: Record, options: Record, position: int, helper: int) -> 
             none *= max(unseen - cards - drawn, 0) / max(unseen - drawn, 1)
         expected += CARD * (1 - none)
     return int(expected) - CARD
+
+
+@rule
+def far_enough(start: Record, game: Record) -> bool:
+    """Where the planner ends a rollout: the luck of later tiles would drown what it measures."""
+    left = cards_left(game)
+    spent = cards_left(start) - left
+    return game.invited_kid == NO_KID and spent >= SEARCH_CARDS and left > SEARCH_CARDS

@@ -24,10 +24,9 @@ from ..agent import Agent, forced_actions
 from ..values import count
 from .imagine import recalled
 
-DEFAULT_BUDGET = 1000  # rollouts a decision
+DEFAULT_BUDGET = 1500  # rollouts a decision
 MAX_BUDGET = 10**7
-PROGRESS_WEIGHT = 0.3  # of the shaped return, beside 1 for a win: it tells two losses apart
-DOUBT = 0.7  # standard errors by which a candidate must beat the heuristic's choice
+DOUBT = 0.4  # standard errors by which a candidate must beat the heuristic's choice
 _ROLLOUTS_A_CALL = 200_000  # Ctrl-C is heard between calls
 
 # Sums of a candidate's gains over the heuristic's choice.
@@ -40,11 +39,8 @@ def _kernel(rules: Game) -> Callable[..., None]:
     compiler = Compiler(f"{rules.name}'s search", rules.module, __name__, scripted.__name__)
     apply, observe, resample = rules.apply, rules.observe, rules.resample
     progress, progress_reward = rules.progress, rules.progress_reward
-    refresh_legal, action_count, view_bytes = (
-        steps_of(rules).refresh_legal,
-        rules.actions,
-        rules.layout.size,
-    )
+    refresh_legal = steps_of(rules).refresh_legal
+    action_count, view_bytes = rules.actions, rules.layout.size
     heuristics = scripted.heuristics_of(rules)
     choose = None if heuristics is None else heuristics.choose
 
@@ -65,19 +61,22 @@ def _kernel(rules: Game) -> Callable[..., None]:
                 chosen = action if below(game.deals, seen) == 0 else chosen
         return chosen
 
+    @compiler.rule
+    def never(start: Record, game: Record) -> bool:
+        return False
+
+    far_enough = getattr(heuristics, "far_enough", never)
     habit = by_chance if heuristics is None else by_heuristic
 
     @compiler.rule
-    def play_out(
-        games: np.ndarray, options: Record, views: np.ndarray, action: int, weight: float
-    ) -> float:
+    def play_out(games: np.ndarray, options: Record, views: np.ndarray, action: int) -> float:
         games[_ROLLOUT] = games[_WORLD]
         game = games[_ROLLOUT]
         while True:
             apply(game, options, action)
-            if game.outcome != PLAYING:
-                shaped = progress(game, options) * progress_reward
-                return (1.0 if game.outcome == WIN else 0.0) + weight * shaped
+            if game.outcome != PLAYING or far_enough(games[_WORLD], game):
+                shaped = progress(game, options) * progress_reward  # tells two losses apart
+                return (1.0 if game.outcome == WIN else 0.0) + shaped
             refresh_legal(game, options)
             action = habit(game, options, views)
 
@@ -99,8 +98,6 @@ def _kernel(rules: Game) -> Callable[..., None]:
         seeds: np.ndarray,
         packed: np.ndarray,
         budget: int,
-        weight: float,
-        doubt: float,
         games: np.ndarray,
         views: np.ndarray,
         candidates: np.ndarray,
@@ -131,14 +128,14 @@ def _kernel(rules: Game) -> Callable[..., None]:
                     baseline = 0.0
                     for index in range(alive):
                         entry = candidates[index]
-                        value = play_out(games, options, views, entry.action, weight)
+                        value = play_out(games, options, views, entry.action)
                         baseline = value if index == 0 else baseline
                         entry.gain += value - baseline
                         entry.squares += (value - baseline) ** 2
                 best_first(candidates, alive)
                 alive = 1 + alive // 2
             rival = candidates[1]
-            better = rival.gain > doubt * np.sqrt(rival.squares)
+            better = rival.gain > DOUBT * np.sqrt(rival.squares)
             actions[row] = rival.action if better else candidates[0].action
 
     return plan
@@ -153,12 +150,9 @@ class Planner(Agent):
         seed: int = 0,
         threads: int = 1,
         budget: Any = DEFAULT_BUDGET,
-        weight=PROGRESS_WEIGHT,
-        doubt=DOUBT,
     ) -> None:
         super().__init__(task, seed, threads)
         self.budget = count("budget", budget, 1, MAX_BUDGET)
-        self.tune = float(weight), float(doubt)
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         game = self.task.game
@@ -178,7 +172,6 @@ class Planner(Agent):
                     seeds[rows],
                     self.task.packed,
                     self.budget,
-                    *self.tune,
                 )
                 _kernel(game)(*given, *scratch, chosen[rows])
 

@@ -1,0 +1,90 @@
+"""Start-up time, and cost against size. Each figure comes from a fresh process."""
+
+import functools
+import multiprocessing
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+
+from .timing import GAMES, rate, ratio, spread
+
+_FIRST_STEP = (
+    "import gymnasium, coop_envs; env = gymnasium.make({!r}); "
+    "env.step(env.reset(seed=0)[1]['action_mask'].argmax())"
+)
+SIZES = (1, 10, 100, 1000, 10_000, 100_000, 1_000_000)
+LONG_RUN_STEPS = 100_000_000
+EVALUATED_GAMES = (100_000, 10_000_000)
+
+
+def start_up() -> dict[str, Any]:
+    programs = {"imports": "import gymnasium, numba"}
+    programs |= {game: _FIRST_STEP.format(env_id) for game, env_id in GAMES.items()}
+    seconds: dict[str, list[float]] = {name: [] for name in programs}
+    for _ in range(10):
+        for name, program in programs.items():
+            started = time.perf_counter()
+            subprocess.run([sys.executable, "-c", program], check=True)
+            seconds[name].append(time.perf_counter() - started)
+    warm = {name: times[1:] for name, times in seconds.items()}  # the first may have compiled
+    return {
+        "seconds": {name: spread(times) for name, times in warm.items()},
+        "ratios": {f"{game} start": ratio(warm[game], warm["imports"]) for game in GAMES},
+    }
+
+
+def sizes() -> dict[str, Any]:
+    found: dict[str, Any] = {
+        game: {size: _fresh(_cost, env_id, size) for size in SIZES}
+        for game, env_id in GAMES.items()
+    }
+    found["long_run"] = _fresh(_long_run, GAMES["Frosty"])
+    found["evaluation"] = {games: _fresh(_evaluation_peak, games) for games in EVALUATED_GAMES}
+    return found
+
+
+def _fresh(function: Callable[..., Any], *arguments: Any) -> Any:
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def _resident() -> int:
+    return psutil.Process().memory_info().rss
+
+
+def _cost(env_id: str, size: int) -> dict[str, float]:
+    from .loops import vector_play
+
+    vector_play(env_id, 1)()
+    before = _resident()
+    work = vector_play(env_id, size)
+    for _ in range(45):  # until the games are no longer all at the same stage
+        work()
+    calls = functools.partial(rate, lambda: work() * 0 + 1)
+    seconds = 1 / spread([calls() for _ in range(5)])["median"]
+    return {"seconds": seconds, "bytes": (_resident() - before) / size}
+
+
+def _long_run(env_id: str) -> dict[str, int]:
+    from .loops import vector_play
+
+    work, steps, resident = vector_play(env_id, 4096), 0, {}
+    for mark in (LONG_RUN_STEPS // 100, LONG_RUN_STEPS // 10, LONG_RUN_STEPS):
+        while steps < mark:
+            steps += work()
+        resident[str(mark)] = _resident()
+    return resident
+
+
+def _evaluation_peak(games: int) -> dict[str, int]:
+    import coop_agents
+
+    coop_agents.evaluate(GAMES["Fairy"], "random", 10, split="validation")
+    result = coop_agents.evaluate(GAMES["Fairy"], "random", games, split="validation")
+    with open("/proc/self/status") as status:  # noqa: PTH123
+        (peak,) = (int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    return {"peak": 1024 * peak, "records": result.rows.nbytes}

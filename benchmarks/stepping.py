@@ -1,0 +1,63 @@
+"""Steps a second, beside the peers."""
+
+import functools
+from typing import Any
+
+import pettingzoo
+
+import coop_envs
+
+from . import loops, peers
+from .timing import GAMES, Work, alternate, at_best_size, ratio, spread
+
+_OUR_SIZES = (1024, 2048, 4096, 8192, 16384)
+_THREADED_SIZE = 65536
+
+
+def one_core() -> dict[str, Any]:
+    batched: dict[str, tuple[Any, tuple[int, ...]]] = {
+        "Pgx Kuhn poker": (
+            functools.partial(peers.pgx_play, "kuhn_poker"),
+            (1024, 4096, 16384, 65536),
+        ),
+        "Pgx Leduc": (functools.partial(peers.pgx_play, "leduc_holdem"), (1024, 4096, 16384)),
+        "Pgx Sparrow Mahjong": (functools.partial(peers.pgx_play, "sparrow_mahjong"), (128, 1024)),
+        "EnvPool Leduc": (functools.partial(peers.envpool_play, "LeducHoldem-v1"), (256, 2048)),
+    }
+    for game, env_id in GAMES.items():
+        batched[f"{game} batch"] = (functools.partial(loops.vector_play, env_id), _OUR_SIZES)
+    sizes: dict[str, int] = {}
+    contenders: dict[str, Work] = {}
+    for name, (make, tried) in batched.items():
+        sizes[name], contenders[name] = at_best_size(make, tried)
+    contenders["OpenSpiel Hanabi"] = peers.openspiel_play("hanabi")
+    contenders["PettingZoo Hanabi"] = loops.aec_play(pettingzoo.make("aec", "classic/hanabi-v5"))
+    contenders["CartPole"] = loops.single_play("CartPole-v1")
+    for game, env_id in GAMES.items():
+        contenders[f"{game} copy"] = loops.plain_copy(env_id, sizes[f"{game} batch"])
+        contenders[f"{game} single"] = loops.single_play(env_id)
+        contenders[f"{game} AEC"] = loops.aec_play(coop_envs.aec_env(env_id))
+        contenders[f"{game} scripted"] = loops.scripted_evaluation(env_id)
+    rates = alternate(contenders)
+    share = loops.share_of_choices(GAMES["Fairy"])
+    rates["Fairy choices"] = [share * value for value in rates["Fairy batch"]]
+    ratios = {"Fairy choices": ratio(rates["Fairy choices"], rates["Pgx Kuhn poker"])}
+    for game in GAMES:
+        pairs = {
+            "batch": ("batch", "Pgx Kuhn poker"),
+            "copy": ("copy", f"{game} batch"),
+            "single": ("single", "CartPole"),
+            "AEC": ("AEC", "PettingZoo Hanabi"),
+            "scripted": ("scripted", f"{game} batch"),
+        }
+        for name, (ours, theirs) in pairs.items():
+            ratios[f"{game} {name}"] = ratio(rates[f"{game} {ours}"], rates[theirs])
+    return {"sizes": sizes, "rates": {n: spread(r) for n, r in rates.items()}, "ratios": ratios}
+
+
+def two_threads() -> dict[str, Any]:
+    ratios = {}
+    for game, env_id in GAMES.items():
+        rates = alternate({n: loops.vector_play(env_id, _THREADED_SIZE, n) for n in (1, 2)}, 15)
+        ratios[f"{game} threads"] = ratio(rates[2], rates[1])
+    return {"size": _THREADED_SIZE, "ratios": ratios}

@@ -1,0 +1,1 @@
+"""The published studies. See docs/results.md."""
