@@ -13,6 +13,7 @@ class Agent:
     """A policy. Subclasses choose actions, given a random word for each row."""
 
     name: str
+    _reads_only = True
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
         self.task, self.threads = task, threads
@@ -58,6 +59,13 @@ def checked_observations(task: Task, observations: Any) -> np.ndarray:
             f"observations must have shape (rows, {task.observation_size}), not {array.shape}"
         )
     return array
+
+
+def unfit_observation(task: Task, row: int) -> ValueError:
+    return ValueError(
+        f"observation {row} is not from a game of {task.game.name} under these options; "
+        "this agent needs observations just as the env gives them, with no wrapper's changes"
+    )
 
 
 def _plain(values: Any, dtype: type) -> np.ndarray:

@@ -41,7 +41,7 @@ def _place_of_one(word: np.uint64, skip: int) -> int:
     place = 0
     for half in (32, 16, 8, 4, 2, 1):
         below = _ones(word & ((_ONE << np.uint64(half)) - _ONE))
-        beyond = -np.int64(skip >= below)
+        beyond = -int(skip >= below)
         skip -= below & beyond
         place += half & beyond
         word >>= np.uint64(half & beyond)
@@ -58,8 +58,8 @@ def _choose(
         low, high = _bits(words, first, last), _bits(words, first + _WORD, last)
         legal = _ones(low) + _ones(high)
         skip = scaled(mix(seeds[row]), legal)
-        in_high = -np.int64(skip >= _ones(low))
-        word = low ^ ((low ^ high) & np.uint64(in_high))
+        in_high = -int(skip >= _ones(low))
+        word = low ^ ((low ^ high) & np.uint64(np.int64(in_high)))
         action = start + (_WORD & in_high) + _place_of_one(word, skip - (_ones(low) & in_high))
         actions[row] = action if (legal > 0) & (actions[row] < 0) else actions[row]
 

@@ -88,6 +88,8 @@ def _imported(name: str) -> Any:
         raise ValueError(f"agent {name!r} cannot be imported: {error}") from error
     finally:
         sys.path.remove(folder)
+        if folder not in sys.path:
+            sys.path.append(folder)  # for what the policy imports once it is called
     return found
 
 

@@ -32,6 +32,14 @@ def short_count(number: int) -> str:
     return str(number)
 
 
+def number_or_text(value: Any) -> Any:
+    """A fraction that was typed as text, such as ".99", as a number; anything else as it is."""
+    try:
+        return tidy(float(value)) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
 def assignments(texts: Iterable[str]) -> dict[str, Any]:
     """`name=value` pairs. A value is JSON, `True`, `False`, `None` or plain text."""
     table: dict[str, Any] = {}
@@ -44,5 +52,5 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
         try:
             table[name] = json.loads(value)
         except (ValueError, RecursionError):
-            table[name] = None if value.casefold() == "none" else tidy(value)
+            table[name] = None if value.casefold() == "none" else number_or_text(tidy(value))
     return table

@@ -19,6 +19,7 @@ PARTS = {
     "two_threads": ("stepping.two_threads", 2),
     "start_up": ("footprint.start_up", 1),
     "sizes": ("footprint.sizes", 1),
+    "search": ("footprint.search", 1),
     "training": ("training.speed", 2),
     "time_to_target": ("training.time_to_target", 2),
     "sweep": ("sweep_scaling.speed_up", 2),

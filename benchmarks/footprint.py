@@ -1,11 +1,11 @@
-"""Start-up time, and cost against size. Each figure comes from a fresh process."""
+"""Start-up time, cost against size, and the cost of search. Each figure comes from a fresh process."""
 
-import functools
 import multiprocessing
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -64,8 +64,12 @@ def _cost(env_id: str, size: int) -> dict[str, float]:
     work = vector_play(env_id, size)
     for _ in range(45):  # until the games are no longer all at the same stage
         work()
-    calls = functools.partial(rate, lambda: work() * 0 + 1)
-    seconds = 1 / spread([calls() for _ in range(5)])["median"]
+
+    def one_step() -> int:
+        work()
+        return 1
+
+    seconds = 1 / spread([rate(one_step) for _ in range(5)])["median"]
     return {"seconds": seconds, "bytes": (_resident() - before) / size}
 
 
@@ -85,6 +89,41 @@ def _evaluation_peak(games: int) -> dict[str, int]:
 
     coop_agents.evaluate(GAMES["Fairy"], "random", 10, split="validation")
     result = coop_agents.evaluate(GAMES["Fairy"], "random", games, split="validation")
-    with open("/proc/self/status") as status:  # noqa: PTH123
-        (peak,) = (int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    return {"peak": 1024 * peak, "records": result.rows.nbytes}
+    return {"peak": _peak(), "records": result.rows.nbytes}
+
+
+def _peak() -> int:
+    status = Path("/proc/self/status").read_text().splitlines()
+    return next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+
+
+def search() -> dict[str, Any]:
+    minis = [env_id.replace("-v0", "Mini-v0") for env_id in GAMES.values()]
+    planner = {env_id: _fresh(_planning, env_id) for env_id in GAMES.values()}
+    for env_id in minis:
+        _fresh(_solving, env_id)  # may compile
+    return {"solver": {env_id: _fresh(_solving, env_id) for env_id in minis}, "planner": planner}
+
+
+def _solving(env_id: str) -> dict[str, float]:
+    import coop_agents
+
+    solve, started = coop_agents.solve, time.perf_counter()
+    solution = solve(env_id)
+    seconds = time.perf_counter() - started
+    return {
+        "value": solution.value,
+        "positions": solution.positions,
+        "seconds": seconds,
+        "peak": _peak(),
+    }
+
+
+def _planning(env_id: str) -> float:
+    """Seconds for 1,000 games, from 200."""
+    import coop_agents
+
+    coop_agents.evaluate(env_id, "planner", 1, split="validation")
+    started = time.perf_counter()
+    coop_agents.evaluate(env_id, "planner", 200, split="validation")
+    return 5 * (time.perf_counter() - started)

@@ -38,8 +38,10 @@ def update(figures: Mapping[str, Any]) -> str:
         "rates": _rates(figures["one_core"]),
         "training": _training(figures),
         "sizes": _sizes(figures["sizes"]),
+        "search": _search(figures["search"]),
     }
     fill(DOCS / "performance.md", blocks)
+    fill(DOCS.parent / "README.md", {"speed": _headline(figures)})
     _chart(figures["one_core"]["rates"])
     return "\n\n".join(blocks.values())
 
@@ -139,6 +141,39 @@ def _sizes(measured: Mapping[str, Any]) -> str:
     return (
         f"{table(('envs', *columns), rows)}\n\n"
         f"A process that steps 4,096 envs holds {flat} steps. An evaluation peaks at {peaks}."
+    )
+
+
+def _search(measured: Mapping[str, Any]) -> str:
+    rows = (
+        (
+            name,
+            f"{s['value']:.9f}",
+            f"{s['positions']:,}",
+            f"{s['seconds']:.1f}",
+            f"{s['peak'] / 2**20:.0f}",
+        )
+        for name, s in measured["solver"].items()
+    )
+    times = " and ".join(
+        f"{seconds:.0f} s of {name}" for name, seconds in measured["planner"].items()
+    )
+    return (
+        f"{table(('`coop solve`', 'optimum', 'positions', 'seconds', 'peak MiB'), rows)}\n\n"
+        f"At its default budget the planner plays 1,000 games in {times}, timed on 200."
+    )
+
+
+def _headline(figures: Mapping[str, Any]) -> str:
+    def both(part: str, kind: str, name: str, unit: str = "") -> str:
+        medians = (figures[part][kind][f"{game} {name}"]["median"] for game in GAMES)
+        return " and ".join(_number(median) + unit for median in medians)
+
+    return (
+        f"On one core, `gym.make_vec` plays {both('one_core', 'rates', 'batch')} steps a second of "
+        f"Frosty Parade and Fairy Garden: {both('one_core', 'ratios', 'batch', '×')} the rate of Pgx's "
+        f"Kuhn poker, a much smaller game. `coop train` takes {both('training', 'rates', 'train')} "
+        "steps a second. See [performance](docs/performance.md)."
     )
 
 

@@ -197,11 +197,11 @@ class CardGameParallelEnv(_Table, ParallelEnv[str, Observation, Any]):
         return observations, rewards, terminations, dict.fromkeys(agents, False), infos
 
 
-def aec_env(env_id: str, **options: Any) -> CardGameAECEnv:
+def aec_env(id: str, **options: Any) -> CardGameAECEnv:
     """A PettingZoo AEC env, with the ids and options of `gym.make`."""
-    return CardGameAECEnv(env_id, **options)
+    return CardGameAECEnv(id, **options)
 
 
-def parallel_env(env_id: str, **options: Any) -> CardGameParallelEnv:
+def parallel_env(id: str, **options: Any) -> CardGameParallelEnv:
     """A PettingZoo Parallel env, with the ids and options of `gym.make`."""
-    return CardGameParallelEnv(env_id, **options)
+    return CardGameParallelEnv(id, **options)

@@ -9,11 +9,11 @@ from .actions import as_actions, refusal
 from .checks import whole
 from .game import PLAYING, WIN
 from .kernels import ACTOR, BLOCK, ILLEGAL_ACTION, NO_RESET, RESET_SAME_STEP, kernels_of
+from .memory import require_memory
 from .rng import seed_keys
 from .task import Task
 from .threads import MAX_THREADS, in_shares
 
-_ALWAYS_FITS = 2**26  # bytes; below this the free memory is not worth looking up
 _warned_of_illegal_action = False
 
 
@@ -136,19 +136,6 @@ def bytes_per_game(task: Task) -> int:
     """An upper bound while stepping: two states, and the outputs of this step and the last."""
     outputs = 4 * task.observation_size + task.game.actions + 48
     return 2 * (task.game.state.itemsize + outputs)
-
-
-def require_memory(needed: int, purpose: str) -> None:
-    if needed <= _ALWAYS_FITS:
-        return
-    import psutil
-
-    free = psutil.virtual_memory().available
-    if needed > free:
-        raise ValueError(
-            f"{purpose} needs about {needed // 2**20:,} MiB of memory, "
-            f"and {free // 2**20:,} MiB are available"
-        )
 
 
 def warn_of_illegal_action() -> None:

@@ -114,7 +114,8 @@ def typed_table(
 
 def known_format(data: Any, newest: int) -> None:
     """Refuse stored data of a later release, before anything else in it is judged."""
-    version = data.get("format", newest) if isinstance(data, Mapping) else newest
+    items = data.items() if isinstance(data, Mapping) else ()
+    version = next((value for key, value in items if tidy(key) == "format"), newest)
     if typed_whole("format", version, 1) > newest:
         raise ValueError(
             f"format {version} is newer than this release reads (up to {newest}); upgrade coop-envs"

@@ -4,10 +4,12 @@ import codecs
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from .checks import at, known_format
 
 MAX_FILE_BYTES = 2**20
 
@@ -45,6 +47,19 @@ def read_json(path: str | Path, limit: int = MAX_FILE_BYTES) -> Any:
         raise ValueError(f"{path}: nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def read_stored(
+    path: Path, newest: int, kinds: Mapping[str, type], limit: int = MAX_FILE_BYTES
+) -> dict[str, Any]:
+    """A JSON file that the package wrote, with a format number and keys of these types."""
+    data = read_json(path, limit)
+    with at(path):
+        known_format(data, newest)
+        for key, kind in {**kinds, "format": int}.items():
+            if not isinstance(data, dict) or not isinstance(data.get(key), kind):
+                raise ValueError(f"damaged: {key!r} is missing or of the wrong type")
+    return data
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -85,6 +100,6 @@ def write_json(path: str | Path, data: Any) -> None:
 def require_new(path: str | Path) -> Path:
     """Refuse to write over a user's file, or into a folder that already holds some."""
     path = Path(path)
-    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
         raise ValueError(f"{path} already exists; choose another name, or remove it")
     return path

@@ -72,7 +72,7 @@ class Game:
     progress: Callable[[Record, Record], int]  # the shaped reward is its rise...
     progress_reward: float  # ...times this
     observe: Callable[[Record, Record, int, bool, Record], None]  # seat, all hands?, zeroed view
-    recall: Callable[[Record, Record, Record], bool]  # a view into a zeroed state, if one fits
+    recall: Callable[[Record, Record, Record], bool]  # a view into a zeroed state, if one fits it
     resample: Callable[[Record, Record], None]  # deals afresh what the actor cannot see
 
     # Plain Python. They take the state record, then the `Options`.

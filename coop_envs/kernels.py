@@ -97,7 +97,7 @@ def steps_of(rules: Game) -> SimpleNamespace:
             return 1.0 if game.outcome == WIN else 0.0
         return float(game.score - before)
 
-    return SimpleNamespace(refresh_legal=refresh_legal, clear=clear, start=start, play=play)
+    return SimpleNamespace(refresh_legal=refresh_legal, start=start, play=play)
 
 
 @functools.cache

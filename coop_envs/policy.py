@@ -32,6 +32,7 @@ class Player:
             )
         self.policy = policy
         self.name = name or name_of(policy)
+        self._reads_only = getattr(policy, "_reads_only", False)  # others may write to their input
         try:
             self.wants_context = "context" in inspect.signature(policy).parameters
         except ValueError:  # a built-in without a signature
@@ -41,7 +42,8 @@ class Player:
         self, observations: np.ndarray, masks: np.ndarray, context: Callable[[], Context]
     ) -> np.ndarray:
         extra = {"context": context()} if self.wants_context else {}
-        chosen = self.policy(observations, masks.copy(), **extra)
+        given = (observations, masks) if self._reads_only else (observations.copy(), masks.copy())
+        chosen = self.policy(*given, **extra)
         rows, count = masks.shape
         with at(f"agent {self.name!r}"):
             actions = as_actions(chosen, rows, count)

@@ -41,7 +41,7 @@ def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np
         game.chance.rng = next_word(game.deals)
     game.last_actor = NOBODY
     with at("position"):  # first, because these two explain any unknown keys
-        known_format(_header(position), FORMAT)
+        known_format(position, FORMAT)
         _check_game(task, _header(position).get("game", task.game.name))
     required, optional = task.game.position_keys
     data = typed_table("position", position, required, (*optional, *_EXTRAS))
@@ -93,15 +93,8 @@ def _check_options(task: Task, options: Any) -> None:
     """Options that a position leaves out are the game's defaults."""
     with at("options"):
         theirs = Task(task.game, options).rule_options
-    ours = task.rule_options
-    if theirs == ours:
-        return
-    changes = [
-        f"{name}={theirs.get(name)} (here {ours.get(name)})"
-        for name in theirs | ours
-        if theirs.get(name) != ours.get(name)
-    ]
-    raise ValueError(f"it was saved under other options: {', '.join(changes)}")
+    if changes := task.differences(theirs):
+        raise ValueError(f"it was saved under other options: {', '.join(changes)}")
 
 
 def _random_state(text: Any) -> tuple[int, int]:

@@ -22,7 +22,7 @@ def register(env_id: str, module: str, **presets: Any) -> None:
         order_enforce=False,
         disable_env_checker=True,
     )
-    kwargs = {"env_id": env_id}
+    kwargs = {"id": env_id}
     pettingzoo.register("aec", env_id, "coop_envs.aec:aec_env", kwargs=kwargs)
     pettingzoo.register("parallel", env_id, "coop_envs.aec:parallel_env", kwargs=kwargs)
 

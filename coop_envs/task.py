@@ -56,6 +56,12 @@ class Task:
         slices = self.game.layout.slices
         return {name: part for name, part in slices.items() if part.stop <= self.observation_size}
 
+    def differences(self, theirs: Mapping[str, Any]) -> list[str]:
+        """How other rule options differ from these, in words."""
+        ours = self.rule_options
+        names = [name for name in {**theirs, **ours} if theirs.get(name) != ours.get(name)]
+        return [f"{name}={theirs.get(name)} (here {ours.get(name)})" for name in names]
+
     def observation_space(self) -> spaces.Box:
         layout, size = self.game.layout, self.observation_size
         return spaces.Box(layout.low[:size], layout.high[:size], dtype=np.float32)
@@ -77,7 +83,8 @@ def task_of(env: Any) -> Task:
     """The task behind any of this package's environments, wrapped or not, or behind an id."""
     if isinstance(env, str):
         return make_task(env, {})
-    task = env if isinstance(env, Task) else getattr(getattr(env, "unwrapped", env), "task", None)
+    env = getattr(env, "unwrapped", env)
+    task = env if isinstance(env, Task) else getattr(env, "task", None)
     if task is None and hasattr(env, "get_attr"):  # someone else's vector env over ours
         task = env.get_attr("task")[0]
     if not isinstance(task, Task):
@@ -86,7 +93,7 @@ def task_of(env: Any) -> Task:
 
 
 def option_defaults(game: Game) -> dict[str, Any]:
-    return {field.name: field.default for field in dataclasses.fields(game.options())}
+    return dataclasses.asdict(game.options())
 
 
 _PACKED_TYPES: dict[np.dtype, np.dtype] = {}

@@ -9,7 +9,11 @@ from pathlib import Path
 
 import coop_agents
 from coop_agents.learned import tensors
+from coop_agents.learned.network import save_policy
 from coop_agents.learned.run import Run
+from coop_envs.task import make_task
+
+from .imitate import imitate_solver
 
 ROOT = Path(__file__).resolve().parents[1]
 SHIPPED = ROOT / "agents" / "pretrained"
@@ -31,15 +35,21 @@ def trained(name: str) -> Run:
     )
 
 
-def main() -> None:
-    for name in sys.argv[1:] or BOOK["recipes"]:
-        run = trained(name)
-        print(f"{name}: {run.win_rate:.4f} on validation deals", flush=True)
-        weights, header = tensors.load(run.policy_file())
-        if name.startswith(header["game"]):
-            actor = {key: array for key, array in weights.items() if key.startswith("actor.")}
-            tensors.save(SHIPPED / f"{name}.safetensors", actor, header)
+def make(name: str) -> None:
+    recipe, path = BOOK["recipes"][name], SHIPPED / f"{name}.safetensors"
+    if "imitate" in recipe:
+        settings = recipe["imitate"]
+        weights, steps = (
+            imitate_solver(recipe["id"], **settings),
+            settings["updates"] * settings["games"],
+        )
+        save_policy(path, make_task(recipe["id"], {}), steps, weights)
+        return
+    weights, header = tensors.load(trained(name).policy_file())
+    if name.startswith(header["game"]):
+        tensors.save(path, {k: v for k, v in weights.items() if k.startswith("actor.")}, header)
 
 
 if __name__ == "__main__":
-    main()
+    for chosen in sys.argv[1:] or BOOK["recipes"]:
+        make(chosen)

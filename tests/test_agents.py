@@ -156,6 +156,15 @@ def test_a_bad_spec_is_refused_with_the_cause(spec, message):
         load(spec, FROSTY)
 
 
+@pytest.mark.parametrize("spec", ["scripted", "planner@budget=4"])
+def test_agents_that_read_the_table_refuse_normalised_observations(spec):
+    envs = gym.make_vec(FROSTY, 8, vectorization_mode="sync")
+    envs = gym.wrappers.vector.NormalizeObservation(envs)
+    observations, info = envs.reset(seed=0)
+    with pytest.raises(ValueError, match="just as the env gives them"):
+        load(spec, envs)(observations, info["action_mask"])
+
+
 def test_bad_arrays_are_refused_before_they_reach_compiled_code():
     observations, masks = seen_in_play(FROSTY, 1)
     for spec in ("random", "scripted", "planner@budget=4", "pretrained"):

@@ -30,6 +30,7 @@ from coop_agents.values import count
         ("train --set seed=3", "unknown option 'seed'"),
         ("train --hp learning_rat=0.1", "did you mean 'learning_rate'"),
         ("train --hp gamma=2", "gamma must be"),
+        ("train --hp gamma=.9 clip_range=-.1", "clip_range must be"),
         ("train --hp n_envs=1M n_steps=1M", "memory"),
         ("train --device tpu", "device 'tpu'"),
         ("train --resume", "--out"),
@@ -53,7 +54,7 @@ def test_counts_may_be_short(text, number):
 def test_coop_list_names_every_id_option_and_agent(command):
     listed = json.loads(command("list --json").out)
     assert sorted(listed["ids"]) == sorted(IDS) and "planner" in listed["agents"]
-    assert "hidden_hands=false" in command("list").out
+    assert "goal=5" in command("list").out
 
 
 def test_help_loads_neither_torch_nor_the_kernels():

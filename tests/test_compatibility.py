@@ -61,7 +61,7 @@ def test_a_stored_run_gives_its_stored_result_and_replay():
 
 def test_a_stored_run_can_be_reported(command):
     (task,) = json.loads(command(f"report {SAVED / 'run'} --out report --json").out)["tasks"]
-    assert [team["win_rate"] for team in task["teams"] if "curve" in team] == [
+    assert [team["mean"]["value"] for team in task["teams"] if "curve" in team] == [
         Run(SAVED / "run").win_rate
     ]
 

@@ -99,6 +99,16 @@ def test_a_faulty_agent_is_named(actions, message):
         evaluate(FROSTY, ["random", clumsy], 5)
 
 
+def test_a_policy_that_writes_to_its_input_spoils_nothing():
+    def scribbling(observations, action_masks):
+        actions = action_masks.argmax(1)
+        observations[:], action_masks[:] = 0, False
+        return actions
+
+    tidy, spoilt = (evaluate(FAIRY, team, 5, record=True) for team in (first_legal, scribbling))
+    assert same(tidy.trajectories, spoilt.trajectories)
+
+
 def test_an_agent_loaded_for_another_game_is_refused():
     with pytest.raises(ValueError, match="plays FairyGarden"):
         evaluate(FROSTY, load("scripted", FAIRY), 5)
@@ -148,7 +158,9 @@ def test_coop_eval_ranks_teams_and_says_when_two_cannot_be_told_apart(command):
 
 
 def test_coop_eval_saves_each_game_a_plot_and_any_replay_but_never_over_a_result(command):
-    line = f"eval {FAIRY} random --games 40 --set players=3 --out saved --replay 17"
+    own = "import numpy as np\nact = lambda o, m: (np.random.default_rng().random(m.shape) + m).argmax(1)"
+    Path("unrepeatable.py").write_text(own)
+    line = f"eval {FAIRY} unrepeatable:act --games 40 --set players=3 --out saved --replay 17"
     command(line)
     rows = list(csv.DictReader(Path("saved/games.csv").read_text().splitlines()))
     replay = Replay.load("saved/team1-game17.json")
@@ -160,7 +172,8 @@ def test_coop_eval_saves_each_game_a_plot_and_any_replay_but_never_over_a_result
 
 
 def test_coop_eval_finds_a_policy_in_the_current_folder(command):
-    Path("own_policy.py").write_text("def act(observations, masks):\n    return masks.argmax(1)\n")
+    Path("own_policy.py").write_text("def act(o, m):\n    import sibling\n    return m.argmax(1)\n")
+    Path("sibling.py").touch()
     (result,) = json.loads(command(f"eval {FAIRY} own_policy:act --games 50 --json").out)["results"]
     assert result["mean_score"] == evaluate(FAIRY, first_legal, 50).mean_score
 

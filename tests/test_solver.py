@@ -1,8 +1,10 @@
 """Exact solutions."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from playing import (
@@ -49,7 +51,7 @@ def test_on_a_mini_the_optimum_wins_as_predicted_and_others_fall_short_by_their_
     assert regret > 2 * error
     assert scripted.win_rate + regret == pytest.approx(solution.value, abs=error)
     assert sum(scripted.regret_by_kind.values()) == pytest.approx(regret)
-    assert pretrained.rows["regret"].mean() < 0.02 and planner.rows["regret"].mean() < 0.03
+    assert pretrained.rows["regret"].mean() < 0.005 and planner.rows["regret"].mean() < 0.03
 
 
 def test_action_values_can_be_worked_out_by_hand():
@@ -69,6 +71,27 @@ def test_action_values_can_be_worked_out_by_hand():
     risky = {"hands": hands, "deck": ["purple", "winter", "winter", "winter"], "storm": ["pink"]}
     risky |= {"snow": {"pink": 3}, "jewels": ["pink", "yellow", "orange"]}
     assert solve(FAIRY, state=risky).value == pytest.approx(1 / 4)
+
+
+@pytest.mark.parametrize("env_id", [FROSTY_MINI, FAIRY_MINI])
+def test_the_finished_games_of_a_vector_env_have_values_of_zero(env_id):
+    options = SMALL_FAIRY if env_id == FAIRY_MINI else {"kids": 3, "goal": 3}
+    solution, envs = solve(env_id, **options), gym.make_vec(env_id, 200, **options)
+    (observations, _), endings = envs.reset(seed=0), set()
+    for _ in range(15):
+        actions = (solution.action_values(observations) + envs.action_masks()).argmax(1)
+        observations, _, ended, _, info = envs.step(actions)
+        assert not solution.action_values(observations)[ended].any()
+        endings |= set(info["is_success"][ended].tolist())
+    assert True in endings
+
+
+def test_threads_can_share_a_solver():
+    def wins(_):
+        return evaluate(FAIRY_MINI, "optimal", 2000, **SMALL_FAIRY).wins
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(wins, range(2))) == [wins(0)] * 2
 
 
 def test_the_order_of_a_pile_changes_no_value():

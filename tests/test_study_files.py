@@ -175,3 +175,21 @@ def test_the_studies_in_the_docs_are_valid(read):
     studies = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     assert studies
     assert all(read(study).jobs for study in studies)
+
+
+def test_tasks_of_different_difficulty_have_different_names(tmp_path):
+    task = '[[tasks]]\nid = "FrostyParade-v0"\ngrid = { difficulty = ["easy", "medium", "hard"] }'
+    (tmp_path / "study.toml").write_text(task)
+    names = [job.task for job in read_study(tmp_path / "study.toml").jobs]
+    assert len(set(names)) == 3 and names[2] == "FrostyParade-v0" and "goal=3" in names[0]
+
+
+@pytest.mark.parametrize(
+    "spec", ["optimal", "optimal@max_positions=lots", "pretrained@sample=maybe"]
+)
+def test_a_baseline_that_could_not_play_is_found_before_anything_starts(tmp_path, spec):
+    (tmp_path / "study.toml").write_text(
+        f'tasks = ["FrostyParadeHidden-v0"]\nbaselines = ["{spec}"]'
+    )
+    with pytest.raises(ValueError, match="baselines"):
+        read_study(tmp_path / "study.toml")

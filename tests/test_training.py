@@ -121,8 +121,8 @@ def test_a_damaged_or_newer_run_is_refused_by_name(run, tmp_path, name, damage, 
 
 
 def test_a_run_can_start_from_the_weights_of_another(run, tmp_path):
-    hidden = brief(tmp_path / "b", HIDDEN, init=run.folder)
-    assert hidden.curve()[0].mean_score > 1
+    hidden = brief(tmp_path / "b", HIDDEN, init=run, callback=lambda *_: None)
+    assert hidden.curve()[0].mean_score > 1 and hidden.finished
     with pytest.raises(ValueError, match="differ in size"):
         brief(tmp_path / "c", FROSTY, init=run.folder, hyperparameters={"actor_layers": [8]})
 
@@ -134,8 +134,9 @@ def test_partners_play_the_other_seats_and_a_run_stands_for_its_checkpoints(run,
         calls.extend(context.seat.tolist())
         return action_masks.argmax(1)
 
-    trained = brief(tmp_path / "b", FROSTY, partners=[partner, f"{run.folder}@step=all"])
-    assert set(calls) == {0, 1} and len(trained.about["partners"]) == 1 + len(run.snapshots())
+    trained = brief(tmp_path / "b", FROSTY, partners=[partner, run, f"{run.folder}@step=all"])
+    assert set(calls) == {0, 1} and len(trained.about["partners"]) == 2 + len(run.snapshots())
+    assert trained.about["partners"][1] == str(run.folder)
 
 
 def test_the_lean_policy_has_the_stock_policys_values_and_gradients():

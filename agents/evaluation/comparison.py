@@ -9,7 +9,6 @@ import gymnasium
 
 from coop_envs.checks import one_of, whole
 from coop_envs.files import atomic, require_new, write_json
-from coop_envs.policy import Player
 from coop_envs.registration import GAME_MODULES, known_id
 from coop_envs.replay import Replay
 from coop_envs.task import Task, make_task
@@ -17,7 +16,7 @@ from coop_envs.task import Task, make_task
 from ..progress import progress_bar
 from ..search.solver import solver_for
 from ..streams import EVALUATION_SPLITS, MAX_GAMES
-from .play import moves, play_games, seat_team
+from .play import play_games, seat_team
 from .result import Result
 from .statistics import paired_difference
 
@@ -52,19 +51,23 @@ def compare(
         head["optimum"] = solver.value_before_deal
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
-    results = []
+    results, played = [], []
     for team, players in zip(teams, lineups, strict=True):
+        followed: dict[int, list[int]] = {game: [] for game in replays}
         with progress_bar(team, games) as bar:
+            deals = (games, seed, split)
             results.append(
-                play_games(env_id, task, players, games, seed, split, solver, progress=bar)
+                play_games(env_id, task, players, *deals, solver, progress=bar, followed=followed)
             )
+        played.append(followed)
     comparison = head | {"results": ranking(results)}
     if out is not None:
         _write_games(out / "games.csv", results)
         _plot(out / "win-rates.png", comparison)
-        for number, (result, players) in enumerate(zip(results, lineups, strict=True), 1):
-            for game in replays:
-                _replay(task, players, result, game).save(out / f"team{number}-game{game}.json")
+        for number, (result, followed) in enumerate(zip(results, played, strict=True), 1):
+            for game, actions in followed.items():
+                replay = Replay(result.id, task.options, actions, int(result.rows["seed"][game]))
+                replay.save(out / f"team{number}-game{game}.json")
         write_json(out / "results.json", comparison)
     return comparison
 
@@ -113,18 +116,6 @@ def _write_games(path: Path, results: Sequence[Result]) -> None:
                 writer.writerows(
                     (team, game, seed, int(won), *rest) for game, (seed, won, *rest) in rows
                 )
-
-
-def _replay(task: Task, players: Sequence[Player], result: Result, game: int) -> Replay:
-    """The game played once more: a team that draws on its context's seed repeats itself."""
-    played = list(moves(task, players, range(game, game + 1), result.split, result.seed))
-    row = result.rows[game]
-    if (len(played), played[-1].ended["score"][0]) != (row["steps"], row["score"]):
-        raise ValueError(
-            f"{result.team} played game {game} differently a second time; to be saved as a replay, "
-            "an agent must take its random numbers from context.seed"
-        )
-    return Replay(result.id, task.options, [int(m.actions[0]) for m in played], int(row["seed"]))
 
 
 def _plot(path: Path, comparison: Mapping[str, Any]) -> None:

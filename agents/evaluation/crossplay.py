@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.batch import require_memory
 from coop_envs.files import require_new, write_json
+from coop_envs.memory import require_memory
 from coop_envs.task import make_task
 
 from ..progress import progress_bar

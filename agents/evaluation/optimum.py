@@ -1,5 +1,6 @@
 """A solved game or position, and how far teams fall short of it, as JSON data."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,13 @@ import numpy as np
 
 from coop_envs.checks import at
 from coop_envs.files import read_json
-from coop_envs.policy import Context
+from coop_envs.policy import Context, Player
 from coop_envs.positions import saved_options
 from coop_envs.registration import known_id
 from coop_envs.rng import seed_keys
 from coop_envs.task import make_task
 
-from ..search.solver import solver_for
+from ..search.solver import Solver, solver_for
 from .comparison import FORMAT
 from .play import play_games, seat_team
 
@@ -30,7 +31,7 @@ def solve_game(
 ) -> dict[str, Any]:
     task = make_task(env_id, options)
     solver = solver_for(task, max_positions)
-    lineups = [seat_team(team, task, seed) for team in teams]
+    lineups = [_seated(team, solver, seed) for team in teams]
     found = {"format": FORMAT, "id": known_id(env_id), "options": task.options}
     found |= {"value": solver.value_before_deal, "positions": solver.positions}
     results = [play_games(env_id, task, team, games, seed, "test", solver) for team in lineups]
@@ -53,7 +54,7 @@ def solve_position(
         observation, info = env.reset(options={"state": position})
     solver, mask, seat = solver_for(env.task, max_positions), env.action_masks(), info["seat"]
     context = Context(np.array([0]), np.array([seat]), np.array([True]), seed_keys(seed))
-    actors = [seat_team(team, env.task, seed)[seat] for team in teams]
+    actors = [_seated(team, solver, seed)[seat] for team in teams]
     choices = [actor.act(observation[None], mask[None], lambda: context)[0] for actor in actors]
     values = solver.action_values(observation)
     actions = [
@@ -67,3 +68,12 @@ def solve_position(
     ]
     found = {"format": FORMAT, "id": known_id(env_id), "options": env.task.options}
     return found | {"value": actions[0]["value"], "positions": solver.positions, "actions": actions}
+
+
+def _seated(team: str, solver: Solver, seed: int) -> list[Player]:
+    """`optimal` gets this solver's limit, and so shares its table."""
+    limited = f"optimal@max_positions={solver.max_positions}"
+    players = seat_team(re.sub(r"(?<![^,])optimal(?![^,])", limited, team), solver.task, seed)
+    for player in players:
+        player.name = player.name.replace(limited, "optimal")
+    return players

@@ -1,16 +1,18 @@
 """Playing a team on the numbered deals of a stream."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop_envs.batch import Batch, Report, require_memory
+from coop_envs.batch import Batch, Report
 from coop_envs.checks import flag, one_of, whole
 from coop_envs.game import WIN
 from coop_envs.kernels import RESET_SAME_STEP
+from coop_envs.memory import require_memory
 from coop_envs.policy import Context, Player
 from coop_envs.registration import known_id
 from coop_envs.rng import mix, nth_word
@@ -73,7 +75,9 @@ def play_games(
     record: bool = False,
     batch_size: int = BATCH_SIZE,
     progress: Callable[[int], None] = lambda ended: None,
+    followed: Mapping[int, list[int]] | None = None,
 ) -> Result:
+    """The actions of each game in `followed` are added to its list."""
     games = count("games", games, 1, MAX_GAMES)
     first = first_seed(one_of("split", split, EVALUATION_SPLITS), seed)
     row_type = ROW if solver is None else ROW_WITH_REGRET
@@ -81,7 +85,7 @@ def play_games(
     require_memory(games * (row_type.itemsize + recorded), f"games={games:,}")
     rows = np.zeros(games, row_type)
     by_action, history, ended = np.zeros(task.game.actions), [], 0
-    for move in moves(task, players, range(games), split, seed, batch_size):
+    for move in _moves(task, players, games, split, seed, batch_size):
         done = move.games[move.ending]
         rows["seed"][done], rows["steps"][done] = first + done, move.steps[move.ending] + 1
         rows["won"][done], rows["score"][done] = move.ended["outcome"] == WIN, move.ended["score"]
@@ -91,6 +95,8 @@ def play_games(
             by_action += np.bincount(move.actions, lost, len(by_action))
         if record:
             history.append(_recorded(move))
+        for game, actions in (followed or {}).items():
+            actions += move.actions[move.games == game].tolist()
         ended += len(done)
         progress(ended)
     kinds = {k: float(by_action[v].sum()) / games for k, v in task.game.action_kinds.items()}
@@ -115,7 +121,7 @@ def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Pl
     players: list[Player] = []
     for agent in agents:
         same = [p for a, p in zip(agents, players, strict=False) if a is agent or _same(a, agent)]
-        name = str(agent) if isinstance(agent, str | Path) else None
+        name = os.fspath(agent) if isinstance(agent, str | os.PathLike) else None
         players.append(same[0] if same else Player(policy_for(agent, task, seed, threads), name))
     return players * (task.players // len(players))
 
@@ -128,19 +134,19 @@ def team_name(players: Sequence[Player]) -> str:
     return players[0].name if len(set(players)) == 1 else ",".join(p.name for p in players)
 
 
-def moves(
+def _moves(
     task: Task,
     players: Sequence[Player],
-    games: range,
+    games: int,
     split: str,
     seed: int,
     batch_size: int = BATCH_SIZE,
 ) -> Iterator[Move]:
-    """Play these games. Row r of the batch takes games r, r + size, ... one after another."""
-    size = min(count("batch_size", batch_size), len(games))
+    """Row r of the batch takes games r, r + size, ... one after another."""
+    size = min(count("batch_size", batch_size), games)
     first, key = np.uint64(first_seed(split, seed)), agent_key(split, seed)
     batch = Batch(task, size, autoreset=RESET_SAME_STEP)
-    numbers = np.arange(games.start, games.start + size)
+    numbers = np.arange(size)
     steps, acted = np.zeros(size, np.int64), np.zeros(size, np.int64)  # `acted`: a bit a seat
 
     def line_up(rows: Any, upcoming: np.ndarray) -> None:
@@ -166,8 +172,8 @@ def moves(
         numbers[ending] += size
         line_up(ending, numbers[ending] + size)
         report = after
-        if len(ending) and numbers[ending].max() >= games.stop:
-            live = np.flatnonzero(numbers < games.stop)
+        if len(ending) and numbers[ending].max() >= games:
+            live = np.flatnonzero(numbers < games)
             batch.keep(live)
             numbers, steps, acted = numbers[live], steps[live], acted[live]
             report = Report(*(part[live] for part in after))

@@ -88,9 +88,7 @@ def load_weights(path: Path, task: Task, name: str) -> tuple[dict[str, np.ndarra
     weights, header = tensors.load(path)
     if header.get("game") != task.game.name:
         raise ValueError(f"{name} was trained on {header.get('game')}, not on {task.game.name}")
-    theirs, ours = header["options"], task.rule_options
-    names = [option for option in theirs | ours if theirs.get(option) != ours.get(option)]
-    return weights, [f"{n}={theirs.get(n)} (here {ours.get(n)})" for n in names]
+    return weights, task.differences(header["options"])
 
 
 def load_policy(path: Path, task: Task, name: str, seed: int, sample: Any) -> Network:

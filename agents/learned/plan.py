@@ -1,8 +1,8 @@
 """The checked settings of a run. Needs no torch, so a study can check all of its runs first."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from coop_envs.checks import whole
@@ -44,7 +44,7 @@ def make_plan(
     changes: Mapping[str, Any] | None = None,
     seed: int | None = None,
     partners: Sequence[Any] | None = None,
-    init: str | Path | None = None,
+    init: str | os.PathLike[str] | None = None,
     saved: Run | None = None,
 ) -> Plan:
     """What is not given comes from the `saved` run, or else from the defaults."""
@@ -58,7 +58,7 @@ def make_plan(
         and all(task.options.get(name, "") == before["options"].get(name) for name in options or {})
     ):
         task = make_task(env_id, before["options"])
-    if isinstance(partners, str | Path) or callable(partners):
+    if isinstance(partners, str | os.PathLike) or callable(partners):
         partners = [partners]
     plan = Plan(
         env_id,
@@ -66,7 +66,7 @@ def make_plan(
         hyperparameters.checked({**values, **before.get("hyperparameters", {}), **(changes or {})}),
         whole("seed", before.get("seed", 0) if seed is None else seed, 0),
         [each for partner in partners or before.get("partners", []) for each in _expanded(partner)],
-        before.get("init") if init is None else str(init),
+        before.get("init") if init is None else os.fspath(init),
     )
     if saved and (found := differences(before, plan.settings())):
         raise ValueError(f"{saved.folder} was started with other settings: {', '.join(found)}")
@@ -86,9 +86,9 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
 
 def _expanded(partner: Any) -> list[Any]:
     """`RUN@step=all` stands for each checkpoint of that run."""
-    if not isinstance(partner, str | Path):
+    if not isinstance(partner, str | os.PathLike):
         return [partner]
-    spec = str(partner)
+    spec = os.fspath(partner)
     name, settings = split_spec(spec)
     if settings.get("step") != "all":
         return [spec]

@@ -5,8 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from coop_envs.checks import at, known_format
-from coop_envs.files import read_json, read_text
+from coop_envs.files import read_stored, read_text
 
 from ..values import count, short_count
 
@@ -38,12 +37,7 @@ class Run:
         path = self.folder / ABOUT
         if not path.is_file():
             raise ValueError(f"{self.folder} is not a run folder: it has no {ABOUT}")
-        self.about: dict[str, Any] = read_json(path)
-        with at(path):
-            known_format(self.about, FORMAT)
-            for key, kind in (_REQUIRED | {"format": int}).items():
-                if not isinstance(self.about, dict) or not isinstance(self.about.get(key), kind):
-                    raise ValueError(f"damaged: {key!r} is missing or of the wrong type")
+        self.about = read_stored(path, FORMAT, _REQUIRED)
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -58,12 +52,17 @@ class Run:
     @property
     def win_rate(self) -> float:
         """On validation deals, at the end of training."""
-        return float(self.about["result"]["win_rate"])
+        return float(self._result()["win_rate"])
 
     @property
     def ci95(self) -> tuple[float, float]:
-        low, high = self.about["result"]["ci95"]
+        low, high = self._result()["ci95"]
         return low, high
+
+    def _result(self) -> dict[str, Any]:
+        if not self.finished:
+            raise ValueError(f"{self.folder} is not finished; go on with it by resume=True")
+        return dict(self.about["result"])
 
     def curve(self) -> list[CurveRow]:
         path = self.folder / CURVE

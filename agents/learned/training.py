@@ -1,9 +1,10 @@
 """`train`: one policy for all seats, or for one seat among partners, by MaskablePPO."""
 
 import itertools
+import os
 import platform
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -15,9 +16,9 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from threadpoolctl import threadpool_limits
 
 import coop_envs
-from coop_envs.batch import require_memory
 from coop_envs.checks import shown, whole
 from coop_envs.files import write_json
+from coop_envs.memory import require_memory
 from coop_envs.seat_vector import SeatVectorEnv
 from coop_envs.threads import MAX_THREADS
 
@@ -45,7 +46,7 @@ def train(
     *,
     hyperparameters: Mapping[str, Any] | None = None,
     partners: Sequence[Any] | None = None,
-    init: str | Path | None = None,
+    init: str | os.PathLike[str] | None = None,
     resume: bool = False,
     device: str = "cpu",
     threads: int | None = None,
@@ -100,7 +101,7 @@ def _learn(
     chosen = plan.hyperparameters
     total = chosen.rollouts * chosen.rollout
     given = callback if isinstance(callback, list | tuple) else [callback] * (callback is not None)
-    callbacks = [c if isinstance(c, BaseCallback) else ConvertCallback(c) for c in given]
+    callbacks = [c if isinstance(c, BaseCallback) else _as_callback(c) for c in given]
     with progress_bar(plan.id, total, progress) as bar:
         recorder = Recorder(folder, plan, env, lambda at, rate: bar(at, f"win rate {rate:.2f}"))
         if (folder / RESUME).exists():
@@ -117,6 +118,11 @@ def _learn(
         finally:
             board.close()
     return recorder
+
+
+def _as_callback(function: Callable[..., Any]) -> BaseCallback:
+    """Only `False` stops training: SB3 would stop for a function that returns nothing."""
+    return ConvertCallback(lambda *scopes: (answer := function(*scopes)) is None or bool(answer))
 
 
 def _finish(recorder: Recorder, about: dict[str, Any]) -> None:

@@ -10,18 +10,20 @@ from coop_envs.jit import Compiler
 from coop_envs.task import Task
 from coop_envs.threads import in_shares
 
-from ..agent import Agent
+from ..agent import Agent, unfit_observation
 from . import heuristics_of
 
 _BLOCK = 32
 
 
 @functools.cache
-def _kernel(game: Game) -> Callable[..., None]:
+def _kernel(game: Game) -> Callable[..., int]:
     heuristics = heuristics_of(game)
     if heuristics is None:
         raise ValueError(f"{game.name} has no scripted agent")
     choose, view_bytes, unscale = heuristics.choose, game.layout.size, 1 / game.layout.scale
+
+    low, high = game.layout.low, game.layout.high
 
     @Compiler(f"{game.name}'s scripted agent", game.module, __name__).kernel
     def choose_all(
@@ -30,17 +32,25 @@ def _kernel(game: Game) -> Callable[..., None]:
         packed: np.ndarray,
         views: np.ndarray,
         actions: np.ndarray,
-    ) -> None:
+    ) -> int:
+        """Returns the first row that is no observation, or -1."""
         raw = views.view(np.int8)
         for first in range(0, len(actions), _BLOCK):
             stop = min(first + _BLOCK, len(actions))
             for row in range(first, stop):
-                offset = np.uint64((row - first) * view_bytes)
+                offset, fits = np.uint64((row - first) * view_bytes), True
                 for feature in range(np.uint64(observations.shape[1])):
-                    raw[offset + feature] = np.int32(observations[row, feature] * unscale[feature])
+                    value = observations[row, feature]
+                    inside = (low[feature] <= value) & (value <= high[feature])
+                    number = value * unscale[feature] if inside else np.float32(0)
+                    fits &= inside
+                    raw[offset + feature] = np.int32(number)
+                if not fits:
+                    return row
             for row in range(first, stop):
                 action = choose(views[row - first], masks[row], packed[0])
                 actions[row] = action if masks[row, action] else -1
+        return -1
 
     return choose_all
 
@@ -58,7 +68,9 @@ class Scripted(Agent):
         def share(begin: int, end: int) -> None:
             rows, views = slice(begin, end), np.zeros(_BLOCK, game.layout.dtype)
             legal = masks[rows].view(np.int8)
-            _kernel(game)(observations[rows], legal, self.task.packed, views, actions[rows])
+            unfit = _kernel(game)(observations[rows], legal, self.task.packed, views, actions[rows])
+            if unfit >= 0:
+                raise unfit_observation(self.task, begin + unfit)
 
         in_shares(share, len(masks), self.threads)
         # A caller's mask may forbid what the heuristic counts on, as it does once a game is over.

@@ -42,7 +42,7 @@ def choose(view: Record, legal: np.ndarray, options: Record) -> int:
     best = ranked(-DISCARDED_CARD * int(view.hand_sizes[0]), DISCARD, legal)
     invited = 0
     for position in range(MAX_KIDS):
-        invited += position * int(view.invited[position])
+        invited = max(invited, position * int(view.invited[position]))
     for position in range(MAX_KIDS):
         wild = int(view.hands[0, position] == 0)
         cost = CARD + WILD_COST * wild - DOUBLE_DISCOUNT * (view.hands[0, position] > 1)

@@ -2,12 +2,14 @@
 
 import functools
 import json
+import threading
 import weakref
 from typing import Any
 
 import numpy as np
 
-from coop_envs.batch import Batch, require_memory
+from coop_envs.batch import Batch
+from coop_envs.memory import require_memory
 from coop_envs.positions import read_position
 from coop_envs.task import Task, make_task
 
@@ -19,6 +21,7 @@ from .imagine import recalled
 DEFAULT_MAX_POSITIONS = 12_000_000  # 0.4 GB of table
 _LOAD = 0.75
 _MAX_DEPTH = 20_000
+_SEARCHING = threading.Lock()  # agents in different threads may share a table
 
 
 class Solver:
@@ -39,12 +42,15 @@ class Solver:
     def value_before_deal(self) -> float:
         blank = np.zeros(1, self.task.game.state)
         blank["legal"][:, 0] = True
-        return float(self._search(blank, dealing=True)[0, 0])
+        with _SEARCHING:
+            return float(self._search(blank, dealing=True)[0, 0])
 
     def action_values(self, observations: Any) -> np.ndarray:
         if np.ndim(observations) == 1:
             return self.action_values(np.asarray(observations)[None])[0]
-        return self._search(recalled(self.task, observations), dealing=False)
+        roots = recalled(self.task, observations)
+        with _SEARCHING:
+            return self._search(roots, dealing=False)
 
     def _search(self, roots: np.ndarray, dealing: bool) -> np.ndarray:
         game, done = self.task.game, 0
@@ -68,8 +74,8 @@ class Solver:
         if self.positions >= self.max_positions:
             raise ValueError(
                 f"solving this takes more than {self.max_positions:,} positions. Choose smaller "
-                "options or a later position, or raise max_positions (--max-positions); "
-                "a position takes up to 96 bytes"
+                "options or a later position, or raise the limit, at up to 96 bytes a position: "
+                "coop solve --max-positions N, or optimal@max_positions=N"
             )
         require_memory(2 * self._table.nbytes, f"solving past {self.positions:,} positions")
         larger = np.zeros(2 * len(self._table), ENTRY)
@@ -101,7 +107,7 @@ class Solution:
         return self._solver.positions
 
     def action_values(self, observations: Any) -> np.ndarray:
-        """The win probability of each action, with best play after it; 0 for an illegal one."""
+        """The win probability of each action, with best play after it; 0 if it cannot be played."""
         return self._solver.action_values(observations)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.checks import at, known_format
-from coop_envs.files import read_json
+from coop_envs import files
+from coop_envs.checks import at
 
 from ..values import short_count
 
@@ -66,13 +66,7 @@ def unpack_wins(stored: Mapping[str, Any]) -> np.ndarray:
 
 def read_stored(path: Path, **kinds: type) -> dict[str, Any]:
     """One of a sweep's JSON files, which has keys of these types."""
-    data = read_json(path, _FILE_LIMIT)
-    with at(path):
-        known_format(data, FORMAT)
-        for key, kind in (kinds | {"format": int}).items():
-            if not isinstance(data, dict) or not isinstance(data.get(key), kind):
-                raise ValueError(f"damaged: {key!r} is missing or of the wrong type")
-    return data
+    return files.read_stored(path, FORMAT, kinds, _FILE_LIMIT)
 
 
 def read_index(path: Path) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from coop_envs.checks import shown, unknown
+from coop_envs.checks import shown
 from coop_envs.policy import Policy
 from coop_envs.task import Task
 
@@ -62,10 +62,9 @@ def checked_spec(text: Any, task: Task, home: Path) -> Spec:
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f'an agent is a spec such as "scripted", not {shown(text)}')
     name, settings = split_spec(text)
-    if name in ("pretrained", "optimal"):  # some tasks lack these: that fails their job alone
-        for key in settings.keys() - set(AGENTS[name].settings):
-            raise ValueError(f"agent {name!r}: {unknown('setting', key, AGENTS[name].settings)}")
-        return Spec(name, settings, version=_shipped(task) if name == "pretrained" else None)
+    if name == "pretrained":
+        policy_for(text, task)
+        return Spec(name, settings, version=digest(pretrained_file(task).read_bytes()))
     if name in AGENTS or not (home / name).is_dir():
         if name not in AGENTS and Path(name).is_dir():
             raise ValueError(f"there is no {home / name}: paths start at the study's folder")
@@ -75,10 +74,3 @@ def checked_spec(text: Any, task: Task, home: Path) -> Spec:
     spec.policies(task, home / name)
     weights = [digest(content) for file, content in spec.files().items() if file != ABOUT]
     return dataclasses.replace(spec, version=digest(weights))
-
-
-def _shipped(task: Task) -> str | None:
-    try:
-        return digest(pretrained_file(task).read_bytes())
-    except ValueError:
-        return None

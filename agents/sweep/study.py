@@ -14,7 +14,7 @@ from ..evaluation.comparison import is_solved
 from ..learned.hyperparameters import NAMES
 from ..learned.plan import make_plan
 from ..streams import EVALUATION_SPLITS
-from ..values import count
+from ..values import count, number_or_text
 from . import tables
 from .jobs import Job
 from .layout import BASELINES, FORMAT, MAX_GAMES, OPTIMUM, file_name, named
@@ -55,7 +55,9 @@ def read_study(path: str | Path, out: str | Path | None = None) -> Study:
 def task_name(env_id: str, task: Task, given: Mapping[str, Any]) -> str:
     """The id, and the options that set this task apart from it."""
     preset = make_task(env_id, {}).rule_options
-    changed = {k: task.options.get(k) for k in given if task.options.get(k) != preset.get(k)}
+    ours = task.options
+    names = dict.fromkeys([*given, *task.rule_options])  # one option may stand for another
+    changed = {name: ours.get(name) for name in names if ours.get(name) != preset.get(name)}
     return named(env_id, changed)
 
 
@@ -144,7 +146,7 @@ class _Expansion:
         points = tables.grid(axes, entry)
         tables.within_limit(len(points) * len(seeds))
         for point in points:
-            changes = {key: _number(tidy(value)) for key, value in (entry | point).items()}
+            changes = {key: number_or_text(tidy(value)) for key, value in (entry | point).items()}
             options = {key: changes.pop(key) for key in COMMON_OPTIONS if key in changes}
             plan = make_plan(task.id, task.given | options, changes).settings()
             chosen = plan["hyperparameters"] | plan["options"]
@@ -209,11 +211,3 @@ def _referred(entry: Any, earlier: dict[str, list[Job]]) -> tuple[list[Job], dic
     if flag("sample", tidy(entry.get("sample", False))):
         settings["sample"] = True
     return runs, settings
-
-
-def _number(value: Any) -> Any:
-    """A fraction that was put in quotes, as counts such as "4M" have to be."""
-    try:
-        return tidy(float(value)) if isinstance(value, str) else value
-    except ValueError:
-        return value

@@ -1,5 +1,6 @@
 """What a seat sees, with its own hand first; and the way back to a state."""
 
+from ...game import LOSS, WIN
 from ...jit import rule
 from ...records import Layout, Part, Record
 from ...rows import copy_into, put, row
@@ -65,8 +66,11 @@ def recall(game: Record, options: Record, view: Record) -> bool:
         game.snow[colour] = view.snow[colour]
         game.storm.counts[colour] = view.storm[colour]
         game.storm.height += view.storm[colour]
-        fits = fits and view.snow[colour] < options.freeze_at
+        if view.snow[colour] >= options.freeze_at:
+            game.outcome = LOSS
     for phase in range(_PHASES):
         if view.phase[phase]:
             game.phase = phase
-    return fits and game.score < options.colours
+    if game.score == options.colours:
+        game.outcome = WIN
+    return fits

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...game import LOSS, WIN
 from ...jit import rule
 from ...records import Layout, Part, Record
 from ...rows import ROW, copy_into, put, row
@@ -97,9 +98,12 @@ def recall(game: Record, options: Record, view: Record) -> bool:
     for place in range(MAX_KIDS - 1):
         digits = MAX_KIDS * digits + max(_marked(view.goes_to[:, place]), 0)
     game.score = options.goal - view.tiles_to_go
+    if view.tiles_to_go == 0 or view.cards_left == 0:
+        game.outcome = WIN if view.tiles_to_go == 0 else LOSS
+        return True
     game.turn, game.actor = _marked(view.turn) + 1, _marked(view.actor) + 1
     game.invited_kid = _marked(view.invited)
-    if not 0 <= game.score < options.goal or max(game.turn, game.actor) >= players:
+    if game.score < 0 or max(game.turn, game.actor) >= players:
         return False
     game.tiles[game.score] = NUMBER[digits]
     show_tile(game, int(NUMBER[digits]))
