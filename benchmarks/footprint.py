@@ -1,4 +1,4 @@
-"""Start-up time, cost against size, and the cost of search. Each figure comes from a fresh process."""
+"""The cost of start-up, of size and of search. Each figure comes from a fresh process."""
 
 import multiprocessing
 import subprocess

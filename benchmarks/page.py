@@ -109,12 +109,13 @@ def _training(figures: Mapping[str, Any]) -> str:
     return (
         f"{table(('', *GAMES), rows)}\n\n"
         f"Frosty reaches a win rate of 0.90 after {ours['seconds']:.0f} s and "
-        f"{_number(ours['steps'])} steps. The stock run stood at {stock['best_win_rate']:.2f} after "
-        f"{stock['seconds']:.0f} s and {_number(stock['steps'])} steps, so ours is "
+        f"{_number(ours['steps'])} steps. The stock run's best was {stock['best_win_rate']:.2f} "
+        f"in {stock['seconds']:.0f} s and {_number(stock['steps'])} steps, so ours is "
         f"**{'' if race['reached'] else 'more than '}{stock['seconds'] / ours['seconds']:.0f}×** "
         "as quick.\n\n"
-        f"A sweep of {sweep['runs']} runs of {sweep['steps']} steps takes {sweep['one']:.0f} s with "
-        f"one worker and {sweep['two']:.0f} s with two: **{sweep['one'] / sweep['two']:.2f}×**."
+        f"A sweep of {sweep['runs']} runs of {sweep['steps']} steps takes {sweep['one']:.0f} s "
+        f"with one worker and {sweep['two']:.0f} s with two: "
+        f"**{sweep['one'] / sweep['two']:.2f}×**."
     )
 
 
@@ -134,8 +135,8 @@ def _sizes(measured: Mapping[str, Any]) -> str:
         for steps, size in measured["long_run"].items()
     )
     peaks = " and ".join(
-        f"{(peak['peak'] - peak['records']) / 2**20:.0f} MiB plus {peak['records'] / 2**20:.0f} MiB "
-        f"of records for {_number(int(games))} games"
+        f"{(peak['peak'] - peak['records']) / 2**20:.0f} MiB plus "
+        f"{peak['records'] / 2**20:.0f} MiB of records for {_number(int(games))} games"
         for games, peak in measured["evaluation"].items()
     )
     return (
@@ -171,8 +172,9 @@ def _headline(figures: Mapping[str, Any]) -> str:
 
     return (
         f"On one core, `gym.make_vec` plays {both('one_core', 'rates', 'batch')} steps a second of "
-        f"Frosty Parade and Fairy Garden: {both('one_core', 'ratios', 'batch', '×')} the rate of Pgx's "
-        f"Kuhn poker, a much smaller game. `coop train` takes {both('training', 'rates', 'train')} "
+        f"Frosty Parade and Fairy Garden: {both('one_core', 'ratios', 'batch', '×')} the rate "
+        "of Pgx's Kuhn poker, a much smaller game. "
+        f"`coop train` takes {both('training', 'rates', 'train')} "
         "steps a second. See [performance](docs/performance.md)."
     )
 

@@ -158,7 +158,7 @@ def test_coop_eval_ranks_teams_and_says_when_two_cannot_be_told_apart(command):
 
 
 def test_coop_eval_saves_each_game_a_plot_and_any_replay_but_never_over_a_result(command):
-    own = "import numpy as np\nact = lambda o, m: (np.random.default_rng().random(m.shape) + m).argmax(1)"
+    own = "import numpy as np\nact = lambda o, m: (np.random.random(m.shape) + m).argmax(1)"
     Path("unrepeatable.py").write_text(own)
     line = f"eval {FAIRY} unrepeatable:act --games 40 --set players=3 --out saved --replay 17"
     command(line)

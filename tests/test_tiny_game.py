@@ -64,5 +64,5 @@ def test_only_the_scripted_agent_needs_code_of_its_own(env_id):
 
 def test_a_team_can_be_trained(env_id, tmp_path):
     pytest.importorskip("sb3_contrib")
-    coop_agents.train(env_id, steps=200_000, seed=0, out=tmp_path / "run")
+    coop_agents.train(env_id, steps=600_000, seed=0, out=tmp_path / "run")
     assert win_rate(env_id, str(tmp_path / "run")) > (RANDOM + BEST) / 2
