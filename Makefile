@@ -24,6 +24,7 @@ bench: .venv-bench/.ready
 
 results: $(READY)
 	$(BIN)/coop sweep studies/results.toml
+	$(BIN)/python -m studies.regret
 	$(BIN)/python -m studies.strangers
 	$(BIN)/python -m studies.publish
 

@@ -11,17 +11,20 @@ from coop_agents.report.summary import summarise
 from coop_agents.report.tables import make_tables, markdown
 from coop_envs.files import read_json
 
+from .regret import MINIS, REGRETS
 from .strangers import FIGURES, IDS, RESULTS
 
 ROOT = Path(__file__).resolve().parents[1]
 _HEADLINE_TEAMS = ("random", "scripted", "PPO", "planner", "pretrained")
 
 
-def _estimate(value: float, interval: list[float]) -> str:
-    return f"{value:.3f} [{interval[0]:.3f}, {interval[1]:.3f}]"
+def _estimate(value: float, interval: list[float], digits: int = 3) -> str:
+    return f"{value:.{digits}f} [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]"
 
 
-def blocks(summary: dict[str, Any], strangers: dict[str, Any]) -> dict[Path, dict[str, str]]:
+def blocks(
+    summary: dict[str, Any], strangers: dict[str, Any], regrets: dict[str, Any]
+) -> dict[Path, dict[str, str]]:
     """The text of each marked block, by page."""
     seeds, headline = [], []
     for task in summary["tasks"]:
@@ -44,11 +47,21 @@ def blocks(summary: dict[str, Any], strangers: dict[str, Any]) -> dict[Path, dic
         for env_id in IDS
         for how, beside in strangers[env_id]["held_out"].items()
     ]
+    below = [
+        (
+            env_id,
+            *(_estimate(r["regret"], r["regret_ci95"], 4) for r in regrets[env_id]["results"][:-1]),
+            _estimate(best["win_rate"], best["ci95"]),
+        )
+        for env_id in MINIS
+        for best in regrets[env_id]["results"][-1:]
+    ]
     return {
         ROOT / "README.md": {"results": table(("id", *_HEADLINE_TEAMS, "optimum"), headline)},
         ROOT / "docs" / "results.md": {
             "overview": markdown(make_tables(summary)["overview"]).strip(),
             "seeds": table(("task", "steps", "seeds 0 to 4", "interquartile mean"), seeds),
+            "regret": table(("id", "scripted", "planner", "pretrained", "`optimal` wins"), below),
             "gaps": table(("id", "self-play", "cross-play", "gap"), gaps),
             "held out": table(
                 ("id", "trained by", "with held-out teams", "with scripted"), held_out
@@ -57,13 +70,13 @@ def blocks(summary: dict[str, Any], strangers: dict[str, Any]) -> dict[Path, dic
     }
 
 
-def stored() -> tuple[dict[str, Any], dict[str, Any]]:
-    return summarise(collect([RESULTS])), read_json(FIGURES)
+def stored() -> tuple[dict[str, Any], ...]:
+    return summarise(collect([RESULTS])), read_json(FIGURES), read_json(REGRETS)
 
 
 def main() -> None:
-    summary, strangers = stored()
-    for page, texts in blocks(summary, strangers).items():
+    summary, strangers, regrets = stored()
+    for page, texts in blocks(summary, strangers, regrets).items():
         fill(page, texts)
     images = ROOT / "docs" / "images"
     plot_curves(images / "curves.png", summary["tasks"], summary["tasks"])

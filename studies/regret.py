@@ -1,0 +1,20 @@
+"""How far each agent is below the optimum on the Mini ids. Writes results/regret.json."""
+
+import coop_agents
+from coop_envs.files import write_json
+
+from .strangers import RESULTS
+
+REGRETS = RESULTS / "regret.json"
+MINIS = ("FrostyParadeMini-v0", "FairyGardenMini-v0")
+GAMES = {"scripted": 10_000, "planner": 2000, "pretrained": 10_000, "optimal": 10_000}
+
+
+def regrets(env_id: str) -> dict[str, object]:
+    solution = coop_agents.solve(env_id)  # kept alive, so that every team shares its table
+    results = [coop_agents.evaluate(env_id, team, n, regret=True) for team, n in GAMES.items()]
+    return {"optimum": solution.value, "results": [result.summary() for result in results]}
+
+
+if __name__ == "__main__" and not REGRETS.exists():
+    write_json(REGRETS, {"format": 1} | {env_id: regrets(env_id) for env_id in MINIS})
