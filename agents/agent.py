@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from coop_envs.policy import Context
-from coop_envs.rng import nth_word, seed_keys
+from coop_envs.rng import seed_keys
 from coop_envs.task import Task
 
 
@@ -17,8 +17,7 @@ class Agent:
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
         self.task, self.threads = task, threads
-        self._key = ~seed_keys(seed)[0]
-        self._decisions = 0
+        self._next_seed = int(seed_keys(seed)[0]) >> 2
 
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None
@@ -47,9 +46,8 @@ class Agent:
         raise NotImplementedError
 
     def _own_seeds(self, rows: int) -> np.ndarray:
-        self._decisions += rows
-        first = nth_word(self._key, np.array([self._decisions], np.uint64))
-        return np.arange(rows, dtype=np.uint64) + first  # `choose` scrambles them
+        self._next_seed += rows  # they may follow one another, since `choose` scrambles them
+        return np.arange(self._next_seed - rows, self._next_seed).view(np.uint64)
 
 
 def checked_observations(task: Task, observations: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ _RATIOS = {
     "batch": ("`gym.make_vec`, `copy=False`", "Pgx Kuhn poker"),
     "choices": ("the same, without forced steps", "Pgx Kuhn poker"),
     "copy": ("a plain copy of the bytes that a step returns", "our batch"),
-    "threads": ("`threads=2`, 65,536 envs", "one thread"),
+    "threads": ("`threads=2`, 16,384 envs or more", "one thread"),
     "single": ("`gym.make`", "`CartPole-v1`"),
     "AEC": ("`aec_env`", "PettingZoo Hanabi"),
     "scripted": ("`evaluate` of `scripted`", "our batch"),

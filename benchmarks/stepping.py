@@ -11,7 +11,7 @@ from . import loops, peers
 from .timing import GAMES, Work, alternate, at_best_size, ratio, spread
 
 _OUR_SIZES = (1024, 2048, 4096, 8192, 16384)
-_THREADED_SIZE = 65536
+_THREADED_SIZES = (16384, 65536, 262144)
 
 
 def one_core() -> dict[str, Any]:
@@ -56,8 +56,11 @@ def one_core() -> dict[str, Any]:
 
 
 def two_threads() -> dict[str, Any]:
-    ratios = {}
+    """At the large batch size that is quickest on two threads."""
+    ratios, sizes = {}, {}
     for game, env_id in GAMES.items():
-        rates = alternate({n: loops.vector_play(env_id, _THREADED_SIZE, n) for n in (1, 2)}, 15)
+        make = functools.partial(loops.vector_play, env_id, threads=2)
+        sizes[game], threaded = at_best_size(make, _THREADED_SIZES)
+        rates = alternate({1: loops.vector_play(env_id, sizes[game]), 2: threaded}, 15)
         ratios[f"{game} threads"] = ratio(rates[2], rates[1])
-    return {"size": _THREADED_SIZE, "ratios": ratios}
+    return {"sizes": sizes, "ratios": ratios}

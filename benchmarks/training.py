@@ -65,12 +65,12 @@ def speed() -> dict[str, Any]:
                 stock.append(max(_stock_rate(env_id, threads) for threads in (1, 2)))
             found["rates"] |= {f"{game} train": spread(ours), f"{game} stock": spread(stock)}
             found["ratios"][f"{game} train"] = ratio(ours, stock)
-            found["outside_torch"][game] = _share_outside_torch(env_id, scratch)
+            found["outside_torch"][game] = 1 - _in_torch(env_id, scratch) * spread(ours)["median"]
     return found
 
 
-def _share_outside_torch(env_id: str, scratch: str) -> float:
-    """One less the time in torch's operators, by its profiler, over that of an unprofiled run."""
+def _in_torch(env_id: str, scratch: str) -> float:
+    """Seconds a step in torch's operators, by its profiler, whose own cost is left out."""
 
     class Profiled(Clock):
         def _on_training_start(self) -> None:
@@ -83,7 +83,7 @@ def _share_outside_torch(env_id: str, scratch: str) -> float:
     coop_agents.train(env_id, steps, 0, tempfile.mkdtemp(dir=scratch), Profiled())
     events = profiler.key_averages()
     inside = sum(event.self_cpu_time_total for event in events if event.key.startswith("aten::"))
-    return 1 - inside / 1e6 / steps * _ours(env_id, None, 0, scratch)[1].rate()
+    return float(inside / 1e6 / steps)
 
 
 def time_to_target() -> dict[str, Any]:

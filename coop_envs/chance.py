@@ -7,6 +7,7 @@ follows a script, which `next_script` turns like an odometer through every possi
 import numpy as np
 
 from .jit import rule
+from .native import local_copy
 from .records import Record, record
 from .rng import below
 from .rows import ROW
@@ -41,14 +42,14 @@ def shuffle(items: np.ndarray, start: int, stop: int, chance: Record) -> None:
 @rule
 def shuffle_pile(cards: Record, chance: Record) -> None:
     """Build a pile anew from its `counts`, so that no trace of an earlier order is left."""
-    height = 0
+    height, source = 0, local_copy(chance)  # in a register
     for kind in range(MAX_KINDS):
         for _ in range(cards.counts[kind]):
-            other = below(chance, height + 1)
-            cards.cards[height] = cards.cards[other]
+            other = np.uint64(below(source, height + 1))
+            cards.cards[np.uint64(height)] = cards.cards[other]
             cards.cards[other] = kind
             height += 1
-    cards.height = height
+    cards.height, chance.rng = height, source.rng
 
 
 @rule

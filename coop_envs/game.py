@@ -63,7 +63,7 @@ class Game:
     state: np.dtype  # from `state_record`
     action_kinds: Mapping[str, range]
     layout: Layout
-    observation_size: Callable[[Any], int]  # how much of the layout these options use
+    observation_size: Callable[[Any], int]  # how much of the layout; the defaults use the least
 
     # Compiled with `@rule`. They take the state record, then the packed options.
     deal: Callable[[Record, Record], None]  # into a zeroed state

@@ -44,6 +44,11 @@ class Compiler:
         function.__qualname__ = function.__name__ + self._suffix
         return rule(function)
 
+    def subroutine(self, function: Function) -> Function:
+        """Called, not inlined: the loops on either side then have the registers to themselves."""
+        function.__qualname__ = function.__name__ + self._suffix
+        return register_jitable(no_cpython_wrapper=True, **_FLAGS)(function)
+
     def kernel(self, function: Function) -> Function:
         """An entry point from Python, which releases the GIL."""
         if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]

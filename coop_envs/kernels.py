@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .game import LOSS, NOBODY, PLAYING, WIN, Game
+from .game import LOSS, MAX_ACTIONS, NOBODY, PLAYING, WIN, Game
 from .jit import Compiler, rule
+from .native import local_copy, widener
 from .records import Record
 from .rng import next_word
 from .rows import copy_into
@@ -53,7 +54,7 @@ def steps_of(rules: Game) -> SimpleNamespace:
             raw[byte] = 0
         games[row].last_actor = NOBODY
 
-    @compiler.rule
+    @compiler.subroutine
     def start(games: Array, row: int, options: Record) -> None:
         game = games[row]
         seed = next_word(game.deals)
@@ -108,7 +109,25 @@ def kernels_of(rules: Game) -> SimpleNamespace:
     observe, resample = rules.observe, rules.resample
     action_count, view_bytes, scale = rules.actions, rules.layout.size, rules.layout.scale
 
+    usual_size = rules.observation_size(rules.options())
+    widen = widener(scale[:usual_size])
+
     @compiler.rule
+    def fill_views(games: Array, options: Record, seat: int, all_hands: bool, views: Array) -> None:
+        for row in _unsigned(0, len(games)):
+            game = games[row]
+            refresh_legal(game, options)
+            viewer = np.int64(game.actor) if seat == ACTOR else seat
+            observe(game, options, viewer, all_hands, views[row])
+
+    @compiler.subroutine
+    def fill_views_of_two(games: Array, options: Record, views: Array) -> None:
+        """The usual case once more, so that its loops over seats unroll."""
+        known = local_copy(options)
+        known.players = 2
+        fill_views(games, known, ACTOR, False, views)
+
+    @compiler.subroutine
     def show(
         games: Array,
         options: Record,
@@ -124,16 +143,37 @@ def kernels_of(rules: Game) -> SimpleNamespace:
         raw = views.view(np.int8)
         for byte in range((stop - first) * view_bytes):
             raw[byte] = 0
-        for row in _unsigned(first, stop):
-            game = games[row]
-            refresh_legal(game, options)
-            viewer = int(game.actor) if seat == ACTOR else seat
-            observe(game, options, viewer, all_hands, views[row - np.uint64(first)])
+        if options.players == 2 and seat == ACTOR and not all_hands:
+            fill_views_of_two(games[first:stop], options, views)
+        else:
+            fill_views(games[first:stop], options, seat, all_hands, views)
         for row in _unsigned(first, stop):
             offset = (row - np.uint64(first)) * np.uint64(view_bytes)
-            for feature in _unsigned(0, observations.shape[1]):
-                observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
+            widen(observations[row], raw[offset : offset + np.uint64(usual_size)])
             copy_into(masks[row], games[row].legal)
+        for row in _unsigned(first, stop if observations.shape[1] > usual_size else first):
+            offset = (row - np.uint64(first)) * np.uint64(view_bytes)
+            for feature in _unsigned(usual_size, observations.shape[1]):
+                observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
+
+    @compiler.subroutine
+    def play_block(
+        games: Array, options: Record, actions: Array, autoreset: int, rewards: Array, over: Array
+    ) -> int:
+        warnings = 0
+        for row in _unsigned(0, len(games)):
+            game, reward = games[row], 0.0
+            if game.outcome == PLAYING and actions[row] != WAIT:
+                reward = play(game, options, actions[row] & (MAX_ACTIONS - 1))
+                warnings |= ILLEGAL_ACTION * int(game.illegal)
+            elif actions[row] == WAIT:
+                pass
+            elif autoreset == RESET_NEXT_STEP:
+                start(games, int(np.int64(row)), options)
+            else:
+                warnings |= STEP_AFTER_END
+            rewards[row], over[row] = reward, game.outcome != PLAYING
+        return warnings
 
     @compiler.kernel
     def deal(games: Array, packed: Array, chosen: Array) -> None:
@@ -186,30 +226,18 @@ def kernels_of(rules: Game) -> SimpleNamespace:
         warnings = 0
         for first in range(begin, end, BLOCK):
             stop = min(first + BLOCK, end)
+            rows = slice(first, stop)
+            warnings |= play_block(
+                games[rows], options, actions[rows], autoreset, rewards[rows], flags[0, rows]
+            )
+            for row in range(first, stop if autoreset == RESET_SAME_STEP else first):
+                if flags[0, row]:
+                    ended[row] = games[row]
+                    start(games, row, options)
             for row in _unsigned(first, stop):
                 game = games[row]
-                reward, restart = 0.0, False
-                if actions[row] == WAIT:
-                    pass
-                elif game.outcome == PLAYING:
-                    reward = play(game, options, actions[row])
-                    warnings |= ILLEGAL_ACTION * int(game.illegal)
-                elif autoreset == RESET_NEXT_STEP:
-                    restart = True
-                else:
-                    warnings |= STEP_AFTER_END
-                terminated = game.outcome != PLAYING and not restart
-                if terminated and autoreset == RESET_SAME_STEP:
-                    ended[row] = game
-                    restart = True
-                if restart:
-                    start(games, int(np.int64(row)), options)
-                rewards[row] = reward
-                numbers[0, row] = game.actor
-                numbers[1, row] = game.score
-                flags[0, row] = terminated
-                flags[1, row] = game.outcome == WIN
-                flags[2, row] = game.illegal
+                numbers[0, row], numbers[1, row] = game.actor, game.score
+                flags[1, row], flags[2, row] = game.outcome == WIN, game.illegal
             show(games, options, first, stop, ACTOR, False, views, observations, masks)
         return warnings
 

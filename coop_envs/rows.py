@@ -6,15 +6,15 @@ other rows or with single numbers; a comparison gives ones and zeros.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import models, register_model
+
+from .native import bytes_of, check_fits, compiles, has_feature
 
 ROW = 8
 
@@ -58,35 +58,6 @@ class _RowModel(models.PrimitiveModel):
         super().__init__(manager, row_type, _REGISTER)
 
 
-def _compiles(function: Any, result: Any, *accepts: tuple[Any, ...]) -> Callable[[Any], Any]:
-    """Make the decorated code generator the compiled form of `function`."""
-
-    def register(generate: Any) -> Any:
-        for kinds in accepts:
-            lower_builtin(function, *kinds)(generate)
-
-        def typer(*given: Any) -> Any:
-            fits = any(all(map(isinstance, given, kinds)) for kinds in accepts)
-            return signature(result, *map(types.unliteral, given)) if fits else None
-
-        template = {"key": function, "generic": lambda self, given, named: typer(*given)}
-        infer_global(function)(type("RowTemplate", (AbstractTemplate,), template))
-        return generate
-
-    return register
-
-
-def _bytes_of(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
-    """An `int8` array's address and length."""
-    array = context.make_array(kind)(context, builder, value)
-    return array.data, array.nitems
-
-
-def _check_fits(context: Any, builder: Any, stop: Any, length: Any) -> None:
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, builder.sub(stop, stop.type(1)), length)
-
-
 def _as_register(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if kind == _ROW:
         return value
@@ -95,18 +66,18 @@ def _as_register(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, _LANES)(None))
 
 
-@_compiles(row, _ROW, (types.Array,))
+@compiles(row, _ROW, (types.Array,))
 def _row(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    data, length = _bytes_of(context, builder, call.args[0], arguments[0])
-    _check_fits(context, builder, length.type(ROW), length)
+    data, length = bytes_of(context, builder, call.args[0], arguments[0])
+    check_fits(context, builder, length.type(ROW), length)
     word = builder.load(builder.bitcast(data, _WORDS.element.as_pointer()), align=1)
     return builder.bitcast(builder.insert_element(_WORDS(None), word, _INDEX(0)), _REGISTER)
 
 
-@_compiles(pick, _ROW, (_RowType, _RowType))
+@compiles(pick, _ROW, (_RowType, _RowType))
 def _pick(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     values, indices = arguments
-    if "+ssse3" in context.codegen().magic_tuple()[2].split(","):
+    if has_feature(context, "ssse3"):
         shuffle = ir.FunctionType(_REGISTER, [_REGISTER, _REGISTER])
         name = "llvm.x86.ssse3.pshuf.b.128"
         return builder.call(
@@ -119,22 +90,22 @@ def _pick(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     return picked
 
 
-@_compiles(put, types.none, (types.Array, types.Integer, _RowType, types.Integer))
+@compiles(put, types.none, (types.Array, types.Integer, _RowType, types.Integer))
 def _put(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    data, length = _bytes_of(context, builder, call.args[0], arguments[0])
+    data, length = bytes_of(context, builder, call.args[0], arguments[0])
     start, count = (context.cast(builder, arguments[i], call.args[i], types.intp) for i in (1, 3))
-    _check_fits(context, builder, builder.add(start, count), length)
+    check_fits(context, builder, builder.add(start, count), length)
     word = builder.extract_element(builder.bitcast(arguments[2], _WORDS), _INDEX(0))
     source = cgutils.alloca_once_value(builder, word)
     cgutils.raw_memcpy(builder, builder.gep(data, [start]), source, count, 1)
     return context.get_dummy_value()
 
 
-@_compiles(copy_into, types.none, (types.Array, types.Array))
+@compiles(copy_into, types.none, (types.Array, types.Array))
 def _copy_into(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    target, room = _bytes_of(context, builder, call.args[0], arguments[0])
-    source, length = _bytes_of(context, builder, call.args[1], arguments[1])
-    _check_fits(context, builder, length, room)
+    target, room = bytes_of(context, builder, call.args[0], arguments[0])
+    source, length = bytes_of(context, builder, call.args[1], arguments[1])
+    check_fits(context, builder, length, room)
     cgutils.raw_memcpy(builder, target, source, length, 1)
     return context.get_dummy_value()
 
@@ -143,7 +114,7 @@ def _lane_by_lane(function: Any, instruction: str) -> None:
     scalars = (types.Integer, types.Boolean)
     pairs = [(_RowType, other) for other in (_RowType, *scalars)]
 
-    @_compiles(function, _ROW, *pairs, *((other, _RowType) for other in scalars))
+    @compiles(function, _ROW, *pairs, *((other, _RowType) for other in scalars))
     def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
         left, right = (
             _as_register(context, builder, *a) for a in zip(call.args, arguments, strict=True)

@@ -32,6 +32,8 @@ class Task:
         self.rules = game.options(**own)
         self.players = self.rules.players
         self.observation_size = game.observation_size(self.rules)
+        if self.observation_size < game.observation_size(game.options()):
+            raise ValueError(f"{game.name}'s default options must have its smallest observation")
         self.packed = _pack(
             {
                 **self.rules.packed(),

@@ -1,7 +1,9 @@
 """Sharing the rows of a batch among threads, for kernels that release the GIL."""
 
 import functools
+import itertools
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -9,6 +11,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
+_SHARES_A_THREAD = 4
 
 
 @functools.cache
@@ -18,15 +21,29 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def in_shares(work: Callable[[int, int], Result], rows: int, threads: int) -> list[Result]:
-    """Call `work(begin, end)` on each thread's share of the rows."""
-    shares = min(threads, rows)
-    if shares <= 1:
+    """Call `work(begin, end)` on shares of the rows, and return the results in no fixed order.
+
+    There are more shares than threads, so that a thread on a busy core does not hold up the rest.
+    """
+    if min(threads, rows) <= 1:
         return [work(0, rows)]
-    edges = [rows * share // shares for share in range(shares + 1)]
-    others = [_pool(os.getpid()).submit(work, *edges[i : i + 2]) for i in range(1, shares)]
+    shares = min(_SHARES_A_THREAD * threads, rows)
+    waiting = deque(itertools.pairwise(rows * share // shares for share in range(shares + 1)))
+
+    def take_shares() -> list[Result]:
+        results = []
+        while True:
+            try:
+                share = waiting.popleft()
+            except IndexError:
+                return results
+            results.append(work(*share))
+
+    others = [_pool(os.getpid()).submit(take_shares) for _ in range(min(threads, shares) - 1)]
     try:
-        own = work(edges[0], edges[1])
+        own = take_shares()
     except BaseException:
+        waiting.clear()
         wait(others)  # they write into the caller's arrays
         raise
-    return [own, *(other.result() for other in others)]
+    return own + [result for other in others for result in other.result()]

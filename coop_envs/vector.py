@@ -21,6 +21,7 @@ _AUTORESET = {
     AutoresetMode.SAME_STEP: RESET_SAME_STEP,
     AutoresetMode.DISABLED: NO_RESET,
 }
+_MARKS = ("_action_mask", "_seat", "_score", "_is_success", "_illegal_action")
 
 Seeds = int | Sequence[int | None] | None
 VectorStep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
@@ -56,6 +57,7 @@ class CardGameVectorEnv(VectorEnv):
         shape = (self.num_envs, self.task.observation_size)
         self._observations = None if self.copy else _aligned(shape)  # written at every step
         self._everyone = np.ones(self.num_envs, bool)
+        self._marks = np.ones((len(_MARKS), self.num_envs), bool)
         self._attributes: dict[str, list[Any]] = {}
         self._has_games = False
 
@@ -109,8 +111,7 @@ class CardGameVectorEnv(VectorEnv):
         batch = self._started
         rewards, report = batch.step(batch.checked(actions), self._observations)
         info = report.info()
-        for key in tuple(info):
-            info["_" + key] = self._everyone.copy()
+        info.update(zip(_MARKS, self._marks.copy(), strict=True))
         terminated = report.terminated
         if batch.autoreset == RESET_SAME_STEP and terminated.any():
             info |= final_info(batch.report(batch.ended[terminated]), terminated)

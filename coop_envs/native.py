@@ -1,0 +1,119 @@
+"""Small operations for which Numba would not find the processor's quick way by itself.
+
+Each is a plain Python function, which says what it means, with the LLVM code that replaces it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin
+
+_WORD = ir.IntType(64)
+
+
+def compiles(function: Any, result: Any, *accepts: tuple[Any, ...]) -> Callable[[Any], Any]:
+    """Make the decorated code generator the compiled form of `function`.
+
+    With no `result` type, it returns the type of its first argument.
+    """
+
+    def register(generate: Any) -> Any:
+        for kinds in accepts:
+            lower_builtin(function, *kinds)(generate)
+
+        def typer(*given: Any) -> Any:
+            fits = any(all(map(isinstance, given, kinds)) for kinds in accepts)
+            return signature(result or given[0], *map(types.unliteral, given)) if fits else None
+
+        template = {"key": function, "generic": lambda self, given, named: typer(*given)}
+        infer_global(function, types.Function(type("Native", (AbstractTemplate,), template)))
+        return generate
+
+    return register
+
+
+def bytes_of(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
+    """An `int8` array's address and length."""
+    array = context.make_array(kind)(context, builder, value)
+    return array.data, array.nitems
+
+
+def check_fits(context: Any, builder: Any, stop: Any, length: Any) -> None:
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, builder.sub(stop, stop.type(1)), length)
+
+
+def has_feature(context: Any, name: str) -> bool:
+    return f"+{name}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def local_copy(record: Any) -> Any:
+    """A record on the stack, whose fields the compiler can treat as constants once they are set."""
+    return record.copy()
+
+
+@compiles(local_copy, None, (types.Record,))
+def _local_copy(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    copy = cgutils.alloca_once(builder, context.get_data_type(call.args[0]))
+    cgutils.raw_memcpy(builder, copy, arguments[0], _WORD(call.args[0].size), 1)
+    return copy
+
+
+def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray], None]:
+    """A function that turns `len(scale)` bytes into scaled floats, in straight-line code."""
+    size = len(scale)
+
+    def widen(floats: np.ndarray, raw: np.ndarray) -> None:
+        floats[:size] = raw[:size] * scale
+
+    @compiles(widen, types.none, (types.Array, types.Array))
+    def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+        pointers = []
+        for kind, value, lane in zip(
+            call.args, arguments, (ir.FloatType(), ir.IntType(8)), strict=True
+        ):
+            data, length = bytes_of(context, builder, kind, value)
+            check_fits(context, builder, length.type(size), length)
+            pointers.append(builder.bitcast(data, ir.VectorType(lane, size).as_pointer()))
+        wide = ir.VectorType(ir.FloatType(), size)
+        values = builder.sitofp(builder.load(pointers[1], align=1), wide)
+        builder.store(builder.fmul(values, wide(scale.tolist())), pointers[0], align=4)
+        return context.get_dummy_value()
+
+    return widen
+
+
+def ones(word: Any) -> int:
+    """The number of set bits in a `uint64`."""
+    return int(word).bit_count()
+
+
+@compiles(ones, types.int64, (types.Integer,))
+def _ones(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    return builder.ctpop(arguments[0])
+
+
+def place_of_one(word: Any, skip: int) -> int:
+    """Where the set bit after the first `skip` is in a `uint64`; 64 if there is none."""
+    return ([place for place in range(64) if int(word) >> place & 1][skip:] or [64])[0]
+
+
+@compiles(place_of_one, types.int64, (types.Integer, types.Integer))
+def _place_of_one(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    word, skip = arguments
+    if has_feature(context, "bmi2"):
+        kind = ir.FunctionType(_WORD, [_WORD, _WORD])
+        deposit = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+        word = builder.call(deposit, [builder.shl(_WORD(1), builder.and_(skip, _WORD(63))), word])
+    else:
+        rest = cgutils.alloca_once_value(builder, word)
+        with cgutils.for_range(builder, skip):
+            bits = builder.load(rest)
+            builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), rest)
+        word = builder.load(rest)
+    return builder.cttz(word, ir.IntType(1)(0))
