@@ -64,5 +64,7 @@ def test_only_the_scripted_agent_needs_code_of_its_own(env_id):
 
 def test_a_team_can_be_trained(env_id, tmp_path):
     pytest.importorskip("sb3_contrib")
-    coop_agents.train(env_id, steps=600_000, seed=0, out=tmp_path / "run")
+    # With two actions, the default entropy bonus lets the policy settle on always laying.
+    changes = {"ent_coef": 0.3}
+    coop_agents.train(env_id, steps=400_000, seed=0, out=tmp_path / "run", hyperparameters=changes)
     assert win_rate(env_id, str(tmp_path / "run")) > (RANDOM + BEST) / 2

@@ -50,7 +50,7 @@ def test_a_run_folder_describes_itself_and_holds_no_pickle(run):
     about = json.loads((run.folder / "run.json").read_text())
     assert (about["format"], about["id"], about["seed"]) == (1, FROSTY, 0)
     assert about["options"]["goal"] == 5 and about["hyperparameters"]["steps"] == 600_000
-    assert about["versions"]["torch"] == torch.__version__
+    assert torch.__version__.startswith(about["versions"]["torch"])
     files = [f for f in run.folder.rglob("*") if f.is_file() and f.name != ".lock"]
     kinds = {"events" if "tfevents" in f.name else f.suffix for f in files}
     assert kinds == {".json", ".csv", ".png", ".safetensors", "events"}

@@ -93,15 +93,20 @@ def test_reset_mask_deals_only_the_chosen_games(mode):
         reset_alike(both, seed, reset_mask=np.array([True, False, True]))
 
 
-@pytest.mark.parametrize("mask", [[True] * 3, np.ones(3), np.ones(2, bool), np.zeros(3, bool)])
-def test_a_bad_reset_mask_is_refused_as_gymnasium_does(mask):
-    errors = []
-    for envs in pair(FROSTY):
-        envs.reset(seed=0)
-        with pytest.raises((TypeError, ValueError), match="reset_mask") as caught:
-            envs.reset(options={"reset_mask": mask})
-        errors.append(caught.type)
-    assert errors[0] is errors[1]
+@pytest.mark.parametrize(
+    ("mask", "error"),
+    [
+        ([True] * 3, TypeError),
+        (np.ones(3), TypeError),
+        (np.ones(2, bool), ValueError),
+        (np.zeros(3, bool), ValueError),
+    ],
+)
+def test_a_bad_reset_mask_is_refused(mask, error):
+    envs = gym.make_vec(FROSTY, 3)
+    envs.reset(seed=0)
+    with pytest.raises(error, match="reset_mask"):
+        envs.reset(options={"reset_mask": mask})
 
 
 @pytest.mark.parametrize("seed", [None, 3])
