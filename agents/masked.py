@@ -5,22 +5,14 @@ import functools
 import numpy as np
 
 from coop_envs.jit import Compiler, rule
-from coop_envs.native import ones, place_of_one
+from coop_envs.native import as_bits, ones, place_of_one
 from coop_envs.rng import mix, scaled
 from coop_envs.threads import in_shares
 
 from .agent import Agent
 from .scripted import heuristics_of
 
-_ONE = np.uint64(1)
 _WORD = 64
-
-
-@rule
-def _bits(words: np.ndarray, start: np.uint64) -> np.uint64:
-    """64 bits of a packed array."""
-    index, shift = start >> np.uint64(6), start & np.uint64(63)
-    return (words[index] >> shift) | ((words[index + _ONE] << _ONE) << (np.uint64(63) - shift))
 
 
 @rule
@@ -28,15 +20,22 @@ def _lowest(count: int) -> np.uint64:
     return ~np.uint64(0) >> np.uint64(max(_WORD - count, 0)) if count > 0 else np.uint64(0)
 
 
+@rule
+def _bits(flags: np.ndarray, start: int) -> np.uint64:
+    """The next 64 flags, or as many as there are."""
+    first = min(start, len(flags) - _WORD)
+    return as_bits(flags, first) >> np.uint64(start - first)
+
+
 @Compiler("the random agent", __name__).kernel
 def _choose(
-    words: np.ndarray, width: int, start: int, stop: int, seeds: np.ndarray, actions: np.ndarray
+    flags: np.ndarray, width: int, start: int, stop: int, seeds: np.ndarray, actions: np.ndarray
 ) -> None:
     """In rows that have no action yet, choose uniformly among the legal ones of a range."""
     in_low, in_rest = _lowest(stop - start), _lowest(stop - start - _WORD)
     for row in range(len(actions)):
-        first = np.uint64(row * width + start)
-        low, high = _bits(words, first) & in_low, _bits(words, first + np.uint64(_WORD)) & in_rest
+        low = _bits(flags, row * width + start) & in_low
+        high = _bits(flags, row * width + start + _WORD) & in_rest if in_rest else in_rest
         legal = ones(low) + ones(high)
         skip = scaled(mix(seeds[row]), legal)
         in_high = -int(skip >= ones(low))
@@ -58,10 +57,11 @@ class Random(Agent):
         actions, width = np.full(len(masks), -1), masks.shape[1]
 
         def share(begin: int, end: int) -> None:
-            packed = np.packbits(masks[begin:end], bitorder="little").tobytes()
-            words = np.frombuffer(packed + bytes(24 - len(packed) % 8), np.uint64)
+            flags = masks[begin:end].ravel().view(np.int8)
+            if len(flags) < _WORD:
+                flags = np.resize(flags, _WORD)
             for kind in self._preferences:
-                _choose(words, width, kind.start, kind.stop, seeds[begin:end], actions[begin:end])
+                _choose(flags, width, kind.start, kind.stop, seeds[begin:end], actions[begin:end])
 
         in_shares(share, len(masks), self.threads)
         return actions

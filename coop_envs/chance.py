@@ -6,8 +6,8 @@ follows a script, which `next_script` turns like an odometer through every possi
 
 import numpy as np
 
-from .jit import rule
-from .native import local_copy
+from .jit import as_index, rule
+from .native import local_copy, rarely
 from .records import Record, record
 from .rng import below
 from .rows import ROW
@@ -55,7 +55,8 @@ def shuffle_pile(cards: Record, chance: Record) -> None:
 @rule
 def draw(cards: Record, chance: Record) -> int:
     """Take a card off a pile that is not empty."""
-    kind = _scripted_card(cards, chance) if chance.scripted else int(cards.cards[cards.height - 1])
+    top = int(cards.cards[as_index(cards.height - 1)])
+    kind = as_index(_scripted_card(cards, chance) if rarely(chance.scripted) else top)
     cards.height -= 1
     cards.counts[kind] -= 1
     return kind

@@ -26,6 +26,12 @@ def rule(function: Function) -> Function:
     return register_jitable(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function)
 
 
+@rule
+def as_index(number: int) -> int:
+    """A number from 0 to 255, marked as such: Numba tests any other index for wrapping round."""
+    return int(number) & 0xFF
+
+
 class Compiler:
     """Compiles functions that are built round one game's rules.
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .game import LOSS, MAX_ACTIONS, NOBODY, PLAYING, WIN, Game
-from .jit import Compiler, rule
-from .native import local_copy, widener
+from .game import LOSS, NOBODY, PLAYING, WIN, Game
+from .jit import Compiler, as_index, rule
+from .native import local_copy, rarely, widener
 from .records import Record
 from .rng import next_word
 from .rows import copy_into
@@ -91,7 +91,7 @@ def steps_of(rules: Game) -> SimpleNamespace:
             game.last_action = action
             apply(game, options, action)
             skips = options.skip_forced and game.outcome == PLAYING
-            action = forced_action(game, options) if skips else WAIT
+            action = forced_action(game, options) if rarely(skips) else WAIT
         if shaped:
             return (progress(game, options) - before) * progress_reward
         if options.reward == _WIN_REWARD:
@@ -113,19 +113,24 @@ def kernels_of(rules: Game) -> SimpleNamespace:
     widen = widener(scale[:usual_size])
 
     @compiler.rule
-    def fill_views(games: Array, options: Record, seat: int, all_hands: bool, views: Array) -> None:
+    def fill_views(
+        games: Array, options: Record, seat: int, all_hands: bool, views: Array, size: int
+    ) -> None:
+        raw = views.view(np.int8)
         for row in _unsigned(0, len(games)):
             game = games[row]
+            for byte in _unsigned(0, size):
+                raw[row * np.uint64(view_bytes) + byte] = 0
             refresh_legal(game, options)
             viewer = np.int64(game.actor) if seat == ACTOR else seat
             observe(game, options, viewer, all_hands, views[row])
 
     @compiler.subroutine
-    def fill_views_of_two(games: Array, options: Record, views: Array) -> None:
-        """The usual case once more, so that its loops over seats unroll."""
+    def fill_usual_views(games: Array, options: Record, views: Array) -> None:
+        """Two seats with open hands, compiled apart so that the loops over seats unroll."""
         known = local_copy(options)
-        known.players = 2
-        fill_views(games, known, ACTOR, False, views)
+        known.players, known.hidden_hands = 2, False
+        fill_views(games, known, ACTOR, False, views, usual_size)
 
     @compiler.subroutine
     def show(
@@ -140,20 +145,19 @@ def kernels_of(rules: Game) -> SimpleNamespace:
         masks: Array,
     ) -> None:
         """Write the observations and masks of one block of games."""
-        raw = views.view(np.int8)
-        for byte in range((stop - first) * view_bytes):
-            raw[byte] = 0
-        if options.players == 2 and seat == ACTOR and not all_hands:
-            fill_views_of_two(games[first:stop], options, views)
+        raw, size = views.view(np.int8), observations.shape[1]
+        usual_table = options.players == 2 and not options.hidden_hands and size == usual_size
+        if usual_table and seat == ACTOR and not all_hands:
+            fill_usual_views(games[first:stop], options, views)
         else:
-            fill_views(games[first:stop], options, seat, all_hands, views)
+            fill_views(games[first:stop], options, seat, all_hands, views, size)
         for row in _unsigned(first, stop):
             offset = (row - np.uint64(first)) * np.uint64(view_bytes)
-            widen(observations[row], raw[offset : offset + np.uint64(usual_size)])
+            widen(observations[row], raw, offset)
             copy_into(masks[row], games[row].legal)
-        for row in _unsigned(first, stop if observations.shape[1] > usual_size else first):
+        for row in _unsigned(first, stop if size > usual_size else first):
             offset = (row - np.uint64(first)) * np.uint64(view_bytes)
-            for feature in _unsigned(usual_size, observations.shape[1]):
+            for feature in _unsigned(usual_size, size):
                 observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
 
     @compiler.subroutine
@@ -164,7 +168,7 @@ def kernels_of(rules: Game) -> SimpleNamespace:
         for row in _unsigned(0, len(games)):
             game, reward = games[row], 0.0
             if game.outcome == PLAYING and actions[row] != WAIT:
-                reward = play(game, options, actions[row] & (MAX_ACTIONS - 1))
+                reward = play(game, options, as_index(actions[row]))
                 warnings |= ILLEGAL_ACTION * int(game.illegal)
             elif actions[row] == WAIT:
                 pass

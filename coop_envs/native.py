@@ -38,7 +38,7 @@ def compiles(function: Any, result: Any, *accepts: tuple[Any, ...]) -> Callable[
 
 
 def bytes_of(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
-    """An `int8` array's address and length."""
+    """A contiguous array's address and length."""
     array = context.make_array(kind)(context, builder, value)
     return array.data, array.nitems
 
@@ -48,8 +48,29 @@ def check_fits(context: Any, builder: Any, stop: Any, length: Any) -> None:
         cgutils.do_boundscheck(context, builder, builder.sub(stop, stop.type(1)), length)
 
 
+def _vector_at(context: Any, builder: Any, kind: Any, value: Any, start: Any, size: int) -> Any:
+    """The address of `size` items of an array, as one vector."""
+    data, length = bytes_of(context, builder, kind, value)
+    check_fits(context, builder, builder.add(start, _WORD(size)), length)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), size)
+    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
+
+
 def has_feature(context: Any, name: str) -> bool:
     return f"+{name}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def rarely(condition: bool) -> bool:
+    """A condition that is seldom true, so that the other case gets the registers."""
+    return condition
+
+
+@compiles(rarely, types.boolean, (types.Boolean,))
+def _rarely(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    bit = ir.IntType(1)
+    kind = ir.FunctionType(bit, [bit, bit])
+    expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+    return builder.call(expect, [arguments[0], bit(0)])
 
 
 def local_copy(record: Any) -> Any:
@@ -64,28 +85,34 @@ def _local_copy(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     return copy
 
 
-def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray], None]:
+def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray, int], None]:
     """A function that turns `len(scale)` bytes into scaled floats, in straight-line code."""
     size = len(scale)
 
-    def widen(floats: np.ndarray, raw: np.ndarray) -> None:
-        floats[:size] = raw[:size] * scale
+    def widen(floats: np.ndarray, raw: np.ndarray, start: int) -> None:
+        floats[:size] = raw[start : start + size] * scale
 
-    @compiles(widen, types.none, (types.Array, types.Array))
+    @compiles(widen, types.none, (types.Array, types.Array, types.Integer))
     def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-        pointers = []
-        for kind, value, lane in zip(
-            call.args, arguments, (ir.FloatType(), ir.IntType(8)), strict=True
-        ):
-            data, length = bytes_of(context, builder, kind, value)
-            check_fits(context, builder, length.type(size), length)
-            pointers.append(builder.bitcast(data, ir.VectorType(lane, size).as_pointer()))
+        floats = _vector_at(context, builder, call.args[0], arguments[0], _WORD(0), size)
+        raw = _vector_at(context, builder, call.args[1], *arguments[1:], size)
         wide = ir.VectorType(ir.FloatType(), size)
-        values = builder.sitofp(builder.load(pointers[1], align=1), wide)
-        builder.store(builder.fmul(values, wide(scale.tolist())), pointers[0], align=4)
+        values = builder.sitofp(builder.load(raw, align=1), wide)
+        builder.store(builder.fmul(values, wide(scale.tolist())), floats, align=4)
         return context.get_dummy_value()
 
     return widen
+
+
+def as_bits(flags: np.ndarray, start: int) -> Any:
+    """64 flags of an `int8` array as a `uint64`, the first in its lowest bit."""
+    return np.packbits(flags[start : start + 64] != 0, bitorder="little").view("<u8")[0]
+
+
+@compiles(as_bits, types.uint64, (types.Array, types.Integer))
+def _as_bits(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    flags = builder.load(_vector_at(context, builder, call.args[0], *arguments, 64), align=1)
+    return builder.bitcast(builder.icmp_unsigned("!=", flags, flags.type(None)), _WORD)
 
 
 def ones(word: Any) -> int:

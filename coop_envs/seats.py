@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .jit import rule
+from .jit import as_index, rule
 
 
 @rule
 def seat_after(seat: int, offset: int, players: int) -> int:
     """The seat `offset` places on, for an offset below `players`, without a division."""
     later = int(np.int64(seat) + np.int64(offset))
-    return max(later - players, 0) if later >= players else later  # `max`: known not to wrap
+    return as_index(later - players if later >= players else later)
 
 
 @rule

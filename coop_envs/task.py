@@ -37,6 +37,7 @@ class Task:
         self.packed = _pack(
             {
                 **self.rules.packed(),
+                "hidden_hands": self.rules.hidden_hands,
                 "reward": REWARDS.index(self.reward),
                 "skip_forced": self.skip_forced,
                 "forfeit": self.rules.lowest_shaped_return() if self.reward == "shaped" else 0.0,

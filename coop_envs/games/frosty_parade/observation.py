@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...game import LOSS, WIN
-from ...jit import rule
+from ...jit import as_index, rule
 from ...records import Layout, Part, Record
 from ...rows import ROW, copy_into, put, row
 from ...seats import offset_of, seat_after
@@ -13,7 +13,6 @@ from .rules import POSITIONS, by_position, cards_left, position_of, show_tile
 from .state import CARD_KINDS, MAX_CARDS, NO_KID, NO_TURN, SWAPPED, WILD
 
 _MAX_HAND = 5  # play reaches 4; a written position may have an inviter with a full hand
-_GOES_TO = np.eye(MAX_KIDS, dtype=np.int8)[ORDERS]
 _TURN_KINDS = 4
 
 LAYOUT = Layout(
@@ -44,7 +43,8 @@ def size(options: Options) -> int:
 def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
     players = options.players
     order = game.disorder
-    copy_into(view.goes_to, _GOES_TO[order])
+    for position in range(MAX_KIDS):
+        view.goes_to[position, as_index(ORDERS[order, position])] = 1
     copy_into(view.gains, GAIN[order])
     view.cards_needed = NEEDED[order]
     view.cards_left = cards_left(game)

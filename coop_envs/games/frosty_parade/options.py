@@ -87,7 +87,7 @@ class Options:
     def packed(self) -> dict[str, Any]:
         given = [number_of([kid - 1 for kid in tile]) for tile in self.tiles or ()]
         plain = ("players", "goal", "kids", "copies", "wilds", "hand_size")
-        flags = ("draw_after_discard", "hidden_hands", "one_deck")
+        flags = ("draw_after_discard", "one_deck")
         return {name: getattr(self, name) for name in plain + flags} | {
             "given_tiles": len(given),
             "tiles": np.array(given + [0] * (MAX_TILES - len(given)), np.int16),

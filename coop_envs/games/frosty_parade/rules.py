@@ -6,7 +6,7 @@ import numpy as np
 
 from ...chance import draw, scripted_choice, shuffle, shuffle_pile
 from ...game import LOSS, WIN
-from ...jit import rule
+from ...jit import as_index, rule
 from ...records import Record
 from ...rng import below
 from ...rows import ROW, pick, put, row
@@ -145,7 +145,7 @@ def apply(game: Record, options: Record, action: int) -> None:
     game.hands[game.actor, WILD if wild else kid] -= 1
     game.hand_sizes[game.actor] -= 1
     if action < INVITE:
-        neighbour = position - 1 + 2 * int(BACKWARD[action])
+        neighbour = as_index(position - 1 + 2 * int(BACKWARD[action]))
         note_turn(game, MOVED_FORWARD + BACKWARD[action], kid, wild, game.parade[neighbour])
         trade_places(game, position, neighbour)
         draw_card(game, player)
@@ -213,7 +213,7 @@ def position_of(game: Record, kid: int) -> int:
     found = 0
     for position in range(MAX_KIDS):
         found += position * int(game.parade[position] == kid)
-    return found
+    return as_index(found)
 
 
 @rule
