@@ -58,9 +58,7 @@ class Batch:
 
     def keep(self, rows: np.ndarray) -> None:
         """Drop all other games."""
-        # As plain bytes: NumPy copies records field by field, many times slower.
-        raw = self.games.view(np.uint8).reshape(self.size, -1)
-        self.games, self.size = raw[rows].view(self.task.game.state)[:, 0], len(rows)
+        self.games, self.size = self.games.take(rows), len(rows)
 
     def resample(self, seed: int | None) -> None:
         self.games["chance"]["rng"] = seed_keys(seed, self.size)

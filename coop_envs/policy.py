@@ -37,6 +37,7 @@ class Player:
             self.wants_context = "context" in inspect.signature(policy).parameters
         except ValueError:  # a built-in without a signature
             self.wants_context = False
+        self.wants_context &= getattr(policy, "_uses_chance", True)  # making seeds takes time
 
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Callable[[], Context]

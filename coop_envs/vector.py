@@ -114,7 +114,7 @@ class CardGameVectorEnv(VectorEnv):
         info.update(zip(_MARKS, self._marks.copy(), strict=True))
         terminated = report.terminated
         if batch.autoreset == RESET_SAME_STEP and terminated.any():
-            info |= final_info(batch.report(batch.ended[terminated]), terminated)
+            info |= final_info(batch.report(batch.ended.compress(terminated)), terminated)
         if self.render_mode == "human":
             self.render()
         return report.observations, rewards, terminated, np.zeros(self.num_envs, bool), info

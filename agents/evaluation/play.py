@@ -165,7 +165,7 @@ def _moves(
         actions = _choose(players, report, context)
         rewards, after = batch.step(actions)
         ending = np.flatnonzero(after.terminated)
-        yield Move(numbers.copy(), report, actions, rewards, batch.ended[ending], ending, steps)
+        yield Move(numbers.copy(), report, actions, rewards, batch.ended.take(ending), ending, steps)
         acted |= 1 << report.seats
         steps += 1
         steps[ending], acted[ending] = 0, 0
@@ -176,7 +176,7 @@ def _moves(
             live = np.flatnonzero(numbers < games)
             batch.keep(live)
             numbers, steps, acted = numbers[live], steps[live], acted[live]
-            report = Report(*(part[live] for part in after))
+            report = Report(*(part.take(live, 0) for part in after))
 
 
 def _choose(

@@ -41,10 +41,10 @@ def _kernel(game: Game) -> Callable[..., int]:
                 offset, fits = np.uint64((row - first) * view_bytes), True
                 for feature in range(np.uint64(observations.shape[1])):
                     value = observations[row, feature]
-                    inside = (low[feature] <= value) & (value <= high[feature])
-                    number = value * unscale[feature] if inside else np.float32(0)
-                    fits &= inside
-                    raw[offset + feature] = np.int32(number)
+                    inside = value if value > low[feature] else low[feature]
+                    inside = inside if inside < high[feature] else high[feature]
+                    fits &= inside == value
+                    raw[offset + feature] = np.int32(inside * unscale[feature])
                 if not fits:
                     return row
             for row in range(first, stop):
@@ -57,6 +57,7 @@ def _kernel(game: Game) -> Callable[..., int]:
 
 class Scripted(Agent):
     name = "scripted"
+    _uses_chance = False
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
         super().__init__(task, seed, threads)

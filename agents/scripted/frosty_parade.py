@@ -26,7 +26,7 @@ DOUBLE_DISCOUNT = 10  # for a card that is held twice
 
 SEARCH_CARDS = 10  # how far the planner looks
 
-_PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.int8)
+_PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.uint8)
 _PAIR[tuple(np.transpose(PAIRS))] = range(len(PAIRS))
 _PAIR += _PAIR.T
 
@@ -70,8 +70,8 @@ def best_answer(view: Record, options: Record, position: int, helper: int) -> in
     best = UNPLAYABLE
     for other in range(MAX_KIDS):
         extra = 0 if view.hands[helper, other] else without_card
-        playable = (other != position) & (other < options.kids)
-        best = max(best, gain(view, position, other) + extra if playable else UNPLAYABLE)
+        barred = (other == position) | (other >= options.kids)
+        best = max(best, gain(view, position, other) + extra + 2 * UNPLAYABLE * barred)
     return best - CARD
 
 
