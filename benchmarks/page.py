@@ -14,6 +14,7 @@ _RATIOS = {
     "choices": ("the same, without forced steps", "Pgx Kuhn poker"),
     "copy": ("a plain copy of the bytes that a step returns", "our batch"),
     "threads": ("`threads=2`, 16,384 envs or more", "one thread"),
+    "processes": ("two processes with half of that batch each", "one thread"),
     "single": ("`gym.make`", "`CartPole-v1`"),
     "AEC": ("`aec_env`", "PettingZoo Hanabi"),
     "scripted": ("`evaluate` of `scripted`", "our batch"),

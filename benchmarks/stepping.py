@@ -1,6 +1,7 @@
 """Steps a second, beside the peers."""
 
 import functools
+import multiprocessing
 from typing import Any
 
 import pettingzoo
@@ -8,10 +9,11 @@ import pettingzoo
 import coop_envs
 
 from . import loops, peers
-from .timing import GAMES, Work, alternate, at_best_size, ratio, spread
+from .timing import GAMES, Work, alternate, at_best_size, rate, ratio, spread
 
 _OUR_SIZES = (1024, 2048, 4096, 8192, 16384)
 _THREADED_SIZES = (16384, 65536, 262144)
+_THREADED_REPEATS = 15
 
 
 def one_core() -> dict[str, Any]:
@@ -56,11 +58,28 @@ def one_core() -> dict[str, Any]:
 
 
 def two_threads() -> dict[str, Any]:
-    """At the large batch size that is quickest on two threads."""
+    """At the large batch size that is quickest on two threads.
+
+    Two processes with half the batch each wait for nothing, so they show the machine's limit.
+    """
     ratios, sizes = {}, {}
     for game, env_id in GAMES.items():
         make = functools.partial(loops.vector_play, env_id, threads=2)
         sizes[game], threaded = at_best_size(make, _THREADED_SIZES)
-        rates = alternate({1: loops.vector_play(env_id, sizes[game]), 2: threaded}, 15)
-        ratios[f"{game} threads"] = ratio(rates[2], rates[1])
+        alone = loops.vector_play(env_id, sizes[game])
+        one, two, apart = [], [], []
+        with multiprocessing.get_context("spawn").Pool(2) as pool:
+            for _ in range(1 + _THREADED_REPEATS):  # the first warms up
+                one.append(rate(alone, 1))
+                two.append(rate(threaded, 1))
+                apart.append(sum(pool.starmap(_rate_apart, [(env_id, sizes[game] // 2)] * 2, 1)))
+        ratios[f"{game} threads"] = ratio(two[1:], one[1:])
+        ratios[f"{game} processes"] = ratio(apart[1:], one[1:])
     return {"sizes": sizes, "ratios": ratios}
+
+
+_kept_play = functools.cache(loops.vector_play)
+
+
+def _rate_apart(env_id: str, size: int) -> float:
+    return rate(_kept_play(env_id, size), 1)

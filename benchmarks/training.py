@@ -17,7 +17,7 @@ from .timing import GAMES, ratio, spread
 REPEATS = 3
 TARGET = 0.90
 _STOCK_ROLLOUT = 2048
-CAP = 21  # the stock run stops after this many times our own time to the target
+CAP = 51  # the stock run stops after this many times our own time to the target
 
 
 class Clock(BaseCallback):

@@ -29,7 +29,7 @@ def rule(function: Function) -> Function:
 @rule
 def as_index(number: int) -> int:
     """A number from 0 to 255, marked as such: Numba tests any other index for wrapping round."""
-    return int(number) & 0xFF
+    return int(np.int64(number)) & 0xFF
 
 
 class Compiler:

@@ -122,7 +122,7 @@ def kernels_of(rules: Game) -> SimpleNamespace:
             for byte in _unsigned(0, size):
                 raw[row * np.uint64(view_bytes) + byte] = 0
             refresh_legal(game, options)
-            viewer = np.int64(game.actor) if seat == ACTOR else seat
+            viewer = as_index(game.actor) if seat == ACTOR else seat
             observe(game, options, viewer, all_hands, views[row])
 
     @compiler.subroutine

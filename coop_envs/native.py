@@ -85,17 +85,17 @@ def _local_copy(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     return copy
 
 
-def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray, int], None]:
+def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray, Any], None]:
     """A function that turns `len(scale)` bytes into scaled floats, in straight-line code."""
     size = len(scale)
 
-    def widen(floats: np.ndarray, raw: np.ndarray, start: int) -> None:
+    def widen(floats: np.ndarray, raw: np.ndarray, start: Any) -> None:
         floats[:size] = raw[start : start + size] * scale
 
     @compiles(widen, types.none, (types.Array, types.Array, types.Integer))
     def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
         floats = _vector_at(context, builder, call.args[0], arguments[0], _WORD(0), size)
-        raw = _vector_at(context, builder, call.args[1], *arguments[1:], size)
+        raw = _vector_at(context, builder, call.args[1], arguments[1], arguments[2], size)
         wide = ir.VectorType(ir.FloatType(), size)
         values = builder.sitofp(builder.load(raw, align=1), wide)
         builder.store(builder.fmul(values, wide(scale.tolist())), floats, align=4)
@@ -111,7 +111,8 @@ def as_bits(flags: np.ndarray, start: int) -> Any:
 
 @compiles(as_bits, types.uint64, (types.Array, types.Integer))
 def _as_bits(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    flags = builder.load(_vector_at(context, builder, call.args[0], *arguments, 64), align=1)
+    address = _vector_at(context, builder, call.args[0], arguments[0], arguments[1], 64)
+    flags = builder.load(address, align=1)
     return builder.bitcast(builder.icmp_unsigned("!=", flags, flags.type(None)), _WORD)
 
 

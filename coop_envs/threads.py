@@ -31,7 +31,7 @@ def in_shares(work: Callable[[int, int], Result], rows: int, threads: int) -> li
     waiting = deque(itertools.pairwise(rows * share // shares for share in range(shares + 1)))
 
     def take_shares() -> list[Result]:
-        results = []
+        results: list[Result] = []
         while True:
             try:
                 share = waiting.popleft()

@@ -165,7 +165,9 @@ def _moves(
         actions = _choose(players, report, context)
         rewards, after = batch.step(actions)
         ending = np.flatnonzero(after.terminated)
-        yield Move(numbers.copy(), report, actions, rewards, batch.ended.take(ending), ending, steps)
+        yield Move(
+            numbers.copy(), report, actions, rewards, batch.ended.take(ending), ending, steps
+        )
         acted |= 1 << report.seats
         steps += 1
         steps[ending], acted[ending] = 0, 0
