@@ -17,6 +17,7 @@ from .timing import GAMES, ratio, spread
 REPEATS = 3
 TARGET = 0.90
 _STOCK_ROLLOUT = 2048
+_PROFILED = range(200_000, 600_000)  # steps
 CAP = 51  # the stock run stops after this many times our own time to the target
 
 
@@ -51,7 +52,8 @@ def _ours(env_id: str, steps: int | None, seed: int, scratch: str) -> tuple[Any,
 def _stock_rate(env_id: str, threads: int) -> float:
     torch.set_num_threads(threads)
     clock = Clock()
-    MaskablePPO("MlpPolicy", gymnasium.make(env_id), seed=0).learn(_STOCK_ROLLOUT, clock)
+    model = MaskablePPO("MlpPolicy", gymnasium.make(env_id), seed=0)
+    model.learn(_STOCK_ROLLOUT).learn(_STOCK_ROLLOUT, clock)  # the first warms up
     return clock.rate()
 
 
@@ -65,25 +67,27 @@ def speed() -> dict[str, Any]:
                 stock.append(max(_stock_rate(env_id, threads) for threads in (1, 2)))
             found["rates"] |= {f"{game} train": spread(ours), f"{game} stock": spread(stock)}
             found["ratios"][f"{game} train"] = ratio(ours, stock)
-            found["outside_torch"][game] = 1 - _in_torch(env_id, scratch) * spread(ours)["median"]
+            found["outside_torch"][game] = _outside_torch(env_id, scratch)
     return found
 
 
-def _in_torch(env_id: str, scratch: str) -> float:
-    """Seconds a step in torch's operators, by its profiler, whose own cost is left out."""
+def _outside_torch(env_id: str, scratch: str) -> float:
+    """The share of some rollouts, from mid-run, that torch's profiler finds in no operator."""
 
     class Profiled(Clock):
-        def _on_training_start(self) -> None:
-            profiler.start()
+        def _on_rollout_start(self) -> None:
+            steps = self.model.num_timesteps
+            if steps == _PROFILED.start:
+                profiler.start()
+            super()._on_rollout_start()
+            if steps == _PROFILED.stop:
+                profiler.stop()
 
-        def _on_training_end(self) -> None:
-            profiler.stop()
-
-    profiler, steps = torch.profiler.profile(), 200_000
-    coop_agents.train(env_id, steps, 0, tempfile.mkdtemp(dir=scratch), Profiled())
+    profiler, clock = torch.profiler.profile(), Profiled()
+    coop_agents.train(env_id, 2 * _PROFILED.stop, 0, tempfile.mkdtemp(dir=scratch), clock)
     events = profiler.key_averages()
     inside = sum(event.self_cpu_time_total for event in events if event.key.startswith("aten::"))
-    return float(inside / 1e6 / steps)
+    return 1 - inside / 1e6 / (clock.seconds(_PROFILED.stop) - clock.seconds(_PROFILED.start))
 
 
 def time_to_target() -> dict[str, Any]:
