@@ -22,9 +22,9 @@ class Agent:
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None
     ) -> np.ndarray:
-        if np.ndim(action_masks) == 1:  # a single game, as `gym.make` gives it
-            return self(np.asarray(observations)[None], np.asarray(action_masks)[None], context)[0]
         masks = np.asarray(action_masks)
+        if masks.ndim == 1:  # a single game, as `gym.make` gives it
+            return self(np.asarray(observations)[None], masks[None], context)[0]
         if masks.ndim != 2 or masks.shape[1] != self.task.game.actions:
             raise ValueError(
                 f"action_masks must have shape (rows, {self.task.game.actions}), not {masks.shape}"
@@ -35,10 +35,8 @@ class Agent:
         if not len(observations) == len(masks) == len(seeds):
             raise ValueError("observations, action_masks and context must have as many rows")
         actions = self.choose(observations, masks, seeds)
-        if len(actions) and actions.min() < 0:
-            raise ValueError(
-                f"row {actions.argmin()} of action_masks allows no action that is legal"
-            )
+        if len(actions) and actions[row := actions.argmin()] < 0:
+            raise ValueError(f"row {row} of action_masks allows no action that is legal")
         return actions
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:

@@ -27,21 +27,32 @@ def _bits(flags: np.ndarray, start: int) -> np.uint64:
     return as_bits(flags, first) >> np.uint64(start - first)
 
 
+@rule
+def _uniform(low: np.uint64, high: np.uint64, seed: np.uint64) -> int:
+    """The place of one of the set bits of two words, chosen without a branch."""
+    skip = scaled(mix(seed), ones(low) + ones(high))
+    in_high = -int(skip >= ones(low))
+    word = low ^ ((low ^ high) & np.uint64(np.int64(in_high)))
+    return (_WORD & in_high) + place_of_one(word, skip - (ones(low) & in_high))
+
+
 @Compiler("the random agent", __name__).kernel
 def _choose(
-    flags: np.ndarray, width: int, start: int, stop: int, seeds: np.ndarray, actions: np.ndarray
+    flags: np.ndarray,
+    width: int,
+    start: int,
+    stop: int,
+    is_first: bool,
+    seeds: np.ndarray,
+    actions: np.ndarray,
 ) -> None:
     """In rows that have no action yet, choose uniformly among the legal ones of a range."""
     in_low, in_rest = _lowest(stop - start), _lowest(stop - start - _WORD)
     for row in range(len(actions)):
-        low = _bits(flags, row * width + start) & in_low
-        high = _bits(flags, row * width + start + _WORD) & in_rest if in_rest else in_rest
-        legal = ones(low) + ones(high)
-        skip = scaled(mix(seeds[row]), legal)
-        in_high = -int(skip >= ones(low))
-        word = low ^ ((low ^ high) & np.uint64(np.int64(in_high)))
-        action = start + (_WORD & in_high) + place_of_one(word, skip - (ones(low) & in_high))
-        actions[row] = action if (legal > 0) & (actions[row] < 0) else actions[row]
+        if is_first or actions[row] < 0:
+            low = _bits(flags, row * width + start) & in_low
+            high = _bits(flags, row * width + start + _WORD) & in_rest if in_rest else in_rest
+            actions[row] = start + _uniform(low, high, seeds[row]) if low | high else -1
 
 
 class Random(Agent):
@@ -54,14 +65,15 @@ class Random(Agent):
         return [range(self.task.game.actions)]
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        actions, width = np.full(len(masks), -1), masks.shape[1]
+        actions, width = np.empty(len(masks), np.int64), masks.shape[1]
 
         def share(begin: int, end: int) -> None:
             flags = masks[begin:end].ravel().view(np.int8)
             if len(flags) < _WORD:
                 flags = np.resize(flags, _WORD)
-            for kind in self._preferences:
-                _choose(flags, width, kind.start, kind.stop, seeds[begin:end], actions[begin:end])
+            own = seeds[begin:end], actions[begin:end]
+            for rank, kind in enumerate(self._preferences):
+                _choose(flags, width, kind.start, kind.stop, rank == 0, *own)
 
         in_shares(share, len(masks), self.threads)
         return actions

@@ -9,11 +9,10 @@ import pettingzoo
 import coop_envs
 
 from . import loops, peers
-from .timing import GAMES, Work, alternate, at_best_size, rate, ratio, spread
+from .timing import GAMES, REPEATS, Work, alternate, at_best_size, rate, ratio, spread
 
 _OUR_SIZES = (1024, 2048, 4096, 8192, 16384)
 _THREADED_SIZES = (16384, 65536, 262144)
-_THREADED_REPEATS = 15
 
 
 def one_core() -> dict[str, Any]:
@@ -69,7 +68,7 @@ def two_threads() -> dict[str, Any]:
         alone = loops.vector_play(env_id, sizes[game])
         one, two, apart = [], [], []
         with multiprocessing.get_context("spawn").Pool(2) as pool:
-            for _ in range(1 + _THREADED_REPEATS):  # the first warms up
+            for _ in range(1 + REPEATS):  # the first warms up
                 one.append(rate(alone, 1))
                 two.append(rate(threaded, 1))
                 apart.append(sum(pool.starmap(_rate_apart, [(env_id, sizes[game] // 2)] * 2, 1)))

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-RUNS, STEPS = 4, "2M"
+RUNS, STEPS = 4, "4M"
 STUDY = """
 tasks = ["FrostyParade-v0"]
 seeds = {runs}

@@ -18,7 +18,7 @@ Array = np.ndarray
 NO_RESET, RESET_NEXT_STEP, RESET_SAME_STEP = 0, 1, 2
 WAIT = -1  # in place of an action: leave this game as it is
 ACTOR = -1  # in place of a seat: whoever acts next
-BLOCK = 32  # games played, then reported, at a time: their views stay in the nearest cache
+BLOCK = 64  # games played, then reported, at a time: their views stay in the nearest cache
 ILLEGAL_ACTION, STEP_AFTER_END = 1, 2  # flags for what a step must warn about
 
 _WIN_REWARD, _SHAPED_REWARD = REWARDS.index("win"), REWARDS.index("shaped")

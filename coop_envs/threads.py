@@ -11,7 +11,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
-_SHARES_A_THREAD = 4
+_SMALLEST_SHARE = 32  # a thread's rows, over this
 
 
 @functools.cache
@@ -23,12 +23,14 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def in_shares(work: Callable[[int, int], Result], rows: int, threads: int) -> list[Result]:
     """Call `work(begin, end)` on shares of the rows, and return the results in no fixed order.
 
-    There are more shares than threads, so that a thread on a busy core does not hold up the rest.
+    The shares get smaller, so that all threads finish together even if one is on a busy core.
     """
     if min(threads, rows) <= 1:
         return [work(0, rows)]
-    shares = min(_SHARES_A_THREAD * threads, rows)
-    waiting = deque(itertools.pairwise(rows * share // shares for share in range(shares + 1)))
+    edges, least = [0], max(rows // (_SMALLEST_SHARE * threads), 1)
+    while (left := rows - edges[-1]) > 0:
+        edges.append(min(edges[-1] + max(left // (threads + 1), least), rows))
+    waiting = deque(itertools.pairwise(edges))
 
     def take_shares() -> list[Result]:
         results: list[Result] = []
@@ -39,7 +41,7 @@ def in_shares(work: Callable[[int, int], Result], rows: int, threads: int) -> li
                 return results
             results.append(work(*share))
 
-    others = [_pool(os.getpid()).submit(take_shares) for _ in range(min(threads, shares) - 1)]
+    others = [_pool(os.getpid()).submit(take_shares) for _ in range(min(threads, rows) - 1)]
     try:
         own = take_shares()
     except BaseException:

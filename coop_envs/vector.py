@@ -57,7 +57,6 @@ class CardGameVectorEnv(VectorEnv):
         shape = (self.num_envs, self.task.observation_size)
         self._observations = None if self.copy else _aligned(shape)  # written at every step
         self._everyone = np.ones(self.num_envs, bool)
-        self._marks = np.ones((len(_MARKS), self.num_envs), bool)
         self._attributes: dict[str, list[Any]] = {}
         self._has_games = False
 
@@ -111,7 +110,8 @@ class CardGameVectorEnv(VectorEnv):
         batch = self._started
         rewards, report = batch.step(batch.checked(actions), self._observations)
         info = report.info()
-        info.update(zip(_MARKS, self._marks.copy(), strict=True))
+        for mark in _MARKS:
+            info[mark] = self._everyone.copy()
         terminated = report.terminated
         if batch.autoreset == RESET_SAME_STEP and terminated.any():
             info |= final_info(batch.report(batch.ended.compress(terminated)), terminated)

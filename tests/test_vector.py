@@ -59,7 +59,7 @@ def test_it_equals_sync_vector_env_bit_for_bit(env_id, options, mode):
 
 
 @each_mode
-@pytest.mark.parametrize(("size", "threads"), [(1, 2), (70, 2), (70, 3), (5, 16)])
+@pytest.mark.parametrize(("size", "threads"), [(1, 2), (140, 1), (70, 2), (70, 3), (5, 16)])
 def test_threads_change_nothing(mode, size, threads):
     both = pair(FAIRY_MINI, size, mode, threads)
     reset_alike(both, seed=0)
