@@ -135,7 +135,7 @@ def _sizes(measured: Mapping[str, Any]) -> str:
         f"{size / 2**20:.1f} MiB after {_number(int(steps))}"
         for steps, size in measured["long_run"].items()
     )
-    peaks = " and ".join(
+    peaks = ", and at ".join(
         f"{(peak['peak'] - peak['records']) / 2**20:.0f} MiB plus "
         f"{peak['records'] / 2**20:.0f} MiB of records for {_number(int(games))} games"
         for games, peak in measured["evaluation"].items()
