@@ -17,6 +17,7 @@ app = typer.Typer(
     help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
     add_completion=False,
     no_args_is_help=True,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

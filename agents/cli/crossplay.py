@@ -23,7 +23,7 @@ from .common import (
 
 def crossplay(
     env_id: EnvId,
-    specs: Annotated[list[str], typer.Argument(metavar="SPEC...", help="Two or more agents.")],
+    specs: Annotated[list[str], typer.Argument(metavar="SPEC", help="Two or more agents.")],
     games: Games = "2k",
     seed: DealSeed = 0,
     split: Split = "test",

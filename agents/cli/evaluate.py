@@ -25,7 +25,7 @@ def evaluate(
     env_id: EnvId,
     teams: Annotated[
         list[str],
-        typer.Argument(metavar="TEAM...", help="One agent for all seats, or a,b,c for each."),
+        typer.Argument(metavar="TEAM", help="One agent for all seats, or a,b,c for each."),
     ],
     games: Games = "10k",
     seed: DealSeed = 0,

@@ -7,7 +7,7 @@ import typer
 
 
 def replay(
-    file: Annotated[Path, typer.Argument(help="A saved game.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A saved game.")],
     gif: Annotated[
         Path | None, typer.Option(help="Write an animation to this new file, and print no tables.")
     ] = None,

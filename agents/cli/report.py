@@ -11,14 +11,14 @@ from .common import Json, print_json, print_table
 
 def report(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Sweeps, runs, or folders of runs.")
+        list[Path], typer.Argument(metavar="DIR", help="Sweeps, runs, or folders of runs.")
     ],
     out: Annotated[
         Path | None, typer.Option(help="The report's folder; report/ in the first DIR.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Compare settings over their seeds, as a page, figures and tables."""
+    """Compare settings over their seeds, in a page and tables."""
     from ..report.collect import collect
     from ..report.summary import summarise
     from ..report.tables import ALL_TASKS, make_tables

@@ -22,7 +22,7 @@ from .evaluate import print_regret
 def solve(
     env_id: EnvId,
     teams: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEAM]...", help="Teams whose regret to measure.")
+        list[str] | None, typer.Argument(metavar="TEAM", help="Teams whose regret to measure.")
     ] = None,
     state: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Solve this position, action by action.")
@@ -35,7 +35,7 @@ def solve(
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
-    """Find the exact best win rate of an open-handed game or position."""
+    """Find the exact best win rate of a game or position."""
     from ..evaluation.optimum import solve_game, solve_position
 
     options, teams = checked_settings(env_id, settings), teams or []

@@ -12,7 +12,7 @@ from .common import Json, Settings, parse_settings, print_json, print_table, wit
 
 def train(
     env_id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="FrostyParade-v0 unless given.")
+        str | None, typer.Argument(metavar="ID", help="FrostyParade-v0 unless given.")
     ] = None,
     steps: Annotated[str | None, typer.Option(metavar="N", help="4M unless given.")] = None,
     seed: Annotated[int | None, typer.Option(help="0 unless given.")] = None,
@@ -35,7 +35,7 @@ def train(
     threads: Annotated[int | None, typer.Option(help="For torch; 1 unless given.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train a team with MaskablePPO, save it, and play 10,000 validation deals."""
+    """Train a team with MaskablePPO, save it, and evaluate it."""
     from ..extras import require
 
     require("train")
