@@ -43,7 +43,8 @@ def build(scratch: Path) -> dict[str, str]:
     assert tops == {"coop_envs", "coop_agents"}, tops
     weights = sum(file.file_size for file in files if file.filename.endswith(".safetensors"))
     assert 0 < weights < MAX_PRETRAINED_BYTES, weights
-    return {"wheel": wheel.as_uri(), "sdist": archive.as_uri(), "git": f"git+{ROOT.as_uri()}"}
+    git = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips demand a host
+    return {"wheel": wheel.as_uri(), "sdist": archive.as_uri(), "git": git}
 
 
 def check(source: str, train: bool, scratch: Path) -> None:
