@@ -7,8 +7,13 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+
 import coop_agents
 from coop_agents.learned import tensors
+from coop_agents.learned.model import LeanPPO
 from coop_agents.learned.network import save_policy
 from coop_agents.learned.run import Run
 from coop_envs.task import make_task
@@ -20,6 +25,30 @@ SHIPPED = ROOT / "agents" / "pretrained"
 BOOK = tomllib.loads((SHIPPED / "recipes.toml").read_text())
 
 
+class StartFromActor(BaseCallback):
+    """Gives a new run another's actor, and leaves its critic new."""
+
+    model: LeanPPO
+
+    def __init__(self, stage: str) -> None:
+        super().__init__()
+        self.weights = actor_of(stage)
+
+    def _on_training_start(self) -> None:
+        if self.model.num_timesteps == 0:
+            layers = self.model.policy.named_layers()
+            for name, values in self.weights.items():
+                layers[name].data.copy_(torch.from_numpy(values))
+
+    def _on_step(self) -> bool:
+        return True
+
+
+def actor_of(name: str) -> dict[str, np.ndarray]:
+    weights, _ = tensors.load(trained(name).policy_file())
+    return {layer: values for layer, values in weights.items() if layer.startswith("actor.")}
+
+
 def trained(name: str) -> Run:
     recipe = BOOK["recipes"][name]
     return coop_agents.train(
@@ -29,6 +58,7 @@ def trained(name: str) -> Run:
         out=Path("runs", "pretrained", name),
         hyperparameters=BOOK["hyperparameters"][recipe["like"]] | recipe.get("hyperparameters", {}),
         init=trained(recipe["init"]).folder if "init" in recipe else None,
+        callback=StartFromActor(recipe["actor"]) if "actor" in recipe else None,
         resume=True,
         progress=True,
         **recipe.get("options", {}),
@@ -45,9 +75,9 @@ def make(name: str) -> None:
         )
         save_policy(path, make_task(recipe["id"], {}), steps, weights)
         return
-    weights, header = tensors.load(trained(name).policy_file())
+    _, header = tensors.load(trained(name).policy_file())
     if name.startswith(header["game"]):
-        tensors.save(path, {k: v for k, v in weights.items() if k.startswith("actor.")}, header)
+        tensors.save(path, actor_of(name), header)
 
 
 if __name__ == "__main__":
