@@ -41,6 +41,15 @@ def rows_written(folder):
     return len(curve.read_text().splitlines()) - 1 if curve.exists() else 0
 
 
+@pytest.fixture
+def _children_hear_ctrl_c():
+    """A shell's background jobs ignore SIGINT, and their children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_children_hear_ctrl_c")
 def test_after_each_signal_a_real_process_resumes_to_the_same_weights(unbroken, tmp_path):
     script = Path(__file__).parents[1] / "train.py"
     line = [sys.executable, script, FAIRY, "--steps", "30k", "--seed", "3", "--out", tmp_path]
