@@ -6,6 +6,7 @@ Finished runs in runs/pretrained/ are kept, and an interrupted one goes on.
 import sys
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,7 +33,7 @@ class StartFromActor(BaseCallback):
 
     def __init__(self, stage: str) -> None:
         super().__init__()
-        self.weights = actor_of(stage)
+        self.weights, _ = actor_of(stage)
 
     def _on_training_start(self) -> None:
         if self.model.num_timesteps == 0:
@@ -44,9 +45,10 @@ class StartFromActor(BaseCallback):
         return True
 
 
-def actor_of(name: str) -> dict[str, np.ndarray]:
-    weights, _ = tensors.load(trained(name).policy_file())
-    return {layer: values for layer, values in weights.items() if layer.startswith("actor.")}
+def actor_of(name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """A recipe's trained actor, and the header of its file."""
+    weights, header = tensors.load(trained(name).policy_file())
+    return {k: v for k, v in weights.items() if k.startswith("actor.")}, header
 
 
 def trained(name: str) -> Run:
@@ -75,9 +77,9 @@ def make(name: str) -> None:
         )
         save_policy(path, make_task(recipe["id"], {}), steps, weights)
         return
-    _, header = tensors.load(trained(name).policy_file())
+    actor, header = actor_of(name)
     if name.startswith(header["game"]):
-        tensors.save(path, actor_of(name), header)
+        tensors.save(path, actor, header)
 
 
 if __name__ == "__main__":
