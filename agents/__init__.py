@@ -7,19 +7,19 @@ import coop_envs  # noqa: F401  (registers the ids)
 
 if TYPE_CHECKING:
     from .evaluation.play import evaluate
-    from .learned.training import train
-    from .learned.vec_env import sb3_vec_env
-    from .search.solver import solve
-    from .specs import load
+    from .policies.search.solver import solve
+    from .policies.specs import load
+    from .training.trainer import train
+    from .training.vec_env import sb3_vec_env
 
 __all__ = ["evaluate", "load", "sb3_vec_env", "solve", "train"]
 
 _HOMES = {
     "evaluate": "evaluation.play",
-    "load": "specs",
-    "sb3_vec_env": "learned.vec_env",
-    "solve": "search.solver",
-    "train": "learned.training",
+    "load": "policies.specs",
+    "sb3_vec_env": "training.vec_env",
+    "solve": "policies.search.solver",
+    "train": "training.trainer",
 }
 
 
@@ -27,6 +27,6 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use: the command line starts quickly, and only training needs torch.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _HOMES[name].startswith("learned."):
-        import_module(".extras", __name__).require("train")
+    if _HOMES[name].startswith("training."):
+        import_module(".console.extras", __name__).require("train")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

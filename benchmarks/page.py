@@ -181,7 +181,7 @@ def _headline(figures: Mapping[str, Any]) -> str:
 
 
 def _chart(rates: Mapping[str, Any]) -> None:
-    from coop_agents.figures import new_figure, save_figure
+    from coop_agents.console.figures import new_figure, save_figure
 
     names = _shown(rates)[::-1]
     figure, axes = new_figure(7.5, 4.4)

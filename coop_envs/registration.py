@@ -5,9 +5,12 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from .checks import unknown
+from .guards.checks import unknown
 
 GAME_MODULES: dict[str, str] = {}
+
+_FROSTY = "coop_envs.games.frosty_parade"
+_FAIRY = "coop_envs.games.fairy_garden"
 
 
 def register(env_id: str, module: str, **presets: Any) -> None:
@@ -23,8 +26,29 @@ def register(env_id: str, module: str, **presets: Any) -> None:
         disable_env_checker=True,
     )
     kwargs = {"id": env_id}
-    pettingzoo.register("aec", env_id, "coop_envs.aec:aec_env", kwargs=kwargs)
-    pettingzoo.register("parallel", env_id, "coop_envs.aec:parallel_env", kwargs=kwargs)
+    pettingzoo.register("aec", env_id, "coop_envs.apis.aec:aec_env", kwargs=kwargs)
+    pettingzoo.register("parallel", env_id, "coop_envs.apis.aec:parallel_env", kwargs=kwargs)
+
+
+def register_built_in_ids() -> None:
+    register("FrostyParade-v0", _FROSTY)
+    register("FrostyParadeExpert-v0", _FROSTY, goal=7)
+    register("FrostyParadeHidden-v0", _FROSTY, hidden_hands=True)
+    register("FrostyParadeMini-v0", _FROSTY, kids=4, copies=1, wilds=1, goal=4)
+    register("FairyGarden-v0", _FAIRY)
+    register(
+        "FairyGardenMini-v0",
+        _FAIRY,
+        colours=2,
+        freeze_at=2,
+        hand_limit=3,
+        fairies=4,
+        storms=3,
+        rainbows=1,
+        wands=1,
+        unicorns=2,
+        winters=3,
+    )
 
 
 def known_id(env_id: object) -> str:

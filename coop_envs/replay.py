@@ -10,14 +10,14 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from .actions import as_action, refusal
-from .checks import at, known_format, tidy, typed_list, typed_table, typed_whole, whole
-from .env import CardGameEnv
-from .files import read_json, write_file
-from .game import PLAYING
-from .positions import typed_options
+from .apis.env import CardGameEnv
+from .core.game import PLAYING
+from .core.task import make_task
+from .engine.actions import as_action, refusal
+from .engine.positions import typed_options
+from .guards.checks import at, known_format, tidy, typed_list, typed_mapping, typed_whole, whole
+from .guards.files import read_json, write_file
 from .registration import GAME_MODULES, known_id
-from .task import make_task
 
 FORMAT = 1
 _FINAL_PAUSE = 4  # a GIF shows its last frame this many times as long
@@ -54,7 +54,7 @@ class Replay:
         yield env, None
 
     def _checked(self, env: CardGameEnv, given: Any) -> int:
-        if env._game.outcome != PLAYING:
+        if env.record.outcome != PLAYING:
             raise ValueError("the game is already over")
         if isinstance(given, str):
             action = env.parse_action(given)
@@ -62,7 +62,7 @@ class Replay:
             action = as_action(given, env.game.actions)
         # In a file an illegal action is most likely a slip, so losing by one must be asked for.
         if not env.action_masks()[action] and self.options.get("on_illegal") != "lose":
-            raise ValueError(refusal(env.task, env._game, action))
+            raise ValueError(refusal(env.task, env.record, action))
         return action
 
     def save(self, path: str | Path) -> None:
@@ -92,16 +92,16 @@ class Replay:
                 "a position opens with `coop play ID --state FILE`"
             )
         optional = ("format", "options", "seed", "position")
-        table = typed_table("replay", data, ("id", "actions"), optional)
+        entries = typed_mapping("replay", data, ("id", "actions"), optional)
         ids = {name.casefold(): name for name in GAME_MODULES}
-        env_id = known_id(ids.get(str(tidy(table["id"])), table["id"]))
-        options, seed = table.get("options"), table.get("seed")
+        env_id = known_id(ids.get(str(tidy(entries["id"])), entries["id"]))
+        options, seed = entries.get("options"), entries.get("seed")
         options = typed_options(make_task(env_id, {}), {} if options is None else options)
         with at("options"):
             make_task(env_id, options)
         seed = None if seed is None else typed_whole("seed", seed, 0)
-        typed = typed_list("actions", table["actions"])
-        replay = cls(env_id, options, typed, seed, table.get("position"))
+        typed = typed_list("actions", entries["actions"])
+        replay = cls(env_id, options, typed, seed, entries.get("position"))
         replay.actions = [action for _, action in replay.steps() if action is not None]
         return replay
 
@@ -111,10 +111,10 @@ class Replay:
         The view is that of `seat`; by default, of the seat that acts.
         """
         for step, (env, action) in enumerate(self.steps(), 1):
-            table = view(env, "ansi", seat)
+            entries = view(env, "ansi", seat)
             if action is not None:
-                table += f"\n\nStep {step}, seat {env._game.actor}: {env.action_name(action)}"
-            yield table
+                entries += f"\n\nStep {step}, seat {env.record.actor}: {env.action_name(action)}"
+            yield entries
 
     def save_gif(self, path: str | Path, seat: int | None = None, seconds: float = 1.0) -> None:
         """Write an animation that shows each position for `seconds`."""
@@ -135,8 +135,8 @@ class Replay:
 
 def view(env: CardGameEnv, mode: str, seat: int | None = None) -> Any:
     """The table as `seat` sees it; by default, the seat that acts."""
-    viewer = int(env._game.actor) if seat is None else whole("seat", seat, 0, env.task.players - 1)
-    return env._render_for(viewer, mode)
+    viewer = int(env.record.actor) if seat is None else whole("seat", seat, 0, env.task.players - 1)
+    return env.render_for(viewer, mode)
 
 
 def for_editing(data: Mapping[str, Any], indent: str = "") -> str:

@@ -8,8 +8,8 @@ import torch
 from stable_baselines3.common.torch_layers import create_mlp
 
 import coop_agents
-from coop_agents.learned.muon import Muon
-from coop_agents.streams import first_seed
+from coop_agents.evaluation.deals import first_seed
+from coop_agents.training.muon import Muon
 
 
 def imitate_solver(

@@ -1,4 +1,4 @@
-"""Train the recipes named, or all, and put their policies into agents/pretrained/.
+"""Train the recipes named, or all, and put their policies into agents/policies/pretrained/.
 
 Finished runs in runs/pretrained/ are kept, and an interrupted one goes on.
 """
@@ -13,16 +13,16 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 import coop_agents
-from coop_agents.learned import tensors
-from coop_agents.learned.model import LeanPPO
-from coop_agents.learned.network import save_policy
-from coop_agents.learned.run import Run
-from coop_envs.task import make_task
+from coop_agents.policies.network import save_policy
+from coop_agents.runs import tensors
+from coop_agents.runs.run import Run
+from coop_agents.training.ppo.model import LeanPPO
+from coop_envs.core.task import make_task
 
 from .imitate import imitate_solver
 
 ROOT = Path(__file__).resolve().parents[1]
-SHIPPED = ROOT / "agents" / "pretrained"
+SHIPPED = ROOT / "agents" / "policies" / "pretrained"
 BOOK = tomllib.loads((SHIPPED / "recipes.toml").read_text())
 
 

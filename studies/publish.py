@@ -9,7 +9,7 @@ from coop_agents.report.collect import collect
 from coop_agents.report.plots import plot_curves
 from coop_agents.report.summary import summarise
 from coop_agents.report.tables import make_tables, markdown
-from coop_envs.files import read_json
+from coop_envs.guards.files import read_json
 
 from .regret import MINIS, REGRETS
 from .strangers import FIGURES, IDS, RESULTS

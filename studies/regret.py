@@ -1,7 +1,7 @@
 """How far each agent is below the optimum on the Mini ids. Writes results/regret.json."""
 
 import coop_agents
-from coop_envs.files import write_json
+from coop_envs.guards.files import write_json
 
 from .strangers import RESULTS
 

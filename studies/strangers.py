@@ -12,7 +12,7 @@ from scipy import stats
 
 import coop_agents
 from coop_agents.evaluation.crossplay import cross_play
-from coop_envs.files import write_json
+from coop_envs.guards.files import write_json
 
 RESULTS = Path(os.path.relpath(Path(__file__).parent / "results"))
 FIGURES = RESULTS / "strangers.json"

@@ -36,12 +36,12 @@ def command(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def first_illegal_action(monkeypatch):
     """As in a process that has not yet warned of an illegal action."""
-    monkeypatch.setattr("coop_envs.batch._warned_of_illegal_action", False)
+    monkeypatch.setattr("coop_envs.engine.batch._warned_of_illegal_action", False)
 
 
 @pytest.fixture
 def quiet_illegal_actions(monkeypatch):
-    monkeypatch.setattr("coop_envs.batch._warned_of_illegal_action", True)
+    monkeypatch.setattr("coop_envs.engine.batch._warned_of_illegal_action", True)
 
 
 @pytest.fixture(autouse=True)

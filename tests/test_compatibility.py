@@ -3,7 +3,9 @@
 The files in `format1/` were written by version 0.1.0. Never regenerate them: migrate instead.
 """
 
+import importlib
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -11,9 +13,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from playing import FAIRY, HIDDEN, IDS, same
+from released_play import AGENT_CASES, agents_games, pickled_play
 
 from coop_agents import evaluate, train
-from coop_agents.learned.run import Run
+from coop_agents.runs.run import Run
+from coop_envs.moved import MOVED
 from coop_envs.replay import Replay
 
 SAVED = Path(__file__).parent / "format1"
@@ -67,9 +71,58 @@ def test_a_stored_run_can_be_reported(command):
 
 
 @pytest.mark.filterwarnings("ignore:.*not bit for bit")
-@pytest.mark.parametrize("name", ["stopped-frosty", "stopped-fairy"])
+@pytest.mark.parametrize("name", ["stopped-frosty", "stopped-fairy", "stopped-partners"])
 def test_a_stored_checkpoint_resumes(name, tmp_path):
     folder = shutil.copytree(SAVED / name, tmp_path / name)
     before = Run(folder).curve()
     after = train(out=folder, resume=True).curve()
     assert after[:-1] == before and after[-1].steps == 400
+
+
+def test_a_stored_sweep_is_complete_and_gives_its_stored_report(command):
+    folder = shutil.copytree(SAVED / "sweep", Path("sweep"))
+    outcome = json.loads(command("sweep sweep/study.toml --json").out)
+    assert (outcome["done"], outcome["done_before"]) == (0, 6)
+    report = json.loads(command("report sweep/results --json").out)
+    assert holds(report, json.loads((folder / "report.json").read_text()))
+
+
+def holds(now, stored):
+    """Whether all that was stored is still there. Later releases may add keys."""
+    if isinstance(stored, dict):
+        return all(holds(now[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(now) == len(stored) and all(map(holds, now, stored))
+    return now == stored
+
+
+@pytest.mark.parametrize("kind", ["env", "vector", "aec", "parallel", "seat", "seat-vector", "sb3"])
+def test_a_pickled_env_goes_on_as_it_would_have(kind):
+    env = pickle.loads((SAVED / "pickles" / f"{kind}.pickle").read_bytes())
+    expected = json.loads((SAVED / "pickles" / "continuations.json").read_text())
+    assert pickled_play(kind, env, 60) == expected[kind]
+
+
+@pytest.mark.parametrize(("env_id", "spec", "players"), AGENT_CASES)
+def test_a_released_agent_plays_the_same_games(env_id, spec, players):
+    stored = json.loads((SAVED / "agents.json").read_text())
+    assert agents_games(env_id, spec, players) == stored[f"{env_id} {spec} players={players}"]
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_an_old_import_path_leads_to_the_new_one(old):
+    (module, _, name), (home, _, new) = old.partition(":"), MOVED[old].partition(":")
+    module, home = importlib.import_module(module), importlib.import_module(home)
+    public = {own: own for own in vars(home) if not own.startswith("_")}
+    for before, now in ({name: new} if name else public).items():
+        if f"{old}.{before}" not in MOVED:
+            assert getattr(module, before) is getattr(home, now)
+
+
+def test_the_released_entry_points_still_make_envs():
+    spec = gym.envs.registration.EnvSpec("Old-v0", "coop_envs.games.fairy_garden:Env")
+    assert gym.make(spec).reset(seed=0)[0].shape == (80,)
+    make = gym.envs.registration.load_env_creator("coop_envs.aec:aec_env")
+    assert make(id=FAIRY).possible_agents == ["player_0", "player_1"]
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("coop_agents.search.nothing")

@@ -37,7 +37,7 @@ def test_the_tree_search_beats_random_play(win_rates):
 
 def test_maskable_ppo_trains_and_is_evaluated_with_the_masks(win_rates, monkeypatch):
     pytest.importorskip("sb3_contrib")
-    monkeypatch.setattr("coop_envs.env.warn_of_illegal_action", lambda: pytest.fail("no mask"))
+    monkeypatch.setattr("coop_envs.apis.env.warn_of_illegal_action", lambda: pytest.fail("no mask"))
     assert len(win_rates("maskable_ppo", 512)) == 1
 
 

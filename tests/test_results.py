@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from coop_agents import evaluate
-from coop_agents.sweep.layout import read_evaluation, unpack_wins
+from coop_agents.runs.study_folder import read_evaluation, unpack_wins
 from coop_agents.sweep.store import missing_jobs
 from coop_agents.sweep.study import read_study
 from studies import publish

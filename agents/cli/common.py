@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..values import assignments
+from ..console.values import assignments
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An id from `coop list`.")]
 Settings = Annotated[
@@ -29,7 +29,7 @@ def parse_settings(texts: list[str] | None) -> dict[str, Any]:
 
 def checked_settings(env_id: str, texts: list[str] | None) -> dict[str, Any]:
     """`--set`, holding only the id's options: none can then be taken for another argument."""
-    from coop_envs.task import make_task
+    from coop_envs.core.task import make_task
 
     options = parse_settings(texts)
     make_task(env_id, options)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..values import count
+from ..console.values import count
 from .common import (
     DealSeed,
     EnvId,

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..names import AGENTS
+from ..policies.names import AGENTS
 from .common import Json, print_json, print_table
 
 
@@ -11,9 +11,9 @@ def listing(as_json: Json = False) -> None:
     """List the ids, their options and the agents."""
     import gymnasium
 
-    from coop_envs.game import load_game
+    from coop_envs.core.game import load_game
+    from coop_envs.core.task import COMMON_OPTIONS, option_defaults
     from coop_envs.registration import GAME_MODULES
-    from coop_envs.task import COMMON_OPTIONS, option_defaults
 
     games = {env_id: load_game(module) for env_id, module in GAME_MODULES.items()}
     ids = {i: {"game": game.name, "presets": gymnasium.spec(i).kwargs} for i, game in games.items()}

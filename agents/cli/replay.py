@@ -18,7 +18,7 @@ def replay(
     seconds: Annotated[float, typer.Option(help="How long the GIF shows each step.")] = 1.0,
 ) -> None:
     """Print a saved game step by step, or write it as a GIF."""
-    from coop_envs.files import require_new
+    from coop_envs.guards.files import require_new
     from coop_envs.replay import Replay
 
     game = Replay.load(file)

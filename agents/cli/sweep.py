@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..values import short_count
+from ..console.values import short_count
 from .common import Json, print_json, print_table, with_interval
 
 if TYPE_CHECKING:

@@ -36,10 +36,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a team with MaskablePPO, save it, and evaluate it."""
-    from ..extras import require
+    from ..console.extras import require
 
     require("train")
-    from ..learned.training import train as run_training
+    from ..training.trainer import train as run_training
 
     if resume and out is None and env_id is not None and Path(env_id).is_dir():
         out, env_id = Path(env_id), None

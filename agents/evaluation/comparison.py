@@ -7,15 +7,15 @@ from typing import Any
 
 import gymnasium
 
-from coop_envs.checks import one_of, whole
-from coop_envs.files import atomic, require_new, write_json
+from coop_envs.core.task import Task, make_task
+from coop_envs.guards.checks import one_of, whole
+from coop_envs.guards.files import atomic, require_new, write_json
 from coop_envs.registration import GAME_MODULES, known_id
 from coop_envs.replay import Replay
-from coop_envs.task import Task, make_task
 
-from ..progress import progress_bar
-from ..search.solver import solver_for
-from ..streams import EVALUATION_SPLITS, MAX_GAMES
+from ..console.progress import progress_bar
+from ..policies.search.solver import solver_for
+from .deals import EVALUATION_SPLITS, MAX_GAMES
 from .play import play_games, seat_team
 from .result import Result
 from .statistics import paired_difference
@@ -84,7 +84,7 @@ def header(env_id: str, task: Task, games: int, seed: int, split: str) -> dict[s
 def is_solved(task: Task) -> bool:
     """Whether these are the rules of a Mini id, which take seconds to solve."""
     minis = [env_id for env_id in GAME_MODULES if gymnasium.spec(env_id).name.endswith("Mini")]
-    return any(make_task(env_id, {}).rules == task.rules for env_id in minis)
+    return any(make_task(env_id, {}).game_options == task.game_options for env_id in minis)
 
 
 def ranking(results: Sequence[Result]) -> list[dict[str, Any]]:
@@ -119,7 +119,7 @@ def _write_games(path: Path, results: Sequence[Result]) -> None:
 
 
 def _plot(path: Path, comparison: Mapping[str, Any]) -> None:
-    from ..figures import label, new_figure, save_figure
+    from ..console.figures import label, new_figure, save_figure
 
     results = comparison["results"][::-1]
     figure, axes = new_figure(7, 1.4 + 0.35 * len(results))

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.files import require_new, write_json
-from coop_envs.memory import require_memory
-from coop_envs.task import make_task
+from coop_envs.core.task import make_task
+from coop_envs.guards.files import require_new, write_json
+from coop_envs.guards.memory import require_memory
 
-from ..progress import progress_bar
+from ..console.progress import progress_bar
 from .comparison import header
 from .play import play_games, seat_team
 from .statistics import mean_interval, share_interval
@@ -76,7 +76,7 @@ def cross_play(
 
 
 def plot_heat_map(path: Path, table: Mapping[str, Any]) -> None:
-    from ..figures import label, new_figure, save_figure
+    from ..console.figures import label, new_figure, save_figure
 
     rates, names = np.array(table["win_rates"]), [label(name, 28) for name in table["agents"]]
     side = min(3.2 + 0.5 * len(names), 30)

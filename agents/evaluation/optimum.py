@@ -8,15 +8,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from coop_envs.checks import at
-from coop_envs.files import read_json
-from coop_envs.policy import Context, Player
-from coop_envs.positions import saved_options
+from coop_envs.apis.policy import Context, Player
+from coop_envs.core.rng import seed_keys
+from coop_envs.core.task import make_task
+from coop_envs.engine.positions import saved_options
+from coop_envs.guards.checks import at
+from coop_envs.guards.files import read_json
 from coop_envs.registration import known_id
-from coop_envs.rng import seed_keys
-from coop_envs.task import make_task
 
-from ..search.solver import Solver, solver_for
+from ..policies.search.solver import Solver, solver_for
 from .comparison import FORMAT
 from .play import play_games, seat_team
 

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop_envs.batch import Batch, Report
-from coop_envs.checks import flag, one_of, whole
-from coop_envs.game import WIN
-from coop_envs.kernels import RESET_SAME_STEP
-from coop_envs.memory import require_memory
-from coop_envs.policy import Context, Player
+from coop_envs.apis.policy import Context, Player
+from coop_envs.core.game import WIN
+from coop_envs.core.rng import mix, nth_word
+from coop_envs.core.task import Task, make_task
+from coop_envs.engine.batch import Batch, Report
+from coop_envs.engine.kernels import RESET_SAME_STEP
+from coop_envs.engine.threads import MAX_THREADS
+from coop_envs.guards.checks import flag, one_of, whole
+from coop_envs.guards.memory import require_memory
 from coop_envs.registration import known_id
-from coop_envs.rng import mix, nth_word
-from coop_envs.task import Task, make_task
-from coop_envs.threads import MAX_THREADS
 
-from ..search.solver import Solver, solver_for
-from ..specs import policy_for
-from ..streams import EVALUATION_SPLITS, MAX_GAMES, agent_key, first_seed
-from ..values import count
+from ..console.values import count
+from ..policies.search.solver import Solver, solver_for
+from ..policies.specs import policy_for
+from .deals import EVALUATION_SPLITS, MAX_GAMES, agent_key, first_seed
 from .result import ROW, ROW_WITH_REGRET, Result
 
 BATCH_SIZE = 4096
@@ -150,7 +150,7 @@ def _moves(
     steps, acted = np.zeros(size, np.int64), np.zeros(size, np.int64)  # `acted`: a bit a seat
 
     def line_up(rows: Any, upcoming: np.ndarray) -> None:
-        batch.games["deals"]["rng"][rows] = mix(first + upcoming.astype(np.uint64))
+        batch.states["deals"]["rng"][rows] = mix(first + upcoming.astype(np.uint64))
 
     def context(rows: Any) -> Context:
         seats, decisions = report.seats[rows], (numbers[rows] << 24) + steps[rows]

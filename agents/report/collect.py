@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.checks import at
-from coop_envs.task import COMMON_OPTIONS, make_task
+from coop_envs.core.task import COMMON_OPTIONS, make_task
+from coop_envs.guards.checks import at
 
-from ..learned.run import ABOUT, CURVE, CurveRow, Run
-from ..sweep import layout
+from ..runs import study_folder as layout
+from ..runs.run import ABOUT, CURVE, CurveRow, Run
 from ..sweep.study import task_name
 
 

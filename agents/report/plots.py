@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ..figures import label, save_figure
+from ..console.figures import label, save_figure
 
 MAX_CURVES = 10  # in one plot: the best settings, as many as there are colours
 MAX_PANELS = 24

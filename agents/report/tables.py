@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..console.values import short_count
 from ..evaluation.comparison import as_text
-from ..values import short_count
 
 ALL_TASKS = "all tasks"
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import jinja2
 
-from coop_envs.files import read_json, write_file, write_json
+from coop_envs.guards.files import read_json, write_file, write_json
 
-from ..sweep.layout import digest, file_name
+from ..runs.study_folder import digest, file_name
 from .plots import MAX_CURVES, MAX_PANELS, plot_curves
 from .tables import ALL_TASKS, WRITERS, make_tables
 

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, Literal
 
-from .layout import FORMAT, digest
+from ..runs.study_folder import FORMAT, digest
 from .specs import Spec
 
 

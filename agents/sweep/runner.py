@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coop_envs.checks import whole
+from coop_envs.guards.checks import whole
 
-from ..extras import require
+from ..console.extras import require
 from . import store
 from .jobs import Job, Outcome
 from .study import Study

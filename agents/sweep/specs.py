@@ -4,15 +4,15 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from coop_envs.checks import shown
-from coop_envs.policy import Policy
-from coop_envs.task import Task
+from coop_envs.apis.policy import Policy
+from coop_envs.core.task import Task
+from coop_envs.guards.checks import shown
 
-from ..learned.run import ABOUT, POLICY, SNAPSHOTS, Run
-from ..names import AGENTS
-from ..pretrained import pretrained_file
-from ..specs import policy_for, split_spec
-from .layout import digest
+from ..policies.names import AGENTS
+from ..policies.pretrained import pretrained_file
+from ..policies.specs import policy_for, split_spec
+from ..runs.run import ABOUT, POLICY, SNAPSHOTS, Run
+from ..runs.study_folder import digest
 
 
 @dataclasses.dataclass(frozen=True)

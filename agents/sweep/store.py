@@ -9,12 +9,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from coop_envs.files import write_file, write_json
+from coop_envs.guards.files import write_file, write_json
 
-from ..learned.plan import differences
-from ..learned.run import ABOUT, POLICY, Run
+from ..runs.run import ABOUT, POLICY, Run
+from ..runs.study_folder import EVALUATION, FORMAT, INDEX, read_evaluation, read_index, read_optimum
+from ..training.plan import differences
 from .jobs import Job, Outcome, Parcel
-from .layout import EVALUATION, FORMAT, INDEX, read_evaluation, read_index, read_optimum
 from .study import Study
 
 _WORK = ".work"  # the lock, and runs that are not finished

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from coop_envs.checks import at, flag, known_format, one_of, tidy, typed_whole, unknown
+from coop_envs.core.task import COMMON_OPTIONS, Task, make_task
+from coop_envs.engine.threads import MAX_THREADS
+from coop_envs.guards.checks import at, flag, known_format, one_of, tidy, typed_whole, unknown
 from coop_envs.registration import known_id
-from coop_envs.task import COMMON_OPTIONS, Task, make_task
-from coop_envs.threads import MAX_THREADS
 
+from ..console.values import count, number_or_text
 from ..evaluation.comparison import is_solved
-from ..learned.hyperparameters import NAMES
-from ..learned.plan import make_plan
-from ..streams import EVALUATION_SPLITS
-from ..values import count, number_or_text
+from ..evaluation.deals import EVALUATION_SPLITS
+from ..runs.study_folder import BASELINES, FORMAT, MAX_GAMES, OPTIMUM, file_name, named
+from ..training.hyperparameters import NAMES
+from ..training.plan import make_plan
 from . import tables
 from .jobs import Job
-from .layout import BASELINES, FORMAT, MAX_GAMES, OPTIMUM, file_name, named
 from .specs import Spec, checked_spec
 
 _KEYS = ("format", "out", "seeds", "threads", "tasks", "settings", "baselines", "evaluation")
@@ -98,7 +98,7 @@ class _Expansion:
                     self._add(self._baseline(task, entry))
         with at(f"task {number}"):
             if flag("optimum", tidy(task.entry.get("optimum", is_solved(task.task)))):
-                if reason := task.task.rules.unsolvable():
+                if reason := task.task.game_options.unsolvable():
                     raise ValueError(f"{task.name} has no exact optimum: {reason}")
                 self._add(self._job("optimum", task, "optimum", OPTIMUM))
         earlier: dict[str, list[Job]] = {}

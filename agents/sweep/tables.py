@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from coop_envs.checks import shown, tidy, typed_table, typed_whole
-from coop_envs.files import read_text
+from coop_envs.guards.checks import shown, tidy, typed_mapping, typed_whole
+from coop_envs.guards.files import read_text
 
 MAX_JOBS = 10_000
 
@@ -30,7 +30,7 @@ def table(place: str, value: Any, keys: Collection[str] | None = None) -> dict[s
     if not isinstance(value, dict):
         raise ValueError(f"{place} must be a table, not {shown(value)}")
     own = [key.strip().casefold() for key in value]
-    return typed_table(place, value, (), own if keys is None else keys)
+    return typed_mapping(place, value, (), own if keys is None else keys)
 
 
 def values(place: str, value: Any) -> dict[str, Any]:

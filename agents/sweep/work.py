@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from coop_envs.policy import Policy
-from coop_envs.task import make_task
+from coop_envs.apis.policy import Policy
+from coop_envs.core.task import make_task
 
+from ..console.extras import require
 from ..evaluation.play import evaluate
-from ..extras import require
-from ..learned.run import ABOUT
-from ..search.solver import solve
+from ..policies.search.solver import solve
+from ..runs.run import ABOUT
+from ..runs.study_folder import pack_wins
 from .jobs import Job, Outcome, Parcel
-from .layout import pack_wins
 
 # Torch's threads and random state belong to the process, so a worker's threads take turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -67,7 +67,7 @@ def _agents(
 
 def _trained(job: Job, folder: Path, partners: list[Policy]) -> dict[str, bytes]:
     require("train")
-    from ..learned.training import train
+    from ..training.trainer import train
 
     run = train(
         job.id,

@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from coop_envs.chance import listed, stack
-from coop_envs.checks import typed_list, typed_whole, whole
-from coop_envs.env import CardGameEnv
-from coop_envs.game import Game
-from coop_envs.vector import CardGameVectorEnv
+from coop_envs.apis.env import CardGameEnv
+from coop_envs.apis.vector import CardGameVectorEnv
+from coop_envs.core.chance import listed, stack
+from coop_envs.core.game import Game
+from coop_envs.guards.checks import typed_list, typed_whole, whole
 
 from . import rules
 from .rules import GOAL, LAY, MAX_COPIES, MAX_PLAYERS, NO_CARD, RANKS, THROW
@@ -35,33 +35,33 @@ class Options:
         return None
 
 
-def write_position(game, options):
-    numbers = {"top": int(game.top), "laid": int(game.score), "turn": int(game.actor)}
-    return {"hands": game.hands[: options.players].tolist(), "deck": listed(game.deck)} | numbers
+def write_position(state, options):
+    numbers = {"top": int(state.top), "laid": int(state.score), "turn": int(state.actor)}
+    return {"hands": state.hands[: options.players].tolist(), "deck": listed(state.deck)} | numbers
 
 
-def read_position(game, options, data):
+def read_position(state, options, data):
     hands = typed_list("hands", data["hands"], options.players)
     hands = [typed_whole("hands", card, NO_CARD, RANKS) for card in hands]
     deck = [typed_whole("deck", card, 1, RANKS) for card in typed_list("deck", data["deck"])]
     if any((hands + deck).count(rank) > options.copies for rank in range(1, RANKS + 1)):
         raise ValueError(f"the box has only {options.copies} of each card")
-    game.hands[: options.players] = hands
-    stack(game.deck, deck)
-    game.top = typed_whole("top", data.get("top", 0), 0, RANKS)
-    game.score = typed_whole("laid", data.get("laid", 0), 0, GOAL - 1)
-    game.actor = typed_whole("turn", data.get("turn", 0), 0, options.players - 1)
-    if hands[game.actor] == NO_CARD:
+    state.hands[: options.players] = hands
+    stack(state.deck, deck)
+    state.top = typed_whole("top", data.get("top", 0), 0, RANKS)
+    state.score = typed_whole("laid", data.get("laid", 0), 0, GOAL - 1)
+    state.actor = typed_whole("turn", data.get("turn", 0), 0, options.players - 1)
+    if hands[state.actor] == NO_CARD:
         raise ValueError("the seat that is to act holds no card")
 
 
-def render_text(game, options, seat):
-    hands = game.hands[: options.players].tolist()
-    return f"{game.score} laid, up to {game.top}; hands {hands}; seat {game.actor} to act"
+def render_text(state, options, seat):
+    hands = state.hands[: options.players].tolist()
+    return f"{state.score} laid, up to {state.top}; hands {hands}; seat {state.actor} to act"
 
 
-def render_picture(game, options, seat):
-    heights = np.array([game.top, *game.hands])
+def render_picture(state, options, seat):
+    heights = np.array([state.top, *state.hands])
     bars = np.arange(RANKS, 0, -1)[:, None] <= heights
     return np.kron(bars[..., None], np.full((16, 16, 3), 255)).astype(np.uint8)
 
@@ -82,7 +82,7 @@ GAME = Game(
     observe=rules.observe,
     recall=rules.recall,
     resample=rules.resample,
-    action_name=lambda game, options, action: ("throw", "lay")[action],
+    action_name=lambda state, options, action: ("throw", "lay")[action],
     write_position=write_position,
     read_position=read_position,
     position_keys=(("hands", "deck"), ("top", "laid", "turn")),
@@ -92,7 +92,7 @@ GAME = Game(
 
 
 class Env(CardGameEnv):
-    game = GAME
+    state = GAME
 
 
 class VectorEnv(CardGameVectorEnv):

@@ -6,11 +6,11 @@ than the last one laid, and draws another. The team loses when the next seat has
 
 import numpy as np
 
-from coop_envs.chance import draw, pile, shuffle_pile
-from coop_envs.game import LOSS, WIN, state_record
-from coop_envs.jit import rule
-from coop_envs.records import Layout, Part
-from coop_envs.seats import seat_after
+from coop_envs.compiler.jit import rule
+from coop_envs.core.chance import draw, pile, shuffle_pile
+from coop_envs.core.game import LOSS, WIN, state_record
+from coop_envs.core.records import Layout, Part
+from coop_envs.core.seating import seat_after
 
 RANKS, GOAL, MAX_PLAYERS, MAX_COPIES = 4, 3, 3, 3
 NO_CARD = 0
@@ -32,64 +32,64 @@ LAYOUT = Layout(
 
 
 @rule
-def deal(game, options):
+def deal(state, options):
     for rank in range(1, RANKS + 1):
-        game.deck.counts[rank] = options.copies
-    shuffle_pile(game.deck, game.chance)
+        state.deck.counts[rank] = options.copies
+    shuffle_pile(state.deck, state.chance)
     for seat in range(options.players):
-        game.hands[seat] = draw(game.deck, game.chance)
+        state.hands[seat] = draw(state.deck, state.chance)
 
 
 @rule
-def mark_legal(game, options):
-    game.legal[THROW] = True
-    game.legal[LAY] = game.hands[game.actor] > game.top
+def mark_legal(state, options):
+    state.legal[THROW] = True
+    state.legal[LAY] = state.hands[state.actor] > state.top
 
 
 @rule
-def apply(game, options, action):
+def apply(state, options, action):
     if action == LAY:
-        game.top = game.hands[game.actor]
-        game.score += 1
-    game.hands[game.actor] = draw(game.deck, game.chance) if game.deck.height else NO_CARD
-    game.actor = seat_after(game.actor, 1, options.players)
-    if game.score == GOAL:
-        game.outcome = WIN
-    elif game.hands[game.actor] == NO_CARD:
-        game.outcome = LOSS
+        state.top = state.hands[state.actor]
+        state.score += 1
+    state.hands[state.actor] = draw(state.deck, state.chance) if state.deck.height else NO_CARD
+    state.actor = seat_after(state.actor, 1, options.players)
+    if state.score == GOAL:
+        state.outcome = WIN
+    elif state.hands[state.actor] == NO_CARD:
+        state.outcome = LOSS
 
 
 @rule
-def progress(game, options):
-    return int(game.score)
+def progress(state, options):
+    return int(state.score)
 
 
 @rule
-def resample(game, options):
-    shuffle_pile(game.deck, game.chance)
+def resample(state, options):
+    shuffle_pile(state.deck, state.chance)
 
 
 @rule
-def observe(game, options, seat, all_hands, view):
+def observe(state, options, seat, reveal, view):
     for offset in range(options.players):
         other = seat_after(seat, offset, options.players)
-        view.hands[offset] = game.hands[other]
-        view.actor[offset] = other == game.actor
+        view.hands[offset] = state.hands[other]
+        view.actor[offset] = other == state.actor
     for rank in range(1, RANKS + 1):
-        view.deck[rank - 1] = game.deck.counts[rank]
-    view.top, view.laid = game.top, game.score
+        view.deck[rank - 1] = state.deck.counts[rank]
+    view.top, view.laid = state.top, state.score
 
 
 @rule
-def recall(game, options, view):
+def recall(state, options, view):
     for seat in range(options.players):
-        game.hands[seat] = view.hands[seat]
+        state.hands[seat] = view.hands[seat]
         if view.actor[seat]:
-            game.actor = seat
+            state.actor = seat
     fits = True
     for rank in range(1, RANKS + 1):
-        game.deck.counts[rank] = view.deck[rank - 1]
-        game.deck.height += view.deck[rank - 1]
+        state.deck.counts[rank] = view.deck[rank - 1]
+        state.deck.height += view.deck[rank - 1]
         fits = fits and view.deck[rank - 1] <= options.copies
-    game.top, game.score = view.top, view.laid
-    return fits and game.score < GOAL and game.hands[game.actor] != NO_CARD
+    state.top, state.score = view.top, view.laid
+    return fits and state.score < GOAL and state.hands[state.actor] != NO_CARD

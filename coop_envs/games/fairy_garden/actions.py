@@ -1,7 +1,7 @@
 """Fairy Garden's action numbers, and their names."""
 
-from ...jit import rule
-from ...records import Record
+from ...compiler.jit import rule
+from ...core.records import Record
 from .options import CARD_NAMES, HAND_KINDS, Options
 
 PASS, COLLECT, USE_WAND, GIVE, DISCARD, ACTIONS = 0, 1, 17, 21, 42, 49
@@ -37,8 +37,8 @@ def give_parts(action: int) -> tuple[int, int]:
     return divmod(action - GIVE + HAND_KINDS, HAND_KINDS)
 
 
-def name(game: Record, options: Options, action: int) -> str:
-    return name_for_seat(int(game.actor), options, action)
+def name(state: Record, options: Options, action: int) -> str:
+    return name_for_seat(int(state.actor), options, action)
 
 
 def name_for_seat(seat: int, options: Options, action: int) -> str:

@@ -1,10 +1,10 @@
 """What a seat sees, with its own hand first; and the way back to a state."""
 
-from ...game import LOSS, WIN
-from ...jit import rule
-from ...records import Layout, Part, Record
-from ...rows import copy_into, put, row
-from ...seats import seat_after
+from ...compiler.jit import rule
+from ...compiler.rows import copy_into, put, row
+from ...core.game import LOSS, WIN
+from ...core.records import Layout, Part, Record
+from ...core.seating import seat_after
 from .options import HAND_KINDS, LARGEST, MAX_COLOURS, MAX_PLAYERS, WINTER
 from .rules import held_by_anyone
 from .state import PHASE_NAMES
@@ -27,50 +27,50 @@ LAYOUT = Layout(
 
 
 @rule
-def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
-    jewel_left = row(game.jewels) == 0
+def observe(state: Record, options: Record, seat: int, reveal: bool, view: Record) -> None:
+    jewel_left = row(state.jewels) == 0
     for offset in range(options.players):
         other = seat_after(seat, offset, options.players)
-        hand = row(game.hands[other])
+        hand = row(state.hands[other])
         put(view.hands[offset], 0, hand, HAND_KINDS)
         put(view.wanted[offset], 0, hand * jewel_left, MAX_COLOURS)
-        view.hand_sizes[offset] = game.hand_sizes[other]
-        view.actor[offset] = other == game.actor
-    put(view.jewels, 0, row(game.jewels), MAX_COLOURS)
-    put(view.snow, 0, row(game.snow), MAX_COLOURS)
-    put(view.at_risk, 0, row(game.snow) >= options.freeze_at - 1, MAX_COLOURS)
-    put(view.storm, 0, row(game.storm.counts), MAX_COLOURS)
-    copy_into(view.deck, game.deck.counts)
-    view.deck_size = game.deck.height
-    view.phase[game.phase] = 1
+        view.hand_sizes[offset] = state.hand_sizes[other]
+        view.actor[offset] = other == state.actor
+    put(view.jewels, 0, row(state.jewels), MAX_COLOURS)
+    put(view.snow, 0, row(state.snow), MAX_COLOURS)
+    put(view.at_risk, 0, row(state.snow) >= options.freeze_at - 1, MAX_COLOURS)
+    put(view.storm, 0, row(state.storm.counts), MAX_COLOURS)
+    copy_into(view.deck, state.deck.counts)
+    view.deck_size = state.deck.height
+    view.phase[state.phase] = 1
 
 
 @rule
-def recall(game: Record, options: Record, view: Record) -> bool:
+def recall(state: Record, options: Record, view: Record) -> bool:
     """The viewer becomes seat 0."""
     fits = True
     for seat in range(options.players):
         for card in range(HAND_KINDS):
-            game.hands[seat, card] = view.hands[seat, card]
-            game.hand_sizes[seat] += view.hands[seat, card]
+            state.hands[seat, card] = view.hands[seat, card]
+            state.hand_sizes[seat] += view.hands[seat, card]
         if view.actor[seat]:
-            game.actor = seat
+            state.actor = seat
     for card in range(HAND_KINDS + 1):
-        game.deck.counts[card] = view.deck[card]
-        game.deck.height += view.deck[card]
-        held = held_by_anyone(game, card) if card != WINTER else 0
+        state.deck.counts[card] = view.deck[card]
+        state.deck.height += view.deck[card]
+        held = held_by_anyone(state, card) if card != WINTER else 0
         fits = fits and held + view.deck[card] <= options.box[card]
     for colour in range(options.colours):
-        game.jewels[colour] = view.jewels[colour]
-        game.score += view.jewels[colour]
-        game.snow[colour] = view.snow[colour]
-        game.storm.counts[colour] = view.storm[colour]
-        game.storm.height += view.storm[colour]
+        state.jewels[colour] = view.jewels[colour]
+        state.score += view.jewels[colour]
+        state.snow[colour] = view.snow[colour]
+        state.storm.counts[colour] = view.storm[colour]
+        state.storm.height += view.storm[colour]
         if view.snow[colour] >= options.freeze_at:
-            game.outcome = LOSS
+            state.outcome = LOSS
     for phase in range(_PHASES):
         if view.phase[phase]:
-            game.phase = phase
-    if game.score == options.colours:
-        game.outcome = WIN
+            state.phase = phase
+    if state.score == options.colours:
+        state.outcome = WIN
     return fits

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checks import whole
+from ...guards.checks import whole
 
 RANGES = {
     "players": (2, 4),

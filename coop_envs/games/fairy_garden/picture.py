@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from ...canvas import (
+from ...core.game import PLAYING
+from ...core.records import Record
+from ..canvas import (
     FAINT,
     FOOTER,
     GOLD,
@@ -18,9 +20,7 @@ from ...canvas import (
     Canvas,
     around,
 )
-from ...game import PLAYING
-from ...records import Record
-from . import render
+from . import text
 from .options import CARD_NAMES, HAND_KINDS, RAINBOW, UNICORN, WAND, WINTER, Options
 from .state import SNOWED_IN
 
@@ -31,31 +31,31 @@ _SCENE, _PILES = 212, 92  # heights
 _CARDS_IN_A_ROW = 10  # a larger hand is drawn as one stack of each kind
 
 
-def draw(game: Record, options: Options) -> np.ndarray:
+def draw(state: Record, options: Options) -> np.ndarray:
     seats_top = HEADER + _SCENE + 8
     piles_top = seats_top + options.players * SEAT_ROW
     canvas = Canvas(piles_top + _PILES + FOOTER)
-    canvas.header("Fairy Garden", render.score(game, options))
+    canvas.header("Fairy Garden", text.score(state, options))
     width = (WIDTH - 2 * MARGIN + 8) / options.colours
     for colour in range(options.colours):
-        _bed(canvas, game, options, colour, MARGIN + colour * width, width - 8)
-        x, taken = WIDTH - 216 - 28 * (options.colours - 1 - colour), game.jewels[colour]
+        _bed(canvas, state, options, colour, MARGIN + colour * width, width - 8)
+        x, taken = WIDTH - 216 - 28 * (options.colours - 1 - colour), state.jewels[colour]
         if taken:
             _jewel(canvas, x, HEADER / 2 + 1, 12, _COLOURS[colour])
         else:
             canvas.disc(x, HEADER / 2 + 1, 5, FAINT)
     for seat in range(options.players):
-        _seat(canvas, game, options, seat, seats_top + seat * SEAT_ROW)
-    _piles(canvas, game, options, piles_top)
-    canvas.footer(game.outcome, render.status(game, options), render.last_action(game, options))
+        _seat(canvas, state, options, seat, seats_top + seat * SEAT_ROW)
+    _piles(canvas, state, options, piles_top)
+    canvas.footer(state.outcome, text.status(state, options), text.last_action(state, options))
     return canvas.pixels()
 
 
 def _bed(
-    canvas: Canvas, game: Record, options: Options, colour: int, left: float, width: float
+    canvas: Canvas, state: Record, options: Options, colour: int, left: float, width: float
 ) -> None:
     """One flower, with its jewel and its snow."""
-    x, y, snow = left + width / 2, HEADER + 80, int(game.snow[colour])
+    x, y, snow = left + width / 2, HEADER + 80, int(state.snow[colour])
     frozen = snow >= options.freeze_at
     canvas.box(left, HEADER, width, _SCENE, _ICE if frozen else _MEADOW, radius=12)
     canvas.text(x, HEADER + 17, CARD_NAMES[colour], 16, bold=True)
@@ -67,7 +67,7 @@ def _bed(
     for petal in range(petals):
         canvas.disc(*around(x, y, 29, petal / petals), 26 - 1.6 * petals, fill, INK)
     canvas.disc(x, y, 23, WHITE, INK)
-    if game.jewels[colour]:
+    if state.jewels[colour]:
         canvas.line([(x - 8, y - 6), (x - 2, y), (x + 8, y - 12)], GREEN, 3.4)
         canvas.text(x, y + 9, "taken", 11)
     else:
@@ -138,10 +138,10 @@ def _card(canvas: Canvas, x: float, y: float, card: int) -> None:
     canvas.text(x, y + 16, CARD_NAMES[card], 9.5)
 
 
-def _seat(canvas: Canvas, game: Record, options: Options, seat: int, top: int) -> None:
-    canvas.seat(top, seat, game.outcome == PLAYING and seat == game.actor)
+def _seat(canvas: Canvas, state: Record, options: Options, seat: int, top: int) -> None:
+    canvas.seat(top, seat, state.outcome == PLAYING and seat == state.actor)
     y = top + SEAT_ROW / 2 - 2
-    counts, size = game.hands[seat, :HAND_KINDS], int(game.hand_sizes[seat])
+    counts, size = state.hands[seat, :HAND_KINDS], int(state.hand_sizes[seat])
     if size <= _CARDS_IN_A_ROW:
         for index, card in enumerate(np.repeat(np.arange(HAND_KINDS), counts).tolist()):
             _card(canvas, 136 + 44 * index, y, card)
@@ -149,7 +149,7 @@ def _seat(canvas: Canvas, game: Record, options: Options, seat: int, top: int) -
         for index, card in enumerate(np.flatnonzero(counts).tolist()):
             _card(canvas, 130 + 66 * index, y, card)
             canvas.text(152 + 66 * index, y, f"x{counts[card]}", 12, align="l")
-    if seat == game.actor and game.phase == SNOWED_IN:
+    if seat == state.actor and state.phase == SNOWED_IN:
         _card(canvas, 596, y, WINTER)
     over = size > options.hand_limit
     limit = f"{size} of {options.hand_limit}"
@@ -157,10 +157,10 @@ def _seat(canvas: Canvas, game: Record, options: Options, seat: int, top: int) -
     canvas.text(660, y + 10, "cards", 11, MUTED)
 
 
-def _piles(canvas: Canvas, game: Record, options: Options, top: int) -> None:
+def _piles(canvas: Canvas, state: Record, options: Options, top: int) -> None:
     for x, name, cards, fill in (
-        (50, "Garden", game.deck, _STEM),
-        (122, "Storm", game.storm, _STORM),
+        (50, "Garden", state.deck, _STEM),
+        (122, "Storm", state.storm, _STORM),
     ):
         canvas.pile(x, top + 34, int(cards.height), fill)
         canvas.text(x + 1, top + 76, name, 13)
@@ -171,6 +171,6 @@ def _piles(canvas: Canvas, game: Record, options: Options, top: int) -> None:
         x = 308 + 53 * column
         _icon(canvas, x, top + 19, card)
         canvas.text(x, top + 41, CARD_NAMES[card], 11, MUTED)
-        canvas.text(x, top + 58, game.deck.counts[card], 14)
+        canvas.text(x, top + 58, state.deck.counts[card], 14)
         if card < options.colours:
-            canvas.text(x, top + 78, game.storm.counts[card], 14)
+            canvas.text(x, top + 78, state.storm.counts[card], 14)

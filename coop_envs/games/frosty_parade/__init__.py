@@ -1,11 +1,21 @@
 """Frosty Parade: line the kids up as the tiles show, before the cards run out."""
 
-from ...env import CardGameEnv
-from ...game import Game
-from ...vector import CardGameVectorEnv
-from . import actions, observation, position, render, rules
+import numpy as np
+
+from ...apis.env import CardGameEnv
+from ...apis.vector import CardGameVectorEnv
+from ...core.game import Game
+from ...core.records import Record
+from . import actions, observation, position, rules, text
 from .options import PROGRESS_REWARD, Options
 from .state import STATE
+
+
+def _picture(state: Record, options: Options, seat: int) -> np.ndarray:
+    from .picture import draw  # importing Pillow would slow every start
+
+    return draw(state, options, seat)
+
 
 GAME = Game(
     name="FrostyParade",
@@ -27,13 +37,13 @@ GAME = Game(
     write_position=position.write,
     read_position=position.read,
     position_keys=position.KEYS,
-    render_text=render.text,
-    render_picture=render.picture,
+    render_text=text.describe,
+    render_picture=_picture,
 )
 
 
 class Env(CardGameEnv):
-    game = GAME
+    state = GAME
 
 
 class VectorEnv(CardGameVectorEnv):

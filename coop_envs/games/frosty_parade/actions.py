@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...jit import rule
-from ...records import Record
+from ...compiler.jit import rule
+from ...core.records import Record
 from .options import Options
 from .orders import MAX_KIDS
 
@@ -42,12 +42,12 @@ for _position in range(MAX_KIDS):
         BACKWARD[_moves], OFFSET[_invites] = (0, 1), (1, 2, 3)
 
 
-def name(game: Record, options: Options, action: int) -> str:
+def name(state: Record, options: Options, action: int) -> str:
     if action == DISCARD:
         return "discard"
     position, offset = int(POSITION[action]), int(OFFSET[action])
     kid = (
-        f"kid {game.parade[position] + 1}" if position < options.kids else f"no kid {position + 1}"
+        f"kid {state.parade[position] + 1}" if position < options.kids else f"no kid {position + 1}"
     )
     if action < INVITE:
         way = "back" if BACKWARD[action] else "forward"
@@ -57,4 +57,4 @@ def name(game: Record, options: Options, action: int) -> str:
         return f"answer with {card}"
     if offset >= options.players:
         return f"invite no seat +{offset} with {card}"
-    return f"invite seat {(game.actor + offset) % options.players} with {card}"
+    return f"invite seat {(state.actor + offset) % options.players} with {card}"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...game import LOSS, WIN
-from ...jit import as_index, rule
-from ...records import Layout, Part, Record
-from ...rows import ROW, copy_into, put, row
-from ...seats import offset_of, seat_after
+from ...compiler.jit import as_index, rule
+from ...compiler.rows import ROW, copy_into, put, row
+from ...core.game import LOSS, WIN
+from ...core.records import Layout, Part, Record
+from ...core.seating import offset_of, seat_after
 from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES, Options
 from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, ORDERS, PAIRS
 from .rules import POSITIONS, by_position, cards_left, position_of, show_tile
@@ -40,43 +40,43 @@ def size(options: Options) -> int:
 
 
 @rule
-def observe(game: Record, options: Record, seat: int, all_hands: bool, view: Record) -> None:
+def observe(state: Record, options: Record, seat: int, reveal: bool, view: Record) -> None:
     players = options.players
-    order = game.disorder
+    order = state.disorder
     for position in range(MAX_KIDS):
         view.goes_to[position, as_index(ORDERS[order, position])] = 1
     copy_into(view.gains, GAIN[order])
     view.cards_needed = NEEDED[order]
-    view.cards_left = cards_left(game)
-    view.tiles_to_go = options.goal - game.score
-    put(view.invited, 0, row(game.parade) == game.invited_kid, MAX_KIDS)
-    unseen = by_position(game, game.first_deck.counts)
+    view.cards_left = cards_left(state)
+    view.tiles_to_go = options.goal - state.score
+    put(view.invited, 0, row(state.parade) == state.invited_kid, MAX_KIDS)
+    unseen = by_position(state, state.first_deck.counts)
     for offset in range(players):
         other = seat_after(seat, offset, players)
-        hand = by_position(game, game.hands[other])
-        if offset > 0 and options.hidden_hands and not all_hands:
+        hand = by_position(state, state.hands[other])
+        if offset > 0 and options.hidden_hands and not reveal:
             unseen = unseen + hand
         else:
             put(view.hands[offset], 0, hand, CARD_KINDS)
-        view.hand_sizes[offset] = game.hand_sizes[other]
+        view.hand_sizes[offset] = state.hand_sizes[other]
         if offset > 0:
-            view.turn[offset - 1] = other == game.turn
-            view.actor[offset - 1] = other == game.actor
-        if options.hidden_hands and game.turn_kind[other] != NO_TURN:
-            _observe_last_turn(game, players, other, offset, view)
+            view.turn[offset - 1] = other == state.turn
+            view.actor[offset - 1] = other == state.actor
+        if options.hidden_hands and state.turn_kind[other] != NO_TURN:
+            _observe_last_turn(state, players, other, offset, view)
     put(view.decks[0], 0, unseen, CARD_KINDS)
-    put(view.decks[1], 0, by_position(game, game.second_deck.counts), CARD_KINDS)
+    put(view.decks[1], 0, by_position(state, state.second_deck.counts), CARD_KINDS)
 
 
 @rule
-def _observe_last_turn(game: Record, players: int, seat: int, offset: int, view: Record) -> None:
-    view.recent_kind[offset, game.turn_kind[seat] - 1] = 1
+def _observe_last_turn(state: Record, players: int, seat: int, offset: int, view: Record) -> None:
+    view.recent_kind[offset, state.turn_kind[seat] - 1] = 1
     for which in range(2):
-        if game.turn_kids[seat, which] != NO_KID:
-            view.recent_kids[offset, which, position_of(game, game.turn_kids[seat, which])] = 1
-            view.recent_wilds[offset, which] = game.turn_wilds[seat, which]
-    if game.turn_kind[seat] == SWAPPED:
-        view.recent_helper[offset, offset_of(game.turn_helper[seat], seat, players) - 1] = 1
+        if state.turn_kids[seat, which] != NO_KID:
+            view.recent_kids[offset, which, position_of(state, state.turn_kids[seat, which])] = 1
+            view.recent_wilds[offset, which] = state.turn_wilds[seat, which]
+    if state.turn_kind[seat] == SWAPPED:
+        view.recent_helper[offset, offset_of(state.turn_helper[seat], seat, players) - 1] = 1
 
 
 @rule
@@ -90,61 +90,61 @@ def _marked(flags: np.ndarray) -> int:
 
 
 @rule
-def recall(game: Record, options: Record, view: Record) -> bool:
+def recall(state: Record, options: Record, view: Record) -> bool:
     """The viewer becomes seat 0, and each kid is named after the position it stands at."""
     players = options.players
-    put(game.parade, 0, row(POSITIONS), ROW)
+    put(state.parade, 0, row(POSITIONS), ROW)
     digits = 0
     for place in range(MAX_KIDS - 1):
         digits = MAX_KIDS * digits + max(_marked(view.goes_to[:, place]), 0)
-    game.score = options.goal - view.tiles_to_go
+    state.score = options.goal - view.tiles_to_go
     if view.tiles_to_go == 0 or view.cards_left == 0:
-        game.outcome = WIN if view.tiles_to_go == 0 else LOSS
+        state.outcome = WIN if view.tiles_to_go == 0 else LOSS
         return True
-    game.turn, game.actor = _marked(view.turn) + 1, _marked(view.actor) + 1
-    game.invited_kid = _marked(view.invited)
-    if game.score < 0 or max(game.turn, game.actor) >= players:
+    state.turn, state.actor = _marked(view.turn) + 1, _marked(view.actor) + 1
+    state.invited_kid = _marked(view.invited)
+    if state.score < 0 or max(state.turn, state.actor) >= players:
         return False
-    game.tiles[game.score] = NUMBER[digits]
-    show_tile(game, int(NUMBER[digits]))
+    state.tiles[state.score] = NUMBER[digits]
+    show_tile(state, int(NUMBER[digits]))
     for offset in range(players):
-        game.hand_sizes[offset] = view.hand_sizes[offset]
+        state.hand_sizes[offset] = view.hand_sizes[offset]
         if options.hidden_hands:
-            _recall_last_turn(game, players, offset, view)
-    return _recall_cards(game, options, view) and game.hand_sizes[game.actor] > 0
+            _recall_last_turn(state, players, offset, view)
+    return _recall_cards(state, options, view) and state.hand_sizes[state.actor] > 0
 
 
 @rule
-def _recall_last_turn(game: Record, players: int, seat: int, view: Record) -> None:
-    game.turn_kind[seat] = _marked(view.recent_kind[seat]) + 1
-    game.turn_helper[seat] = (seat + _marked(view.recent_helper[seat]) + 1) % players
+def _recall_last_turn(state: Record, players: int, seat: int, view: Record) -> None:
+    state.turn_kind[seat] = _marked(view.recent_kind[seat]) + 1
+    state.turn_helper[seat] = (seat + _marked(view.recent_helper[seat]) + 1) % players
     for which in range(2):
-        game.turn_kids[seat, which] = _marked(view.recent_kids[seat, which])
-        game.turn_wilds[seat, which] = view.recent_wilds[seat, which]
+        state.turn_kids[seat, which] = _marked(view.recent_kids[seat, which])
+        state.turn_wilds[seat, which] = view.recent_wilds[seat, which]
 
 
 @rule
-def _recall_cards(game: Record, options: Record, view: Record) -> bool:
-    deck = game.first_deck
+def _recall_cards(state: Record, options: Record, view: Record) -> bool:
+    deck = state.first_deck
     for card in range(CARD_KINDS):
         copies = options.wilds if card == WILD else options.copies * (card < options.kids)
         total = int(view.decks[0, card]) + int(view.decks[1, card])
         for seat in range(options.players):
-            game.hands[seat, card] = view.hands[seat, card]
+            state.hands[seat, card] = view.hands[seat, card]
             total += int(view.hands[seat, card])
         if total > 2 * copies or view.decks[1, card] > copies:
             return False
         deck.counts[card] = view.decks[0, card]
-        game.second_deck.counts[card] = view.decks[1, card]
+        state.second_deck.counts[card] = view.decks[1, card]
         deck.height += view.decks[0, card]
-        game.second_deck.height += view.decks[1, card]
+        state.second_deck.height += view.decks[1, card]
     for seat in range(options.players):
-        missing = int(game.hand_sizes[seat])
+        missing = int(state.hand_sizes[seat])
         for card in range(CARD_KINDS):
-            missing -= int(game.hands[seat, card])
+            missing -= int(state.hands[seat, card])
         for card in range(CARD_KINDS if options.hidden_hands else 0):  # any unseen cards will do
             taken = max(0, min(missing, int(deck.counts[card])))
-            game.hands[seat, card] += taken
+            state.hands[seat, card] += taken
             deck.counts[card] -= taken
             deck.height -= taken
             missing -= taken

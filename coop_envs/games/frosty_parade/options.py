@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checks import flag, one_of, shown, typed_list, whole
+from ...guards.checks import flag, one_of, shown, typed_list, whole
 from .orders import MAX_KIDS, NEEDED, ORDER_COUNT, number_of
 
 MAX_PLAYERS = 4

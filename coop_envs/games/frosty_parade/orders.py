@@ -26,18 +26,18 @@ def number_of(order: list[int]) -> int:
 
 
 def _after_trades() -> np.ndarray:
-    table = np.empty((len(ORDERS), MAX_KIDS, MAX_KIDS), np.uint16)
+    after = np.empty((len(ORDERS), MAX_KIDS, MAX_KIDS), np.uint16)
     for one, other in itertools.product(range(MAX_KIDS), repeat=2):
         traded = ORDERS.copy()
         traded[:, [one, other]] = ORDERS[:, [other, one]]
-        table[:, one, other] = NUMBER[traded[:, :-1] @ _DIGITS]
-    return table
+        after[:, one, other] = NUMBER[traded[:, :-1] @ _DIGITS]
+    return after
 
 
 AFTER_TRADE = _after_trades()  # [order, position, position]: the order once those two trade places
 
 
-def _sorting_tables() -> tuple[np.ndarray, np.ndarray]:
+def _sorting_costs() -> tuple[np.ndarray, np.ndarray]:
     after_trade = np.stack([AFTER_TRADE[:, front, back] for front, back in PAIRS], axis=1)
     cost = np.array([1 if back == front + 1 else 2 for front, back in PAIRS])
     needed = np.where(np.arange(len(ORDERS)) == 0, 0, 99)
@@ -48,5 +48,5 @@ def _sorting_tables() -> tuple[np.ndarray, np.ndarray]:
 
 # The fewest cards that sort an order, at one a move and two a swap; and how far the trade of each
 # pair of positions lowers that number.
-NEEDED, GAIN = _sorting_tables()
+NEEDED, GAIN = _sorting_costs()
 MOST_NEEDED = int(NEEDED.max())

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from ...canvas import (
+from ...core.game import NOBODY, PLAYING
+from ...core.records import Record
+from ..canvas import (
     CREAM,
     FAINT,
     FOOTER,
@@ -20,9 +22,7 @@ from ...canvas import (
     WIDTH,
     Canvas,
 )
-from ...game import NOBODY, PLAYING
-from ...records import Record
-from . import render
+from . import text
 from .options import Options
 from .orders import ORDERS
 from .state import NO_KID, WILD
@@ -34,25 +34,25 @@ _SCENE, _DECKS = 240, 76  # heights
 _TILE_Y, _KID_Y = HEADER + 40, HEADER + 158
 
 
-def draw(game: Record, options: Options, viewer: int) -> np.ndarray:
+def draw(state: Record, options: Options, viewer: int) -> np.ndarray:
     seats_top = HEADER + _SCENE + 8
     decks_top = seats_top + options.players * SEAT_ROW
     canvas = Canvas(decks_top + _DECKS + FOOTER)
-    canvas.header("Frosty Parade", render.score(game, options))
+    canvas.header("Frosty Parade", text.score(state, options))
     for tile in range(options.goal):
-        x, done = WIDTH - 212 - 24 * (options.goal - 1 - tile), tile < game.score
+        x, done = WIDTH - 212 - 24 * (options.goal - 1 - tile), tile < state.score
         canvas.star(
             x, HEADER / 2 + 1, 11 if done else 7, GOLD if done else FAINT, INK if done else None
         )
-    _scene(canvas, game, options)
+    _scene(canvas, state, options)
     for seat in range(options.players):
-        _seat(canvas, game, options, seat, viewer, seats_top + seat * SEAT_ROW)
-    _decks(canvas, game, options, viewer, decks_top)
-    canvas.footer(game.outcome, render.status(game, options), render.last_action(game, options))
+        _seat(canvas, state, options, seat, viewer, seats_top + seat * SEAT_ROW)
+    _decks(canvas, state, options, viewer, decks_top)
+    canvas.footer(state.outcome, text.status(state, options), text.last_action(state, options))
     return canvas.pixels()
 
 
-def _scene(canvas: Canvas, game: Record, options: Options) -> None:
+def _scene(canvas: Canvas, state: Record, options: Options) -> None:
     width = WIDTH - 2 * MARGIN
     canvas.box(MARGIN, HEADER, width, _SCENE, _SKY, radius=12)
     canvas.box(MARGIN, HEADER + _SCENE - 60, width, 60, WHITE, radius=12)
@@ -62,9 +62,9 @@ def _scene(canvas: Canvas, game: Record, options: Options) -> None:
     _snowman(canvas, 84, _KID_Y)
     canvas.text(84, _KID_Y + 62, "Frosty leads", 12, MUTED)
     step = 540 / options.kids
-    places = {int(game.parade[p]): 150 + step * (p + 0.5) for p in range(options.kids)}
+    places = {int(state.parade[p]): 150 + step * (p + 0.5) for p in range(options.kids)}
     for position, (kid, x) in enumerate(places.items()):
-        wanted = int(ORDERS[game.tile, position])
+        wanted = int(ORDERS[state.tile, position])
         _badge(canvas, x, _TILE_Y, wanted, 20)
         if kid == wanted:
             x_tick, y_tick = x + 19, _TILE_Y + 14
@@ -72,13 +72,13 @@ def _scene(canvas: Canvas, game: Record, options: Options) -> None:
             tick = [(x_tick - 4.5, y_tick), (x_tick - 1, y_tick + 4), (x_tick + 4.5, y_tick - 4)]
             canvas.line(tick, WHITE, 2)
         _kid(canvas, x, _KID_Y, kid)
-    player = render.last_player(game, options)
-    if game.invited_kid != NO_KID:
-        x = places[game.invited_kid]
+    player = text.last_player(state, options)
+    if state.invited_kid != NO_KID:
+        x = places[state.invited_kid]
         canvas.box(x - 42, _KID_Y + 50, 84, 22, GOLD, INK, radius=11)
         canvas.text(x, _KID_Y + 61, "swaps with?", 12, bold=True)
     elif player != NOBODY:
-        traded = {places[kid] for kid in game.turn_kids[player].tolist() if kid != NO_KID}
+        traded = {places[kid] for kid in state.turn_kids[player].tolist() if kid != NO_KID}
         if len(traded) == 2:
             _trade_arrow(canvas, *sorted(traded))
 
@@ -132,9 +132,11 @@ def _badge(canvas: Canvas, x: float, y: float, card: int, radius: float) -> None
         canvas.text(x, y, card + 1, radius * 1.25, bold=True)
 
 
-def _seat(canvas: Canvas, game: Record, options: Options, seat: int, viewer: int, top: int) -> None:
-    canvas.seat(top, seat, game.outcome == PLAYING and seat == game.actor)
-    y, cards = top + SEAT_ROW / 2 - 2, render.hand(game, options, seat, viewer)
+def _seat(
+    canvas: Canvas, state: Record, options: Options, seat: int, viewer: int, top: int
+) -> None:
+    canvas.seat(top, seat, state.outcome == PLAYING and seat == state.actor)
+    y, cards = top + SEAT_ROW / 2 - 2, text.hand(state, options, seat, viewer)
     if not cards:
         canvas.text(116, y, "no cards", 13, MUTED, "l")
     for index, card in enumerate(cards):
@@ -147,20 +149,20 @@ def _seat(canvas: Canvas, game: Record, options: Options, seat: int, viewer: int
             canvas.text(x, y + 15, "wild", 11)
         else:
             _badge(canvas, x, y, card, 15)
-    if turn := render.last_turn(game, seat):
+    if turn := text.last_turn(state, seat):
         canvas.text(310, y - 10, "last turn", 11, MUTED, "l")
         canvas.text(310, y + 8, turn, 14, align="l")
 
 
-def _decks(canvas: Canvas, game: Record, options: Options, viewer: int, top: int) -> None:
-    decks = {"Deck 1": game.first_deck, "Deck 2": game.second_deck}
+def _decks(canvas: Canvas, state: Record, options: Options, viewer: int, top: int) -> None:
+    decks = {"Deck 1": state.first_deck, "Deck 2": state.second_deck}
     for index, (name, deck) in enumerate(
-        ({"Deck": game.first_deck} if options.one_deck else decks).items()
+        ({"Deck": state.first_deck} if options.one_deck else decks).items()
     ):
         canvas.text(44 + 130 * index, top + 36, name, 15, align="l")
         canvas.pile(122 + 130 * index, top + 36, int(deck.height), _BACK)
     canvas.text(310, top + 15, "cards left", 11, MUTED, "l")
-    for row, (name, counts) in enumerate(render.unseen(game, options, viewer).items()):
+    for row, (name, counts) in enumerate(text.unseen(state, options, viewer).items()):
         y = top + 40 + 20 * row
         canvas.text(310, y, name, 14, align="l")
         for column, card in enumerate([*range(options.kids), WILD]):

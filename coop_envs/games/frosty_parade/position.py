@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...chance import listed, stack
-from ...checks import flag, tidy, typed_list, typed_name, typed_table, typed_whole
-from ...records import Record
-from ...rows import ROW
+from ...compiler.rows import ROW
+from ...core.chance import listed, stack
+from ...core.records import Record
+from ...guards.checks import flag, tidy, typed_list, typed_mapping, typed_name, typed_whole
 from .options import MAX_TILES, Options
 from .orders import ORDERS, number_of
 from .rules import show_tile
@@ -24,61 +24,61 @@ def card_name(card: int) -> int | str:
     return "wild" if card == WILD else card + 1
 
 
-def write(game: Record, options: Options) -> dict[str, Any]:
+def write(state: Record, options: Options) -> dict[str, Any]:
     seats = range(options.players)
-    tiles = (ORDERS[game.tiles, : options.kids] + 1).tolist()
-    hands = [np.repeat(np.arange(ROW), game.hands[seat]).tolist() for seat in seats]
-    decks = [listed(game.first_deck), listed(game.second_deck)]
-    invite = {"helper": int(game.actor), "kid": int(game.invited_kid) + 1}
+    tiles = (ORDERS[state.tiles, : options.kids] + 1).tolist()
+    hands = [np.repeat(np.arange(ROW), state.hands[seat]).tolist() for seat in seats]
+    decks = [listed(state.first_deck), listed(state.second_deck)]
+    invite = {"helper": int(state.actor), "kid": int(state.invited_kid) + 1}
     position = {
-        "parade": (game.parade[: options.kids] + 1).tolist(),
-        "tiles": tiles[game.score : options.goal],
-        "completed": int(game.score),
+        "parade": (state.parade[: options.kids] + 1).tolist(),
+        "tiles": tiles[state.score : options.goal],
+        "completed": int(state.score),
         "hands": [[card_name(card) for card in hand] for hand in hands],
         "decks": [[card_name(card) for card in deck] for deck in decks],
-        "turn": int(game.turn),
-        "invite": None if game.invited_kid == NO_KID else invite,
-        "recent": [_write_turn(game, seat) for seat in seats],
+        "turn": int(state.turn),
+        "invite": None if state.invited_kid == NO_KID else invite,
+        "recent": [_write_turn(state, seat) for seat in seats],
     }
-    if game.given_tiles > options.goal:
-        position["spare_tiles"] = tiles[options.goal : game.given_tiles]
+    if state.given_tiles > options.goal:
+        position["spare_tiles"] = tiles[options.goal : state.given_tiles]
     return position
 
 
-def _write_turn(game: Record, seat: int) -> dict[str, Any] | None:
-    if game.turn_kind[seat] == NO_TURN:
+def _write_turn(state: Record, seat: int) -> dict[str, Any] | None:
+    if state.turn_kind[seat] == NO_TURN:
         return None
-    turn: dict[str, Any] = {"kind": _TURN_KINDS[game.turn_kind[seat] - 1]}
-    if game.turn_kind[seat] != DISCARDED:
-        kids = [kid + 1 for kid in game.turn_kids[seat].tolist() if kid != NO_KID]
-        turn |= {"kids": kids, "wilds": (game.turn_wilds[seat, : len(kids)] != 0).tolist()}
-    if game.turn_kind[seat] == SWAPPED:
-        turn["helper"] = int(game.turn_helper[seat])
+    turn: dict[str, Any] = {"kind": _TURN_KINDS[state.turn_kind[seat] - 1]}
+    if state.turn_kind[seat] != DISCARDED:
+        kids = [kid + 1 for kid in state.turn_kids[seat].tolist() if kid != NO_KID]
+        turn |= {"kids": kids, "wilds": (state.turn_wilds[seat, : len(kids)] != 0).tolist()}
+    if state.turn_kind[seat] == SWAPPED:
+        turn["helper"] = int(state.turn_helper[seat])
     return turn
 
 
-def read(game: Record, options: Options, data: dict[str, Any]) -> None:
-    game.parade[:] = range(ROW)
-    game.parade[: options.kids] = _read_order(options, "parade", data["parade"])
-    _read_tiles(game, options, data)
-    _read_cards(game, options, data)
-    game.turn = game.actor = typed_whole("turn", data.get("turn", 0), 0, options.players - 1)
-    game.invited_kid = NO_KID
+def read(state: Record, options: Options, data: dict[str, Any]) -> None:
+    state.parade[:] = range(ROW)
+    state.parade[: options.kids] = _read_order(options, "parade", data["parade"])
+    _read_tiles(state, options, data)
+    _read_cards(state, options, data)
+    state.turn = state.actor = typed_whole("turn", data.get("turn", 0), 0, options.players - 1)
+    state.invited_kid = NO_KID
     if data.get("invite") is not None:
-        _read_invite(game, options, data["invite"])
-    elif game.hand_sizes[game.turn] == 0:
-        raise ValueError(f"turn: seat {game.turn} is to act but holds no card")
+        _read_invite(state, options, data["invite"])
+    elif state.hand_sizes[state.turn] == 0:
+        raise ValueError(f"turn: seat {state.turn} is to act but holds no card")
     if data.get("recent"):
         for seat, turn in enumerate(typed_list("recent", data["recent"], options.players)):
             if turn is not None:
-                _read_turn(game, options, seat, turn)
+                _read_turn(state, options, seat, turn)
 
 
 def _read_order(options: Options, place: str, order: Any) -> list[int]:
     return [kid - 1 for kid in options.checked_order(place, tidy(order))]
 
 
-def _read_tiles(game: Record, options: Options, data: dict[str, Any]) -> None:
+def _read_tiles(state: Record, options: Options, data: dict[str, Any]) -> None:
     completed = typed_whole("completed", data.get("completed", 0), 0)
     if completed >= options.goal:
         raise ValueError(f"completed is {completed} of {options.goal}: the game is already over")
@@ -97,13 +97,13 @@ def _read_tiles(game: Record, options: Options, data: dict[str, Any]) -> None:
         for key, some in (("tiles", tiles), ("spare_tiles", spare))
         for index, tile in enumerate(some)
     ]
-    game.tiles[:] = ([0] * completed + numbers + [0] * MAX_TILES)[:MAX_TILES]
-    game.score = completed
-    show_tile(game, numbers[0])
-    game.given_tiles = options.goal + len(spare) if options.tiles else 0
+    state.tiles[:] = ([0] * completed + numbers + [0] * MAX_TILES)[:MAX_TILES]
+    state.score = completed
+    show_tile(state, numbers[0])
+    state.given_tiles = options.goal + len(spare) if options.tiles else 0
 
 
-def _read_cards(game: Record, options: Options, data: dict[str, Any]) -> None:
+def _read_cards(state: Record, options: Options, data: dict[str, Any]) -> None:
     kinds = [*range(options.kids), WILD]
     names = [card_name(card) for card in kinds]
 
@@ -136,10 +136,10 @@ def _read_cards(game: Record, options: Options, data: dict[str, Any]) -> None:
         at_most(f"decks[{index}]", deck, 2 if options.one_deck else 1, "a deck")
     at_most("hands and decks", [card for cards in hands + decks for card in cards], 2, "the box")
     for seat, hand in enumerate(hands):
-        game.hands[seat] = [hand.count(card) for card in range(ROW)]
-        game.hand_sizes[seat] = len(hand)
-    stack(game.first_deck, decks[0])
-    stack(game.second_deck, decks[1])
+        state.hands[seat] = [hand.count(card) for card in range(ROW)]
+        state.hand_sizes[seat] = len(hand)
+    stack(state.first_deck, decks[0])
+    stack(state.second_deck, decks[1])
 
 
 def _read_helper(options: Options, place: str, value: Any, player: int) -> int:
@@ -149,27 +149,27 @@ def _read_helper(options: Options, place: str, value: Any, player: int) -> int:
     return helper
 
 
-def _read_invite(game: Record, options: Options, value: Any) -> None:
-    invite = typed_table("invite", value, ("helper", "kid"))
-    helper = game.actor = _read_helper(options, "invite.helper", invite["helper"], game.turn)
-    kid = game.invited_kid = typed_whole("invite.kid", invite["kid"], 1, options.kids) - 1
-    if game.hand_sizes[helper] <= (0 if options.hidden_hands else game.hands[helper, kid]):
+def _read_invite(state: Record, options: Options, value: Any) -> None:
+    invite = typed_mapping("invite", value, ("helper", "kid"))
+    helper = state.actor = _read_helper(options, "invite.helper", invite["helper"], state.turn)
+    kid = state.invited_kid = typed_whole("invite.kid", invite["kid"], 1, options.kids) - 1
+    if state.hand_sizes[helper] <= (0 if options.hidden_hands else state.hands[helper, kid]):
         raise ValueError(f"invite: seat {helper} holds no card with which it could answer")
 
 
-def _read_turn(game: Record, options: Options, seat: int, value: Any) -> None:
+def _read_turn(state: Record, options: Options, seat: int, value: Any) -> None:
     place = f"recent[{seat}]"
-    turn = typed_table(place, value, ("kind",), ("kids", "wilds", "helper"))
-    game.turn_kind[seat] = typed_name(f"{place}.kind", turn["kind"], "kind", _TURN_KINDS) + 1
-    game.turn_kids[seat] = NO_KID
-    if game.turn_kind[seat] == DISCARDED:
+    turn = typed_mapping(place, value, ("kind",), ("kids", "wilds", "helper"))
+    state.turn_kind[seat] = typed_name(f"{place}.kind", turn["kind"], "kind", _TURN_KINDS) + 1
+    state.turn_kids[seat] = NO_KID
+    if state.turn_kind[seat] == DISCARDED:
         return
     kids = typed_list(f"{place}.kids", turn.get("kids"))
     if not 1 <= len(kids) <= 2:
         raise ValueError(f"{place}.kids must list one or two kids, not {len(kids)}")
     wilds = typed_list(f"{place}.wilds", turn.get("wilds", [False] * len(kids)), len(kids))
     for which, (kid, wild) in enumerate(zip(kids, wilds, strict=True)):
-        game.turn_kids[seat, which] = typed_whole(f"{place}.kids", kid, 1, options.kids) - 1
-        game.turn_wilds[seat, which] = flag(f"{place}.wilds", tidy(wild))
-    if game.turn_kind[seat] == SWAPPED:
-        game.turn_helper[seat] = _read_helper(options, f"{place}.helper", turn.get("helper"), seat)
+        state.turn_kids[seat, which] = typed_whole(f"{place}.kids", kid, 1, options.kids) - 1
+        state.turn_wilds[seat, which] = flag(f"{place}.wilds", tidy(wild))
+    if state.turn_kind[seat] == SWAPPED:
+        state.turn_helper[seat] = _read_helper(options, f"{place}.helper", turn.get("helper"), seat)

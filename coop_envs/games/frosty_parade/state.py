@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...chance import pile
-from ...game import state_record
-from ...rows import ROW
+from ...compiler.rows import ROW
+from ...core.chance import pile
+from ...core.game import state_record
 from .actions import ACTIONS
 from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES
 from .orders import MAX_KIDS

@@ -1,0 +1,23 @@
+"""The commands of `coop`, in the order of its help."""
+
+import typer
+
+from . import crossplay, evaluate, listing, play, replay, report, solve, sweep, train
+
+app = typer.Typer(
+    help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(listing.listing)
+app.command()(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command()(crossplay.crossplay)
+app.command()(solve.solve)
+app.command()(play.play)
+app.command()(replay.replay)
+app.command()(sweep.sweep)
+app.command()(report.report)

@@ -1,0 +1,1 @@
+"""Progress, figures, typed values such as 4M, and missing extras."""

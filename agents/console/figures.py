@@ -1,0 +1,26 @@
+"""Matplotlib figures, drawn without pyplot so that no display or global state is involved."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from coop_envs.guards.files import atomic
+
+
+def new_figure(width: float, height: float) -> tuple[Figure, Any]:
+    figure = Figure((width, height), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with atomic(path) as draft:
+        figure.savefig(draft)
+
+
+def label(name: str, longest: int = 40) -> str:
+    """A user's name for something, kept short and never read as a formula."""
+    short = name if len(name) <= longest else "…" + name[1 - longest :]
+    return short.replace("$", r"\$")

@@ -1,0 +1,56 @@
+"""Values as people write them on a command line, in a spec or in a study file."""
+
+import json
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from coop_envs.guards.checks import shown, tidy, whole
+
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+
+
+def count(name: str, value: Any, low: int = 1, high: int | None = None) -> int:
+    """A whole number, which may be written `4M`, `10k`, `1e6` or `10_000`."""
+    if isinstance(value, str):
+        parts = re.fullmatch(
+            r"(\d[\d_]{0,30}(?:\.\d{1,9})?(?:e\d\d?)?)([kmg]?)", value.strip().lower()
+        )
+        number = Decimal(parts[1].replace("_", "")) * _SUFFIXES[parts[2]] if parts else None
+        if number is None or number != int(number):
+            raise ValueError(f"{name} must be a count such as 500, 10k or 4M, not {shown(value)}")
+        value = int(number)
+    return whole(name, tidy(value), low, high)
+
+
+def short_count(number: int) -> str:
+    """The reverse of `count`, where that is shorter and exact."""
+    for suffix, unit in (("M", 10**6), ("k", 10**3)):
+        if number >= unit and number % (unit // 10) == 0:
+            return f"{number / unit:.10g}{suffix}"
+    return str(number)
+
+
+def number_or_text(value: Any) -> Any:
+    """A fraction that was typed as text, such as ".99", as a number; anything else as it is."""
+    try:
+        return tidy(float(value)) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def assignments(texts: Iterable[str]) -> dict[str, Any]:
+    """`name=value` pairs. A value is JSON, `True`, `False`, `None` or plain text."""
+    entries: dict[str, Any] = {}
+    for text in texts:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not name or not equals:
+            raise ValueError(f"expected name=value, not {shown(text)}")
+        if name in entries:
+            raise ValueError(f"{name} is given twice")
+        try:
+            entries[name] = json.loads(value)
+        except (ValueError, RecursionError):
+            entries[name] = None if value.casefold() == "none" else number_or_text(tidy(value))
+    return entries

@@ -1,0 +1,29 @@
+"""Seeds for three streams of deals that share none."""
+
+import numpy as np
+
+from coop_envs.guards.checks import one_of, whole
+
+MAX_GAMES = 10**9
+_STREAMS = ("training", "validation", "test")
+EVALUATION_SPLITS = _STREAMS[1:]
+
+
+def first_seed(stream: str, seed: int) -> int:
+    """Game, or training env, number i of a stream is dealt by `reset(seed=first_seed + i)`.
+
+    Each stream has a range of its own, in which `seed` picks a far-off start. The numbers have 15
+    digits, which JSON readers and spreadsheets keep exactly.
+    """
+    number = _STREAMS.index(one_of("split", stream, _STREAMS)) + 1
+    return (number << 47) + (_word(seed, number) >> 18)
+
+
+def agent_key(stream: str, seed: int) -> np.uint64:
+    """The key of agents' own random choices, which tells them nothing about the deals."""
+    return np.uint64(_word(seed, _STREAMS.index(stream), 1))
+
+
+def _word(seed: int, *purpose: int) -> int:
+    sequence = np.random.SeedSequence(whole("seed", seed, 0), spawn_key=purpose)
+    return int(sequence.generate_state(1, np.uint64)[0])

@@ -1,1 +1,0 @@
-"""Learned policies. Only training imports torch and Stable-Baselines3; loading needs neither."""

@@ -1,0 +1,1 @@
+"""The agents, and the specs that name them. None needs torch."""

@@ -1,0 +1,76 @@
+"""What the built-in agents share: checks on their input, and their source of chance."""
+
+from typing import Any
+
+import numpy as np
+
+from coop_envs.apis.policy import Context
+from coop_envs.core.rng import seed_keys
+from coop_envs.core.task import Task
+
+
+class Agent:
+    """A policy. Subclasses choose actions, given a random word for each row."""
+
+    name: str
+    _reads_only = True
+
+    def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
+        self.task, self.threads = task, threads
+        self._next_seed = int(seed_keys(seed)[0]) >> 2
+
+    def __call__(
+        self, observations: Any, action_masks: Any, context: Context | None = None
+    ) -> np.ndarray:
+        masks = np.asarray(action_masks)
+        if masks.ndim == 1:  # a single game, as `gym.make` gives it
+            return self(np.asarray(observations)[None], masks[None], context)[0]
+        if masks.ndim != 2 or masks.shape[1] != self.task.game.actions:
+            raise ValueError(
+                f"action_masks must have shape (rows, {self.task.game.actions}), not {masks.shape}"
+            )
+        masks = _plain(masks.view(bool) if masks.dtype == np.int8 else masks, np.bool_)
+        observations = checked_observations(self.task, observations)
+        seeds = self._own_seeds(len(masks)) if context is None else _plain(context.seed, np.uint64)
+        if not len(observations) == len(masks) == len(seeds):
+            raise ValueError("observations, action_masks and context must have as many rows")
+        actions = self.choose(observations, masks, seeds)
+        if len(actions) and actions[row := actions.argmin()] < 0:
+            raise ValueError(f"row {row} of action_masks allows no action that is legal")
+        return actions
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        """A legal action for each row; -1 where there is none."""
+        raise NotImplementedError
+
+    def _own_seeds(self, rows: int) -> np.ndarray:
+        self._next_seed += rows  # they may follow one another, since `choose` scrambles them
+        return np.arange(self._next_seed - rows, self._next_seed).view(np.uint64)
+
+
+def checked_observations(task: Task, observations: Any) -> np.ndarray:
+    array = _plain(observations, np.float32)
+    if array.ndim != 2 or array.shape[1] != task.observation_size:
+        raise ValueError(
+            f"observations must have shape (rows, {task.observation_size}), not {array.shape}"
+        )
+    return array
+
+
+def unfit_observation(task: Task, row: int) -> ValueError:
+    return ValueError(
+        f"observation {row} is not from a game of {task.game.name} under these options; "
+        "this agent needs observations just as the env gives them, with no wrapper's changes"
+    )
+
+
+def _plain(values: Any, dtype: type) -> np.ndarray:
+    """Contiguous and writable, since any other kind of array would be compiled for anew."""
+    array: np.ndarray = np.asarray(values, dtype)
+    return array if array.flags.carray else array.copy()
+
+
+def forced_actions(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's first legal action, or -1; and the rows in which there is a choice to make."""
+    legal = masks.sum(1, dtype=np.int16)
+    return np.where(legal > 0, masks.argmax(1), -1), np.flatnonzero(legal > 1)

@@ -1,0 +1,20 @@
+"""One heuristic a game: a module that defines `BLIND_ORDER` and `choose(view, legal, options)`.
+
+`choose` gets what one seat sees. With `far_enough(start, state)` a heuristic can also cut the
+planner's rollouts short.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from coop_envs.core.game import Game
+
+# By the game's name. A game from outside this package adds its own entry.
+HEURISTICS = {
+    "FairyGarden": f"{__name__}.fairy_garden",
+    "FrostyParade": f"{__name__}.frosty_parade",
+}
+
+
+def heuristics_of(game: Game) -> ModuleType | None:
+    return import_module(HEURISTICS[game.name]) if game.name in HEURISTICS else None

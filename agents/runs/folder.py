@@ -1,0 +1,71 @@
+"""Taking a folder for a run: never over another run, and never by two processes at once."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from coop_envs.guards.files import write_file
+
+from .run import ABOUT, SNAPSHOTS
+
+_LOCK = ".lock"
+
+
+def new_folder(env_id: str, seed: int) -> Path:
+    stem = Path("runs") / f"{env_id}-seed{seed}"
+    for attempt in itertools.count(1):
+        folder = stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}")
+        with _explained(folder):
+            stem.parent.mkdir(exist_ok=True)
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+        return folder
+    raise AssertionError
+
+
+@contextmanager
+def claimed(folder: Path, resume: bool) -> Iterator[None]:
+    """Hold a writable folder. The system frees the lock however this process ends."""
+    _check_vacant(folder, resume)
+    lock = FileLock(folder / _LOCK, timeout=0)
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise ValueError(f"{folder} is being written by another process") from None
+    try:
+        _check_vacant(folder, resume)  # again, now that nobody else can start here
+        with _explained(folder):
+            for draft in [*folder.glob(".draft-*"), *folder.glob(f"{SNAPSHOTS}/.draft-*")]:
+                draft.unlink()  # of a process that was killed while writing
+            write_file(folder / ".draft-probe", "writable")
+            (folder / ".draft-probe").unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def _check_vacant(folder: Path, resume: bool) -> None:
+    if (folder / ABOUT).exists():
+        if not resume:
+            raise ValueError(
+                f"{folder} already holds a run; choose another folder, or go on with it by --resume"
+            )
+    elif folder.is_file() or any(
+        entry.name != _LOCK and not entry.name.startswith(".draft-") for entry in folder.glob("*")
+    ):
+        raise ValueError(f"{folder} already exists and is not a run folder; choose another")
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write to {folder}: {error.strerror}") from None

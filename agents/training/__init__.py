@@ -1,0 +1,1 @@
+"""What every learner shares, and one folder a learner. Nothing else imports torch."""

@@ -1,0 +1,1 @@
+"""The ways in: thin adapters over the engine."""

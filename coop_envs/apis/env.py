@@ -1,0 +1,175 @@
+"""One game as a Gymnasium environment, in which one stream of steps plays every seat."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from ..core.game import PLAYING, WIN, Game
+from ..core.records import Record
+from ..core.rng import seed_keys
+from ..core.task import Task
+from ..engine.actions import as_action, parse_action, refusal
+from ..engine.batch import Batch, warn_of_illegal_action, warn_of_step_after_end
+from ..engine.kernels import WAIT
+from ..engine.positions import read_position, write_position
+from ..guards.checks import one_of, whole
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 1}
+
+Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+
+
+def render(task: Task, state: Record, mode: str | None, seat: int | None = None) -> Any:
+    """The table as `seat` sees it; by default, the seat that acts next."""
+    viewer = int(state.actor) if seat is None else seat
+    if mode is None:
+        gymnasium.logger.warn("render() shows nothing unless the env is made with a render_mode")
+        return None
+    if mode == "rgb_array":
+        return task.game.render_picture(state, task.game_options, viewer)
+    text = task.game.render_text(state, task.game_options, viewer)
+    if mode == "ansi":
+        return text
+    print(text, end="\n\n")
+    return None
+
+
+def reset_needed() -> Exception:
+    return gymnasium.error.ResetNeeded("there is no game yet: call reset() first")
+
+
+class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
+    """Each observation is from the seat that acts next, and the reward is the team's."""
+
+    game: ClassVar[Game]
+    metadata = METADATA
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self.task = Task(self.game, options)
+        self.render_mode = checked_render_mode(render_mode)
+        self.observation_space = self.task.observation_space()
+        self.action_space = spaces.Discrete(self.game.actions)
+        self.observation_parts = self.task.observation_parts
+        self._batch = Batch(self.task, 1)
+        self._outcome: int | None = None
+        self._bind()
+
+    def _bind(self) -> None:
+        """Set up what `step` would otherwise look up or allocate at every call."""
+        observations = np.empty((1, self.task.observation_size), np.float32)
+        masks = np.empty((1, self.game.actions), np.int8)
+        buffers = (self._batch.states, self.task.packed, self._batch.scratch(), observations, masks)
+        self._hot = (self._batch.kernels.step_one, *buffers, observations[0], masks[0])
+        self._actions = self.game.actions
+        self._mask = self._batch.states["legal"][0]  # a view, so always up to date
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Deal a game, or start from the position in `options["state"]`."""
+        states, position = self._batch.states, (options or {}).get("state")
+        seed = None if seed is None else whole("seed", seed, 0)
+        if position is not None:
+            key = states["deals"]["rng"][0] if seed is None else seed_keys(seed)[0]
+            states[:] = read_position(self.task, position, key, reseed=seed is not None)
+        else:
+            if seed is not None:
+                states["deals"]["rng"] = seed_keys(seed)
+            self._batch.deal()
+        super().reset(seed=seed)
+        observation, _, _, _, info = self._play(WAIT)
+        return observation, info
+
+    def step(self, action: Any) -> Step:
+        if type(action) is not int or not 0 <= action < self._actions:
+            action = as_action(action, self._actions)
+        if self._outcome != PLAYING:
+            if self._outcome is None:
+                raise reset_needed()
+            warn_of_step_after_end()
+            action = WAIT
+        elif self.task.on_illegal == "raise" and not self._mask[action]:
+            raise ValueError(refusal(self.task, self.record, action))
+        return self._play(action)
+
+    def _play(self, action: int) -> Step:
+        kernel, states, packed, views, observations, masks, observation, mask = self._hot
+        reward, outcome, seat, score, illegal = kernel(
+            states, packed, action, views, observations, masks
+        )
+        self._outcome = outcome
+        if illegal:
+            warn_of_illegal_action()
+        if self.render_mode == "human":
+            self.render()
+        info = {
+            "action_mask": mask.copy(),
+            "seat": seat,
+            "score": score,
+            "is_success": outcome == WIN,
+            "illegal_action": illegal,
+        }
+        return observation.copy(), reward, outcome != PLAYING, False, info
+
+    @property
+    def record(self) -> Record:
+        """The state that the rules work on. It is for this project's own agents and tools."""
+        return self._started.states[0]
+
+    @property
+    def _started(self) -> Batch:
+        if self._outcome is None:
+            raise reset_needed()
+        return self._batch
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are legal, as booleans."""
+        if self._outcome is None:
+            raise reset_needed()
+        return self._mask != 0
+
+    def action_name(self, action: Any) -> str:
+        """An action in words, for the current position."""
+        return self.game.action_name(
+            self.record, self.task.game_options, as_action(action, self._actions)
+        )
+
+    def parse_action(self, text: str) -> int:
+        """The action with this name or number, in any letter case."""
+        return parse_action(self.task, self.record, text)
+
+    def observe(self, seat: int) -> np.ndarray:
+        """What any seat sees now."""
+        return self._started.observe(seat)[0]
+
+    def state(self, seat: int | str = 0) -> np.ndarray:
+        """For centralised critics: what a seat, or the "actor", would see with nothing hidden."""
+        return self._started.critic_state(seat)[0]
+
+    def get_state(self) -> dict[str, Any]:
+        """The position as JSON data, for `reset(options={"state": ...})`."""
+        return write_position(self.task, self.record)
+
+    def resample(self, seed: int | None = None) -> None:
+        """Deal afresh all that the acting seat cannot see."""
+        self._started.resample(seed)
+
+    def render(self) -> Any:
+        return render(self.task, self.record, self.render_mode)
+
+    def render_for(self, seat: int, mode: str | None) -> Any:
+        return render(self.task, self.record, mode, seat)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_hot", "_mask")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._bind()

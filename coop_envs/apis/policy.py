@@ -1,0 +1,66 @@
+"""Calling a policy: `policy(observations, action_masks[, context]) -> actions`, on batches."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.actions import as_actions
+from ..guards.checks import at, shown
+
+Policy = Callable[..., Any]
+
+
+class Context(NamedTuple):
+    """Given to a policy whose third parameter is named `context`. Each array has an entry a row."""
+
+    game: np.ndarray  # a number that no other game of this evaluation or env has
+    seat: np.ndarray
+    first: np.ndarray  # whether this is that seat's first step of the game
+    seed: np.ndarray  # uint64, for this one decision; it does not depend on the batching
+
+
+class Player:
+    """A policy in a seat: given its context if it wants one, and held to legal actions."""
+
+    def __init__(self, policy: Policy, name: str | None = None) -> None:
+        if not callable(policy):
+            raise TypeError(
+                f"a policy must be callable, not {shown(policy)}; "
+                "coop_agents.load(spec, env) turns a spec or a model into one"
+            )
+        self.policy = policy
+        self.name = name or name_of(policy)
+        self._reads_only = getattr(policy, "_reads_only", False)  # others may write to their input
+        try:
+            self.wants_context = "context" in inspect.signature(policy).parameters
+        except ValueError:  # a built-in without a signature
+            self.wants_context = False
+        self.wants_context &= getattr(policy, "_uses_chance", True)  # making seeds takes time
+
+    def act(
+        self, observations: np.ndarray, masks: np.ndarray, context: Callable[[], Context]
+    ) -> np.ndarray:
+        extra = {"context": context()} if self.wants_context else {}
+        given = (observations, masks) if self._reads_only else (observations.copy(), masks.copy())
+        chosen = self.policy(*given, **extra)
+        rows, count = masks.shape
+        with at(f"agent {self.name!r}"):
+            actions = as_actions(chosen, rows, count)
+            inside = actions.view(np.uint64) < count
+            legal = inside & masks.ravel()[np.arange(0, rows * count, count) + actions * inside]
+            if not legal.all():
+                row = int(legal.argmin())
+                raise ValueError(
+                    f"chose action {actions[row]}, which is illegal; "
+                    f"the legal ones were {np.flatnonzero(masks[row]).tolist()}"
+                )
+        return actions
+
+
+def name_of(policy: Any) -> str:
+    for attribute in ("name", "__name__"):
+        if isinstance(name := getattr(policy, attribute, None), str):
+            return name
+    return type(policy).__name__

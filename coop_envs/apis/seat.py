@@ -1,0 +1,85 @@
+"""One seat among fixed partners, as an ordinary single-agent environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ..core.rng import seed_keys
+from ..engine.actions import as_action
+from ..guards.checks import typed_list, whole
+from ..moved import with_new_names
+from .env import CardGameEnv, Step
+from .partners import Seating
+from .policy import Player, Policy
+
+_ROW = np.array([0])
+
+
+class SeatEnv(gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
+    """`partners` play the other seats, in seat order, and what they earn is paid to the learner.
+
+    A game that ends before the learner's first move still takes one step, which has one legal
+    action, pays what the partners earned and terminates.
+    """
+
+    def __init__(self, env: gymnasium.Env, seat: int = 0, partners: Sequence[Policy] = ()) -> None:
+        super().__init__(env)
+        if not isinstance(env.unwrapped, CardGameEnv):
+            raise TypeError(f"SeatEnv needs a coop-envs environment from gym.make, not {env!r}")
+        if env.observation_space != env.unwrapped.observation_space:
+            raise ValueError("partners need plain observations: put wrappers round the SeatEnv")
+        self._single = env.unwrapped
+        players = self._single.task.players
+        self.seat = whole("seat", seat, 0, players - 1)
+        pool = [Player(policy) for policy in typed_list("partners", partners, players - 1)]
+        self._lineup = [max(other - (other >= self.seat), 0) for other in range(players)]
+        self.seating = Seating(players, 1, pool, self.seat)
+        self.seating.reseed(_ROW, seed_keys(None))
+        self._early_end: Step | None = None
+
+    @property
+    def spec(self) -> None:  # type: ignore[override]
+        return None  # policies are not data, so no spec could make this env again
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        if seed is not None:
+            self.seating.reseed(_ROW, seed_keys(seed))
+        self.seating.seat_everyone(_ROW, self._lineup)
+        step = self._play_partners((observation, 0.0, False, False, info))
+        observation, reward, terminated, truncated, info = step
+        self.seating.rows["unpaid"] = reward
+        self._early_end = step if terminated or truncated else None
+        return observation.copy(), info | {"action_mask": info["action_mask"].copy()}
+
+    def step(self, action: Any) -> Step:
+        if self._early_end is not None:
+            as_action(action, self._single.game.actions)
+            step, self._early_end = self._early_end, None
+            self.seating.rows["unpaid"] = 0.0
+            return step
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        earned = float(reward) + float(self.seating.rows["unpaid"][0])
+        self.seating.rows["unpaid"] = 0.0
+        return self._play_partners((observation, earned, terminated, truncated, info))
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        self.__dict__.update(with_new_names(attributes))
+
+    def action_masks(self) -> np.ndarray:
+        return self._single.action_masks()
+
+    def _play_partners(self, step: Step) -> Step:
+        observation, earned, terminated, truncated, info = step
+        while not (terminated or truncated) and info["seat"] != self.seat:
+            seats, masks = np.array([info["seat"]]), info["action_mask"][None]
+            action = self.seating.choose(_ROW, seats, observation[None], masks)[0]
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            earned += float(reward)
+        if info["seat"] != self.seat:
+            observation, info = self._single.observe(self.seat), info | {"seat": self.seat}
+        return observation, earned, terminated, truncated, info

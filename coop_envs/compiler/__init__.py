@@ -1,0 +1,1 @@
+"""The only files that know Numba's or LLVM's insides."""

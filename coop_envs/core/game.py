@@ -1,0 +1,95 @@
+"""What a game must provide. This contract is internal: it may change between releases."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from ..guards.checks import whole
+from .chance import CHANCE
+from .records import Field, Layout, Record, record
+
+PLAYING, WIN, LOSS = 0, 1, 2
+NOBODY = -1
+MAX_ACTIONS = 128  # a mask fits two words
+
+
+def state_record(actions: int, *fields: Field) -> np.dtype:
+    """A game's state: its own `fields`, and those that the engine reads.
+
+    A field that serves as an index is quicker unsigned: Numba tests a signed one for wrapping.
+    """
+    return record(
+        ("outcome", np.int8),  # these three the rules must keep up to date
+        ("actor", np.uint8),
+        ("score", np.int8),
+        ("illegal", np.bool_),  # these the engine does
+        ("last_actor", np.int8),
+        ("last_action", np.int16),
+        ("legal", np.int8, whole("actions", actions, 1, MAX_ACTIONS)),
+        *fields,
+        ("deals", record(("rng", np.uint64))),  # seeds each new game, whatever was played before
+        ("chance", CHANCE),
+    )
+
+
+class Options(Protocol):
+    """A frozen dataclass that checks its fields, all of which have defaults."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def players(self) -> int: ...
+
+    @property
+    def hidden_hands(self) -> bool: ...
+
+    def packed(self) -> Mapping[str, Any]:
+        """The numbers and fixed-size arrays that the rules read as `options.name`."""
+
+    def lowest_shaped_return(self) -> float: ...
+
+    def unsolvable(self) -> str | None:
+        """Why an observation is too little to solve the game from, if it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    name: str
+    module: str  # defines GAME, Env and VectorEnv
+    options: Callable[..., Options]
+    state: np.dtype  # from `state_record`
+    action_kinds: Mapping[str, range]
+    layout: Layout
+    observation_size: Callable[[Any], int]  # how much of the layout; the defaults use the least
+
+    # Compiled with `@rule`. They take the state record, then the packed options.
+    deal: Callable[[Record, Record], None]  # into a zeroed state
+    mark_legal: Callable[[Record, Record], None]  # sets `legal`, which starts all false
+    apply: Callable[[Record, Record, int], None]  # a legal action
+    progress: Callable[[Record, Record], int]  # the shaped reward is its rise...
+    progress_reward: float  # ...times this
+    observe: Callable[[Record, Record, int, bool, Record], None]  # seat, all hands?, zeroed view
+    recall: Callable[[Record, Record, Record], bool]  # a view into a zeroed state, if one fits it
+    resample: Callable[[Record, Record], None]  # deals afresh what the actor cannot see
+
+    # Plain Python. They take the state record, then the `Options`.
+    action_name: Callable[[Record, Any, int], str]
+    write_position: Callable[[Record, Any], dict[str, Any]]
+    read_position: Callable[[Record, Any, dict[str, Any]], None]  # into a zeroed state
+    position_keys: tuple[tuple[str, ...], tuple[str, ...]]  # required, optional
+    render_text: Callable[[Record, Any, int], str]  # as this seat sees the table
+    render_picture: Callable[[Record, Any, int], np.ndarray]
+
+    @property
+    def actions(self) -> int:
+        return int(self.state["legal"].shape[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.module,)
+
+
+def load_game(module: str) -> Game:
+    return import_module(module).GAME

@@ -1,0 +1,1 @@
+"""Running any game's rules on an array of states."""

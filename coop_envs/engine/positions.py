@@ -1,0 +1,106 @@
+"""Positions as JSON data: what every game's positions share, round the game's own keys."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..core.game import NOBODY, PLAYING, WIN
+from ..core.records import Record
+from ..core.rng import next_word
+from ..core.task import Task
+from ..guards.checks import at, known_format, shown, tidy, typed_mapping, typed_whole
+from .kernels import kernels_of
+
+FORMAT = 1
+_EXTRAS = ("format", "game", "options", "outcome", "last_action", "random_state")
+
+
+def write_position(task: Task, state: Record) -> dict[str, Any]:
+    position = {"format": FORMAT, "game": task.game.name, "options": task.rule_options}
+    position |= task.game.write_position(state, task.game_options)
+    if state.outcome != PLAYING:
+        position["outcome"] = "win" if state.outcome == WIN else "loss"
+    if state.last_actor != NOBODY:
+        position["last_action"] = {"seat": int(state.last_actor), "action": int(state.last_action)}
+    # Text, because many JSON readers round numbers of this size.
+    position["random_state"] = f"{state.chance.rng:016x}-{state.deals.rng:016x}"
+    return position
+
+
+def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np.ndarray:
+    """A checked position, as an array of one state.
+
+    `key` seeds its future, unless it holds a random state and `reseed` is false.
+    """
+    states = np.zeros(1, task.game.state)
+    state = states[0]
+    state.deals.rng = key
+    with np.errstate(over="ignore"):
+        state.chance.rng = next_word(state.deals)
+    state.last_actor = NOBODY
+    with at("position"):  # first, because these two explain any unknown keys
+        known_format(position, FORMAT)
+        _check_game(task, _header(position).get("game", task.game.name))
+    required, optional = task.game.position_keys
+    data = typed_mapping("position", position, required, (*optional, *_EXTRAS))
+    with at("position"):
+        if data.get("options") is not None:
+            _check_options(task, typed_options(task, data["options"]))
+        if data.get("outcome") is not None:
+            raise ValueError(f"the game is already over (outcome {shown(data['outcome'])})")
+        task.game.read_position(state, task.game_options, data)
+        if data.get("last_action") is not None:
+            last = typed_mapping("last_action", data["last_action"], ("seat", "action"))
+            state.last_actor = typed_whole("last_action.seat", last["seat"], 0, task.players - 1)
+            highest = task.game.actions - 1
+            state.last_action = typed_whole("last_action.action", last["action"], 0, highest)
+        if data.get("random_state") is not None:
+            saved = _random_state(data["random_state"])
+            if not reseed:
+                state.chance.rng, state.deals.rng = saved
+    kernels_of(task.game).settle(states, task.packed, False)
+    return states
+
+
+def typed_options(task: Task, options: Any) -> dict[str, Any]:
+    """Options as a person may have typed them into a file."""
+    names = (*task.game_options.__dataclass_fields__, *task.options)
+    return {
+        name: tidy(value) for name, value in typed_mapping("options", options, (), names).items()
+    }
+
+
+def saved_options(task: Task, position: Any) -> dict[str, Any]:
+    """The options that a position of this game was saved under, if it says."""
+    header = _header(position)
+    if tidy(header.get("game", task.game.name)) != task.game.name.casefold():
+        return {}  # reading the position will say so
+    known_format(header, FORMAT)
+    return typed_options(task, header.get("options") or {})
+
+
+def _header(position: Any) -> dict[Any, Any]:
+    items = position.items() if isinstance(position, Mapping) else ()
+    return {tidy(key): value for key, value in items if isinstance(key, str)}
+
+
+def _check_game(task: Task, name: Any) -> None:
+    if tidy(name) != task.game.name.casefold():
+        raise ValueError(f"it is of the game {shown(name)}, not {task.game.name!r}")
+
+
+def _check_options(task: Task, options: Any) -> None:
+    """Options that a position leaves out are the game's defaults."""
+    with at("options"):
+        theirs = Task(task.game, options).rule_options
+    if changes := task.differences(theirs):
+        raise ValueError(f"it was saved under other options: {', '.join(changes)}")
+
+
+def _random_state(text: Any) -> tuple[int, int]:
+    words = re.fullmatch(r"([0-9a-f]{16})-([0-9a-f]{16})", str(tidy(text)))
+    if words is None:
+        raise ValueError(f"random_state {shown(text)} is damaged; leave it out to draw a new one")
+    return int(words[1], 16), int(words[2], 16)

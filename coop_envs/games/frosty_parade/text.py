@@ -1,0 +1,115 @@
+"""Frosty Parade's table in words, as one seat sees it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.game import NOBODY, PLAYING, WIN
+from ...core.records import Record
+from .actions import KINDS, POSITION
+from .options import Options
+from .orders import ORDERS
+from .position import card_name
+from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, NO_TURN, SWAPPED, WILD
+
+
+def describe(state: Record, options: Options, seat: int) -> str:
+    def row(label: str, cells: list[object]) -> str:
+        return f"{label:<15}" + "".join(f"{cell!s:>5}" for cell in cells)
+
+    kids = options.kids
+    lines = [
+        f"Frosty Parade: {score(state, options)}",
+        "",
+        row("Tile     Frosty", (ORDERS[state.tile, :kids] + 1).tolist()),
+        row("Parade   Frosty", (state.parade[:kids] + 1).tolist()) + "   (forward is to the left)",
+        "",
+    ]
+    for other in range(options.players):
+        cards = ["?" if c is None else str(card_name(c)) for c in hand(state, options, other, seat)]
+        arrow = ">" if state.outcome == PLAYING and other == state.actor else " "
+        turn = last_turn(state, other)
+        held = " ".join(cards) or "no cards"
+        lines.append(f"{arrow} Seat {other}   {held:<20}{turn and f'last turn: {turn}'}".rstrip())
+    kinds = [*range(kids), WILD]
+    lines += ["", row("Cards left", [*map(card_name, kinds), "all"])]
+    for name, counts in unseen(state, options, seat).items():
+        lines.append(row(name, [*counts[kinds], counts.sum()]))
+    if options.hidden_hands:
+        lines.append(row("In the deck", [*[""] * len(kinds), state.first_deck.height]))
+    return "\n".join([*lines, "", last_action(state, options), status(state, options)])
+
+
+def hand(state: Record, options: Options, seat: int, viewer: int) -> Sequence[int | None]:
+    """A seat's cards, with None for each that the viewer cannot see."""
+    if options.hidden_hands and seat != viewer:
+        return [None] * int(state.hand_sizes[seat])
+    return np.repeat(np.arange(CARD_KINDS), state.hands[seat, :CARD_KINDS]).tolist()
+
+
+def unseen(state: Record, options: Options, viewer: int) -> dict[str, np.ndarray]:
+    """How many of each card lie face down, as far as the viewer can tell the places apart."""
+    first, second = (
+        d.counts[:CARD_KINDS].astype(int) for d in (state.first_deck, state.second_deck)
+    )
+    if options.hidden_hands:
+        hands = state.hands[:, :CARD_KINDS]
+        return {"Unseen": first + hands.sum(axis=0) - hands[viewer]}
+    return {"Deck": first} if options.one_deck else {"Deck 1": first, "Deck 2": second}
+
+
+def score(state: Record, options: Options) -> str:
+    return f"{state.score} of {options.goal} tiles completed"
+
+
+def status(state: Record, options: Options) -> str:
+    if state.outcome == WIN:
+        return "The team wins: every tile is completed."
+    if state.illegal:
+        return f"The team loses: seat {state.actor} chose an illegal action."
+    if state.outcome != PLAYING:
+        return "The team loses: the cards have run out."
+    if state.invited_kid != NO_KID:
+        return f"Seat {state.actor} to answer: which kid swaps with kid {state.invited_kid + 1}?"
+    return f"Seat {state.actor} to play."
+
+
+def last_turn(state: Record, seat: int) -> str:
+    """What a seat did on its last turn; nothing if it has had none."""
+    kind, helper = state.turn_kind[seat], state.turn_helper[seat]
+    if kind == NO_TURN:
+        return ""
+    if kind == DISCARDED:
+        return "discarded its hand"
+    kids, wilds = state.turn_kids[seat], state.turn_wilds[seat]
+    own, other = (f"kid {k + 1}{' (wild)' * int(w)}" for k, w in zip(kids, wilds, strict=True))
+    if kind != SWAPPED:
+        return f"moved {own} {'forward' if kind == MOVED_FORWARD else 'back'}"
+    if kids[1] == NO_KID:
+        return f"invited seat {helper} with {own}"
+    if kids[0] == kids[1]:
+        return f"invited seat {helper} with {own}; same answer, no swap"
+    return f"swapped {own} with seat {helper}'s {other}"
+
+
+def last_player(state: Record, options: Options) -> int:
+    """Whose turn the last action was part of; NOBODY if a position did not say."""
+    if state.last_actor == NOBODY:
+        return NOBODY
+    if state.last_action not in KINDS["answer"]:
+        return int(state.last_actor) if state.turn_kind[state.last_actor] != NO_TURN else NOBODY
+    invited = state.parade[POSITION[state.last_action]]  # now where the answering kid stood
+    turn_passed = state.outcome == PLAYING or state.illegal
+    for back in range(options.players):
+        seat = (int(state.turn) - int(turn_passed) - back) % options.players
+        swap = (state.turn_kind[seat], state.turn_helper[seat], state.turn_kids[seat, 0])
+        if swap == (SWAPPED, state.last_actor, invited):
+            return seat
+    return NOBODY
+
+
+def last_action(state: Record, options: Options) -> str:
+    player = last_player(state, options)
+    if player == NOBODY:
+        return "Goal: line the kids up as the tile shows, before the cards run out."
+    return f"Last: seat {player} {last_turn(state, player)}."

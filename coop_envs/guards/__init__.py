@@ -1,0 +1,1 @@
+"""Checks on users' values, files and memory."""

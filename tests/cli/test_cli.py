@@ -1,0 +1,68 @@
+"""What all commands of `coop` share."""
+
+import json
+from pathlib import Path
+
+import pytest
+from playing import FAIRY, FROSTY, IDS, run_python
+
+from coop_agents.console.values import count
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("eval FrostyParade-v1 random", "did you mean 'FrostyParade-v0'"),
+        (f"eval {FROSTY} random --set player=3", "did you mean 'players'"),
+        (f"eval {FROSTY} random --set players", "name=value"),
+        (f"eval {FROSTY} random --set players=9", "players must be"),
+        (f"eval {FROSTY} random --games many", "--games must be"),
+        (f"eval {FROSTY} random --games 900G", "games must be"),
+        (f"eval {FROSTY} random --seed -1 --out saved", "seed must be"),
+        (f"eval {FROSTY} random --split train --out saved", "split must be"),
+        (f"eval {FROSTY} random,random,random", "one for each of the 2"),
+        (f"eval {FROSTY} random --replay 1", "needs --out"),
+        (f"crossplay {FROSTY} random", "from 2 to"),
+        (f"crossplay {FROSTY} random blind --split train --out saved", "split must be"),
+        (f"solve {FROSTY} --state missing.json", "missing.json"),
+        (f"solve {FROSTY} --max-positions 1k", "--max-positions"),
+        ("train --steps 0", "steps must be"),
+        ("train --set seed=3", "unknown option 'seed'"),
+        ("train --hp learning_rat=0.1", "did you mean 'learning_rate'"),
+        ("train --hp gamma=2", "gamma must be"),
+        ("train --hp gamma=.9 clip_range=-.1", "clip_range must be"),
+        ("train --hp n_envs=1M n_steps=1M", "memory"),
+        ("train --device tpu", "device 'tpu'"),
+        ("train --resume", "--out"),
+        (f"train {FAIRY} --partners scripted nobody", "unknown agent 'nobody'"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_status_2_and_leaves_nothing(command, line, cause):
+    printed = command(line, status=2)
+    (message,) = (text for text in printed.err.splitlines() if "compiling" not in text)
+    assert cause in message and not printed.out
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "number"), [("4M", 4_000_000), ("10k", 10_000), ("1.5m", 1_500_000), ("1e3", 1000)]
+)
+def test_counts_may_be_short(text, number):
+    assert count("steps", text) == number
+
+
+def test_coop_list_names_every_id_option_and_agent(command):
+    listed = json.loads(command("list --json").out)
+    assert sorted(listed["ids"]) == sorted(IDS) and "planner" in listed["agents"]
+    assert "goal=5" in command("list").out
+
+
+def test_help_loads_neither_torch_nor_the_kernels():
+    imported = run_python("-X", "importtime", "-m", "coop_agents.cli", "--help").stderr
+    assert "typer" in imported
+    assert not any(name in imported for name in ("torch", "numba", "scipy", "matplotlib"))
+
+
+def test_a_missing_extra_says_how_to_install_it(command, monkeypatch):
+    monkeypatch.setattr("coop_agents.console.extras.find_spec", lambda name: None)
+    assert 'pip install ".[train]"' in command("train", status=2).err
