@@ -4,22 +4,28 @@ import difflib
 import numbers
 import re
 import reprlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+MAX_DEPTH = 32  # of lists and mappings inside one another
+
 
 def shown(value: object) -> str:
     """`repr`, cut short enough for a message."""
-    return repr(value[:80]) if isinstance(value, str) else reprlib.repr(value)
+    try:
+        return repr(value[:80]) if isinstance(value, str) else reprlib.repr(value)
+    except ValueError:  # Python prints no number of over 4,300 digits
+        return "a number too long to print"
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """A message for a name that is not among `known`, with the nearest one that is."""
     names = {option.casefold(): option for option in known}
-    nearest = difflib.get_close_matches(str(name)[:80].casefold(), names, n=1)
+    text = name[:80] if isinstance(name, str) else shown(name)
+    nearest = difflib.get_close_matches(text.casefold(), names, n=1)
     hint = f" (did you mean {names[nearest[0]]!r}?)" if nearest else ""
     return f"unknown {kind} {shown(name)}{hint}; choose from: {', '.join(names.values()) or 'none'}"
 
@@ -35,30 +41,58 @@ def at(place: object) -> Iterator[None]:
 
 def whole(name: str, value: Any, low: int, high: int | None = None) -> int:
     """An argument that must be a whole number from `low` to `high`."""
+    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if is_whole and low <= int(value) and (high is None or int(value) <= high):
+        return int(value)
     span = f"of at least {low}" if high is None else f"from {low:,} to {high:,}"
-    message = f"{name} must be a whole number {span}, not {shown(value)}"
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(message)
-    if int(value) < low or (high is not None and int(value) > high):
-        raise ValueError(message)
-    return int(value)
+    error = ValueError if is_whole else TypeError
+    raise error(f"{name} must be a whole number {span}, not {shown(value)}")
 
 
 def flag(name: str, value: Any) -> bool:
+    """An argument that must be `True` or `False`."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """An argument that must be one of `choices`."""
     if not isinstance(value, str) or value not in choices:
         allowed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {allowed}, not {shown(value)}")
     return value
 
 
+def is_sequence(value: Any) -> bool:
+    """Whether a value can stand for a list, as a tuple, an array or Hydra's `ListConfig` can."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
+
+
+def plain(value: Any, depth: int = MAX_DEPTH) -> Any:
+    """A copy with every sequence as a list, every mapping as a dict, and no NumPy numbers.
+
+    Data nested deeper than `depth` is refused, so code that walks the copy cannot run out of stack.
+    """
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, Mapping) and not is_sequence(value):
+        return value
+    if depth == 0:
+        raise ValueError(f"nested too deeply; the limit is {MAX_DEPTH} levels")
+    if isinstance(value, Mapping):
+        return {key: plain(item, depth - 1) for key, item in value.items()}
+    return [plain(item, depth - 1) for item in value]
+
+
 def tidy(value: Any) -> Any:
     """A value that a person typed, without regard to case, stray spaces or quotes round numbers."""
+    return _tidied(plain(value))
+
+
+def _tidied(value: Any) -> Any:
     if isinstance(value, str):
         text = " ".join(value.split()).casefold()
         if re.fullmatch(r"[+-]?[0-9]{1,200}(\.0*)?", text):
@@ -66,13 +100,16 @@ def tidy(value: Any) -> Any:
         return {"true": True, "false": False}.get(text, text)
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    if isinstance(value, list | tuple):
-        return [tidy(item) for item in value]
+    if isinstance(value, list):
+        return [_tidied(item) for item in value]
     return value
 
 
 def typed_whole(place: str, value: Any, low: int, high: int | None = None) -> int:
-    return whole(place, tidy(value), low, high)
+    """A whole number that a person typed, perhaps as `"3"` or `3.0`."""
+    with at(place):
+        number = tidy(value)
+    return whole(place, number, low, high)
 
 
 def typed_name(place: str, value: Any, kind: str, names: Iterable[object]) -> int:
@@ -85,7 +122,8 @@ def typed_name(place: str, value: Any, kind: str, names: Iterable[object]) -> in
 
 
 def typed_list(place: str, value: Any, length: int | None = None) -> list[Any]:
-    if not isinstance(value, list | tuple | np.ndarray):
+    """Any sequence as a list, which must have `length` entries if that is given."""
+    if not is_sequence(value):
         raise ValueError(f"{place} must be a list, not {shown(value)}")
     if length is not None and len(value) != length:
         raise ValueError(f"{place} must have {length} entries, not {len(value)}")

@@ -1,15 +1,15 @@
 """Reading files that people edit, and writing files that are never left half done."""
 
-import codecs
+import io
 import json
 import os
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .checks import at, known_format
+from .checks import MAX_DEPTH, at, known_format, plain
 
 MAX_FILE_BYTES = 2**20
 
@@ -23,28 +23,26 @@ def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
         raise ValueError(f"{path}: cannot be read: {error.strerror}") from None
     if len(raw) > limit:
         raise ValueError(f"{path}: larger than the limit of {limit // 2**20} MiB")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
+        # As `json.loads` decodes bytes; that suits TOML and CSV just as well.
+        return io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw)).read()
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: byte {error.start} is not text; save it as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: str | Path, limit: int = MAX_FILE_BYTES) -> Any:
+    """The data of a small JSON file, in which no key is given twice."""
     text = read_text(path, limit)
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return plain(json.loads(text, object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
-        ends_early = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
-        cause = (
-            "the file is cut short"
-            if ends_early
-            else f"not valid JSON ({error.msg}); JSON allows no comments or trailing commas"
-        )
+        if not text[error.pos :].strip() or text.count("{") > text.count("}"):
+            cause = f"the file is cut short, or lacks a closing bracket ({error.msg})"
+        else:
+            cause = f"not valid JSON ({error.msg}); JSON allows no comments or trailing commas"
         raise ValueError(f"{path}: line {error.lineno}, column {error.colno}: {cause}") from None
     except RecursionError:
-        raise ValueError(f"{path}: nested too deeply") from None
+        raise ValueError(f"{path}: nested too deeply; the limit is {MAX_DEPTH} levels") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -75,7 +73,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a draft to write, which then takes the place of `path` whole or not at all."""
     path = Path(path)
-    draft = path.with_name(f".draft-{secrets.token_hex(4)}-{path.name}")
+    # Short, since `path` may have the longest name allowed. Writers of pictures read the suffix.
+    draft = path.parent / f".draft-{secrets.token_hex(6)}{path.suffix[:16]}"
     try:
         yield draft
         with draft.open("r+b") as file:
@@ -84,22 +83,32 @@ def atomic(path: str | Path) -> Iterator[Path]:
     except OSError as error:
         raise OSError(error.errno, f"cannot write {path}: {error.strerror or error}") from None
     finally:
-        if draft.exists():
+        with suppress(OSError):  # it has been renamed, or was never made
             draft.unlink()
 
 
 def write_file(path: str | Path, content: str | bytes) -> None:
+    """Write bytes, or text as UTF-8, whole or not at all."""
+    if isinstance(content, str):
+        content = content.encode(errors="backslashreplace")  # a file's name need not be Unicode
     with atomic(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.write_bytes(content)
 
 
 def write_json(path: str | Path, data: Any) -> None:
+    """Write data as strict JSON, whole or not at all."""
     write_file(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
 
 
 def require_new(path: str | Path) -> Path:
     """Refuse to write over a user's file, or into a folder that already holds some."""
     path = Path(path)
-    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
+    try:
+        path.lstat()
+    except FileNotFoundError:
+        return path
+    except OSError as error:  # such as too long a name: better said now than after the work
+        raise ValueError(f"cannot write {path}: {error.strerror}") from None
+    if not path.is_dir() or any(path.iterdir()):
         raise ValueError(f"{path} already exists; choose another name, or remove it")
     return path

@@ -1,13 +1,11 @@
-"""Guards round files and memory."""
+"""Files open as people save them, and are written whole or not at all."""
 
+import codecs
 import os
 
-import gymnasium as gym
 import pytest
-from playing import FROSTY
 
-from coop_envs.guards.checks import known_format
-from coop_envs.guards.files import require_new
+from coop_envs.guards.files import atomic, read_json, read_text, require_new, write_file
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("nowhere")])
@@ -17,17 +15,61 @@ def test_nothing_that_exists_is_written_over(tmp_path, make):
         require_new(tmp_path / "taken")
 
 
-def test_a_newer_format_is_noticed_in_any_letter_case():
-    with pytest.raises(ValueError, match="format 2 is newer"):
-        known_format({" Format": "2"}, 1)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [
+        (b"", "utf-8"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (b"", "utf-16-le"),
+    ],
+)
+def test_text_reads_the_same_however_it_was_saved(tmp_path, mark, encoding, end):
+    (tmp_path / "saved").write_bytes(mark + f"# 日本 é{end}steps = 1{end}".encode(encoding))
+    assert read_text(tmp_path / "saved") == "# 日本 é\nsteps = 1\n"
 
 
-def test_a_batch_must_fit_the_memory_limit_of_its_job(tmp_path, monkeypatch):
-    (tmp_path / "job" / "step").mkdir(parents=True)
-    (tmp_path / "own").write_text("0::/job/step\n")
-    (tmp_path / "job" / "step" / "memory.max").write_text("max\n")
-    (tmp_path / "job" / "memory.max").write_text(f"{2**27}\n")
-    monkeypatch.setattr("coop_envs.guards.memory._OWN_GROUP", tmp_path / "own")
-    monkeypatch.setattr("coop_envs.guards.memory._GROUPS", tmp_path)
-    with pytest.raises(ValueError, match="MiB are available"):
-        gym.make_vec(FROSTY, 100_000)
+def test_text_in_a_local_code_page_is_refused_and_not_guessed_at(tmp_path):
+    (tmp_path / "saved").write_bytes("café au lait".encode("cp1252"))
+    with pytest.raises(ValueError, match="byte 3 is not text; save it as UTF-8"):
+        read_text(tmp_path / "saved")
+
+
+def test_json_that_is_cut_anywhere_is_called_cut_short(tmp_path):
+    text = '{"id": "Fairy", "options": {"goal": -1.5, "one_deck": true}, "actions": ["a", 2]}'
+    for length in range(len(text)):
+        (tmp_path / "cut").write_text(text[:length])
+        with pytest.raises(ValueError, match="cut short"):
+            read_json(tmp_path / "cut")
+
+
+@pytest.mark.parametrize("depth", [33, 600, 100_000])
+def test_deeply_nested_json_is_refused(tmp_path, depth):
+    (tmp_path / "deep").write_text("[" * depth + "]" * depth)
+    with pytest.raises(ValueError, match="deep: nested too deeply; the limit is 32"):
+        read_json(tmp_path / "deep")
+
+
+@pytest.mark.parametrize("name", ["a" * 251 + ".gif", "a." + "b" * 253, "日" * 85])
+def test_a_file_may_have_the_longest_name_that_the_system_allows(tmp_path, name):
+    write_file(require_new(tmp_path / name), "whole")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "whole")]
+
+
+def test_a_name_that_is_too_long_is_refused_before_the_work_and_leaves_no_draft(tmp_path):
+    with pytest.raises(ValueError, match=r"cannot write .*too long"):
+        require_new(tmp_path / ("a" * 300))
+    with pytest.raises(OSError, match=r"cannot write .*too long"):
+        write_file(tmp_path / ("a" * 300), "whole")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_write_that_is_interrupted_leaves_the_old_file(tmp_path):
+    write_file(tmp_path / "kept.png", "old")
+    with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "kept.png") as draft:
+        assert draft.suffix == ".png"
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
