@@ -1,6 +1,8 @@
-"""Taking a folder for a run: never over another run, and never by two processes at once."""
+"""Taking a folder to write in: never over another run, and never by two processes at once."""
 
+import errno
 import itertools
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ from coop_envs.guards.files import write_file
 from .run import ABOUT, SNAPSHOTS
 
 _LOCK = ".lock"
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)  # as some network file systems answer
 
 
 def new_folder(env_id: str, seed: int) -> Path:
@@ -29,17 +32,38 @@ def new_folder(env_id: str, seed: int) -> Path:
 
 
 @contextmanager
-def claimed(folder: Path, resume: bool) -> Iterator[None]:
-    """Hold a writable folder. The system frees the lock however this process ends."""
-    _check_vacant(folder, resume)
-    lock = FileLock(folder / _LOCK, timeout=0)
+def locked(folder: Path, lock_file: str = _LOCK, writer: str = "process") -> Iterator[None]:
+    """Make a run's or a study's folder, and keep other writers out of it.
+
+    The system frees the lock however this process ends.
+    """
+    path = folder / lock_file
+    lock = FileLock(path, timeout=0)
     with _explained(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
         except Timeout:
-            raise ValueError(f"{folder} is being written by another process") from None
+            raise ValueError(f"{folder} is being written by another {writer}") from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            warnings.warn(
+                f"{folder} has no lock, as its file system gives none: "
+                f"see to it that no other {writer} writes there",
+                stacklevel=3,
+            )
     try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def claimed(folder: Path, resume: bool) -> Iterator[None]:
+    """Hold a writable folder that is empty or, with `resume`, may have a run in it."""
+    _check_vacant(folder, resume)
+    with locked(folder):
         _check_vacant(folder, resume)  # again, now that nobody else can start here
         with _explained(folder):
             for draft in [*folder.glob(".draft-*"), *folder.glob(f"{SNAPSHOTS}/.draft-*")]:
@@ -47,8 +71,6 @@ def claimed(folder: Path, resume: bool) -> Iterator[None]:
             write_file(folder / ".draft-probe", "writable")
             (folder / ".draft-probe").unlink()
         yield
-    finally:
-        lock.release()
 
 
 def _check_vacant(folder: Path, resume: bool) -> None:

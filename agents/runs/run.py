@@ -1,43 +1,42 @@
 """A run folder: what is in it, and reading it back."""
 
-import csv
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from coop_envs.guards.files import read_stored, read_text
+from coop_envs.apis.policy import Policy
 
 from ..console.values import count, short_count
+from .about import FORMAT as FORMAT
+from .about import read_about
+from .curve import CurveRow as CurveRow
+from .curve import read_curve
 
-FORMAT = 1
 ABOUT = "run.json"
 POLICY = "policy.safetensors"
 RESUME = "resume.safetensors"
 CURVE = "curve.csv"
 SNAPSHOTS = "checkpoints"
-
-_REQUIRED = {"id": str, "options": dict, "hyperparameters": dict, "seed": int, "partners": list}
-
-
-class CurveRow(NamedTuple):
-    """Training figures are of the games since the row before, played with exploration."""
-
-    steps: int
-    win_rate: float  # of the greedy policy, on a few validation deals
-    mean_score: float
-    training_games: int
-    training_win_rate: float
+TRACEBACK = "traceback.txt"
 
 
 class Run:
-    """A run on disk. `about` is its `run.json`, whose `result` is null until training ends."""
+    """A run on disk.
 
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+    Args:
+        folder: The run's folder.
+        policy: The trained policy, which `train` hands on in `Run.policy`.
+
+    `about` is its `run.json`, whose `result` is null until training ends.
+    """
+
+    def __init__(self, folder: str | Path, policy: Policy | None = None) -> None:
+        self.folder, self.policy = Path(folder), policy
         path = self.folder / ABOUT
         if not path.is_file():
             raise ValueError(f"{self.folder} is not a run folder: it has no {ABOUT}")
-        self.about = read_stored(path, FORMAT, _REQUIRED)
+        self.about = read_about(path)
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -48,6 +47,11 @@ class Run:
     @property
     def finished(self) -> bool:
         return self.about.get("result") is not None
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether its policy can be loaded. That of a user's learner usually cannot."""
+        return bool(self.about.get("has_weights", True))
 
     @property
     def win_rate(self) -> float:
@@ -65,21 +69,32 @@ class Run:
         return dict(self.about["result"])
 
     def curve(self) -> list[CurveRow]:
-        path = self.folder / CURVE
-        rows = list(csv.DictReader(read_text(path).splitlines()))
-        kinds = CurveRow.__annotations__
-        try:
-            return [CurveRow(*(kind(row[key]) for key, kind in kinds.items())) for row in rows]
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is damaged: {error!r}") from None
+        return read_curve(self.folder / CURVE)
 
     def snapshots(self) -> dict[int, Path]:
         """The policies saved along the way, by step."""
         files = (self.folder / SNAPSHOTS).glob("[0-9]*.safetensors")
         return dict(sorted((int(file.stem), file) for file in files if file.stem.isdigit()))
 
+    def each_step(self, settings: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """A spec's settings: once for each checkpoint if they say `step=all`, or else just once."""
+        if str(settings.get("step")).casefold() != "all":
+            return [dict(settings)]
+        self._require_weights()
+        if not (saved := self.snapshots()):
+            raise ValueError(f"{self.folder} has no checkpoints")
+        return [{**settings, "step": steps} for steps in saved]
+
+    def _require_weights(self) -> None:
+        if not self.has_weights:
+            raise ValueError(
+                f"{self.folder} holds no weights to load: its learner, {self.about['algo']}, did "
+                "not return a policy made by job.network. Name the policy as package.module:policy"
+            )
+
     def policy_file(self, step: Any = None) -> Path:
         """The final policy, or the last one saved by `step`."""
+        self._require_weights()
         if step is None and self.finished:
             return self.folder / POLICY
         saved = self.snapshots()

@@ -1,51 +1,79 @@
-"""Hyperparameters: the defaults in `hyperparameters.toml`, and checks on a user's changes."""
+"""The hyperparameters that all built-in learners have, and the types of the others.
 
-import dataclasses
+Today's defaults are in each learner's `defaults.toml`. A default given to a field is something
+else: the value of the runs that were made before the field existed. A new field needs one, and it
+never changes.
+"""
+
+import itertools
 import math
 import numbers
-import tomllib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
+
+from pydantic import model_validator
 
 from coop_envs.core.task import Task
-from coop_envs.guards.checks import flag, one_of, shown, typed_list, unknown, whole
+from coop_envs.guards.checks import flag, one_of, shown, tidy, typed_list, whole
 
+from ..console.models import Model, by
 from ..console.values import count
+from ..runs.about import MAX_STEPS
 
-MAX_STEPS = 10**12
 MAX_WIDTH, MAX_LAYERS = 8192, 16
 
-_COUNTS = {
-    "steps": (1, MAX_STEPS),
-    "n_envs": (1, 10**6),
-    "n_steps": (1, 10**6),
-    "batch_size": (2, 10**8),
-    "n_epochs": (1, 1000),
-}
-_HIGHEST = {"gamma": 1, "gae_lambda": 1, "learning_rate": 1}
+
+def number(name: str, value: Any, highest: float = math.inf) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= value <= min(highest, 1e30)):  # networks work in float32
+        span = "of at least 0" if highest == math.inf else f"from 0 to {highest}"
+        raise ValueError(f"{name} must be a number {span}, not {shown(value)}")
+    return float(value)
 
 
-@dataclasses.dataclass(frozen=True)
-class Hyperparameters:
-    steps: int
-    n_envs: int
-    n_steps: int
-    batch_size: int
-    n_epochs: int
-    optimizer: str
-    learning_rate: float
-    weight_decay: float
-    gamma: float
-    gae_lambda: float
-    clip_range: float
-    ent_coef: float
-    vf_coef: float
-    max_grad_norm: float
-    shared_layers: list[int]
-    actor_layers: list[int]
-    critic_layers: list[int]
-    bfloat16: bool
+def widths(name: str, value: Any) -> list[int]:
+    listed = typed_list(name, value)
+    if len(listed) > MAX_LAYERS:
+        raise ValueError(f"{name} can list at most {MAX_LAYERS} widths")
+    return [whole(f"a width in {name}", tidy(width), 1, MAX_WIDTH) for width in listed]
+
+
+Number = Annotated[float, by(number)]
+Fraction = Annotated[float, by(number, 1)]
+Widths = Annotated[list[int], by(widths)]
+
+
+class Common(Model):
+    """A learner plays a rollout of `n_envs` × `n_steps` steps, learns, and plays the next."""
+
+    steps: Annotated[int, by(count, 1, MAX_STEPS)]
+    """Steps of the env in all, rounded up to whole rollouts."""
+    n_envs: Annotated[int, by(count, 1, 10**6)]
+    """Games played at once."""
+    n_steps: Annotated[int, by(count, 1, 10**6)]
+    """Steps of each of those games in a rollout."""
+    batch_size: Annotated[int, by(count, 2, 10**8)]
+    """Steps in the minibatch of one update."""
+    optimizer: Annotated[str, by(one_of, ("muon", "adam"))]
+    """Muon makes each layer's update near orthogonal, and learns these games in fewer steps."""
+    learning_rate: Fraction
+    """At the start. It falls linearly to zero."""
+    weight_decay: Number
+    """Each update takes `learning_rate` times this share off the weights, as in AdamW."""
+    gamma: Fraction
+    """The discount for each step."""
+    max_grad_norm: Number
+    """A longer gradient is scaled down to this length."""
+    bfloat16: Annotated[bool, by(flag)]
+    """Multiply in half precision: quicker on hardware that has it, and much slower elsewhere."""
+
+    @model_validator(mode="after")
+    def _decay_shrinks(self) -> Self:
+        if self.learning_rate * self.weight_decay > 2:
+            raise ValueError(
+                f"weight_decay={self.weight_decay:g} would make training diverge: where "
+                "learning_rate × weight_decay is above 2, each update makes the weights larger"
+            )
+        return self
 
     @property
     def rollout(self) -> int:
@@ -55,44 +83,23 @@ class Hyperparameters:
     def rollouts(self) -> int:
         return -(-self.steps // self.rollout)
 
+    def bytes_needed(self, task: Task) -> int:
+        """About how much memory training takes, to refuse a run that cannot fit."""
+        raise NotImplementedError
 
-NAMES = [field.name for field in dataclasses.fields(Hyperparameters)]
+    def network_bytes(self, task: Task, layers: list[int]) -> int:
+        """The activations, weights, gradients and optimiser's state of layers of these widths."""
+        sizes = [task.observation_size, *layers, task.game.actions]
+        rows = max(self.minibatch, self.n_envs)
+        return 12 * rows * sum(sizes) + 32 * sum(a * b for a, b in itertools.pairwise(sizes))
 
-
-def defaults(env_id: str, task: Task) -> dict[str, Any]:
-    """The common values, then the game's, then the id's. `options` holds options of the env."""
-    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-    return tables["common"] | tables.get(task.game.name, {}) | tables.get(env_id, {})
-
-
-def checked(values: Mapping[str, Any]) -> Hyperparameters:
-    for name in values:
-        if name not in NAMES:
-            raise ValueError(unknown("hyperparameter", name, NAMES))
-    chosen = Hyperparameters(**{name: _checked_value(name, values.get(name)) for name in NAMES})
-    if chosen.rollout == 1 or chosen.rollout % chosen.batch_size == 1:
-        raise ValueError(
-            f"n_envs × n_steps = {chosen.rollout} leaves a minibatch of one step with "
-            f"batch_size={chosen.batch_size}, and its advantage cannot be normalised"
-        )
-    return chosen
+    @property
+    def minibatch(self) -> int:
+        return self.batch_size
 
 
-def _checked_value(name: str, value: Any) -> Any:
-    if name in _COUNTS:
-        return count(name, value, *_COUNTS[name])
-    if name == "optimizer":
-        return one_of(name, value, ("muon", "adam"))
-    if name == "bfloat16":
-        return flag(name, value)
-    if name.endswith("_layers"):
-        widths = typed_list(name, value)
-        if len(widths) > MAX_LAYERS:
-            raise ValueError(f"{name} can list at most {MAX_LAYERS} widths")
-        return [whole(f"a width in {name}", width, 1, MAX_WIDTH) for width in widths]
-    highest = _HIGHEST.get(name, math.inf)
-    number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (number and math.isfinite(value) and 0 <= value <= highest):
-        span = "of at least 0" if highest == math.inf else f"from 0 to {highest}"
-        raise ValueError(f"{name} must be a number {span}, not {shown(value)}")
-    return float(value)
+NAMES = [  # of ppo
+    *Common.model_fields,
+    *("n_epochs", "gae_lambda", "clip_range", "ent_coef", "vf_coef"),
+    *("shared_layers", "actor_layers", "critic_layers"),
+]

@@ -3,16 +3,17 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from coop_envs.apis.policy import name_of
 from coop_envs.core.task import Task, make_task
-from coop_envs.guards.checks import whole
+from coop_envs.guards.checks import at, is_sequence, plain, shown, whole
 from coop_envs.registration import known_id
 
 from ..policies.specs import split_spec
-from ..runs.run import Run
-from . import hyperparameters
+from ..runs.run import ABOUT, Run
+from .learners import algo_name, checked_hyperparameters, todays_defaults, with_implied
 
 DEFAULT_ID = "FrostyParade-v0"
 
@@ -21,17 +22,19 @@ DEFAULT_ID = "FrostyParade-v0"
 class Plan:
     id: str
     task: Task
-    hyperparameters: hyperparameters.Hyperparameters
+    hyperparameters: Any  # a model of the learner's own
     seed: int
     partners: list[Any]
     init: str | None
+    algo: str = "ppo"
 
     def settings(self) -> dict[str, Any]:
         """What makes this run this run, as it stands in `run.json`."""
         return {
             "id": self.id,
+            "algo": self.algo,
             "options": self.task.options,
-            "hyperparameters": dataclasses.asdict(self.hyperparameters),
+            "hyperparameters": plain(dict(self.hyperparameters)),
             "seed": self.seed,
             "partners": [p if isinstance(p, str) else name_of(p) for p in self.partners],
             "init": self.init,
@@ -46,27 +49,37 @@ def make_plan(
     partners: Sequence[Any] | None = None,
     init: str | os.PathLike[str] | None = None,
     saved: Run | None = None,
+    *,
+    algo: Any = None,
+    defaults: Mapping[str, Any] | None = None,
 ) -> Plan:
-    """What is not given comes from the `saved` run, or else from the defaults."""
-    before = saved.about if saved else {}
+    """Check a run's settings. `changes` are hyperparameters.
+
+    What is not given comes from the `saved` run, or else from `defaults`, which `todays_defaults`
+    gave at some time, or else from today's.
+    """
+    before = _stored_settings(saved) if saved else {}
     env_id = known_id(env_id or before.get("id", DEFAULT_ID))
-    values = hyperparameters.defaults(env_id, make_task(env_id, options or {}))
-    task = make_task(env_id, {**values.pop("options"), **(options or {})})
-    if (
-        saved
-        and env_id == before["id"]
-        and all(task.options.get(name, "") == before["options"].get(name) for name in options or {})
-    ):
-        task = make_task(env_id, before["options"])
-    if isinstance(partners, str | os.PathLike) or callable(partners):
-        partners = [partners]
+    options = plain(options or {})
+    basis = before or defaults or todays_defaults(env_id, algo)
+    name = basis["algo"] if algo is None else algo_name(algo)
+    if name != basis["algo"]:
+        origin = saved.folder if saved else "the study"
+        raise ValueError(
+            f"{origin} was started with other settings: algo={basis['algo']} (now {name})"
+        )
+    if saved:
+        task = _saved_task(env_id, options, before)
+    else:
+        task = make_task(env_id, {**basis["options"], **options})
     plan = Plan(
         env_id,
         task,
-        hyperparameters.checked({**values, **before.get("hyperparameters", {}), **(changes or {})}),
+        checked_hyperparameters(name, {**basis["hyperparameters"], **plain(changes or {})}),
         whole("seed", before.get("seed", 0) if seed is None else seed, 0),
-        [each for partner in partners or before.get("partners", []) for each in _expanded(partner)],
+        _pool(partners) or before.get("partners", []),
         before.get("init") if init is None else os.fspath(init),
+        name,
     )
     if saved and (found := differences(before, plan.settings())):
         raise ValueError(f"{saved.folder} was started with other settings: {', '.join(found)}")
@@ -84,13 +97,40 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     return found
 
 
+def _stored_settings(saved: Run) -> dict[str, Any]:
+    about = with_implied(saved.about)
+    with at(saved.folder / ABOUT):
+        checked_hyperparameters(algo_name(about["algo"]), about["hyperparameters"])
+    return about
+
+
+def _saved_task(env_id: str, options: dict[str, Any], before: Mapping[str, Any]) -> Task:
+    """The run's own task, unless the options that are given again say otherwise."""
+    given = make_task(env_id, {"reward": before["options"]["reward"], **options})
+    # An option may stand for another, as `difficulty` does for `goal`, and is then not stored.
+    agree = all(given.options.get(name, "") == before["options"].get(name) for name in options)
+    return make_task(env_id, before["options"]) if agree and env_id == before["id"] else given
+
+
+def _pool(partners: Any) -> list[Any]:
+    if partners is None:
+        return []
+    if isinstance(partners, Mapping):
+        raise TypeError(f"partners must be a list of agents, not {shown(partners)}")
+    listed = list(partners) if is_sequence(partners) else [partners]
+    return [each for partner in listed for each in _expanded(partner)]
+
+
 def _expanded(partner: Any) -> list[Any]:
     """`RUN@step=all` stands for each checkpoint of that run."""
+    if isinstance(partner, Run) and partner.policy is not None and not partner.has_weights:
+        return [partner.policy]
     if not isinstance(partner, str | os.PathLike):
         return [partner]
-    spec = os.fspath(partner)
-    name, settings = split_spec(spec)
-    if settings.get("step") != "all":
-        return [spec]
-    others = "".join(f"@{key}={value}" for key, value in settings.items() if key != "step")
-    return [f"{name}@step={steps}{others}" for steps in Run(name).snapshots()]
+    name, settings = split_spec(os.fspath(partner))
+    if "step" not in settings or not Path(name).is_dir():
+        return [os.fspath(partner)]
+    each = Run(name).each_step(settings)
+    if each == [settings]:
+        return [os.fspath(partner)]
+    return [name + "".join(f"@{key}={value}" for key, value in one.items()) for one in each]

@@ -13,8 +13,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from ..hyperparameters import Hyperparameters
 from ..muon import Muon
+from .hyperparameters import Hyperparameters
 
 _FORBIDDEN = 1e8  # taken off the logit of an illegal action
 
