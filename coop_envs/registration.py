@@ -10,6 +10,7 @@ from .guards.checks import unknown
 GAME_MODULES: dict[str, str] = {}
 
 _FROSTY = "coop_envs.games.frosty_parade"
+_LEADER = "coop_envs.games.frosty_leader"
 _FAIRY = "coop_envs.games.fairy_garden"
 
 
@@ -35,6 +36,8 @@ def register_built_in_ids() -> None:
     register("FrostyParadeExpert-v0", _FROSTY, goal=7)
     register("FrostyParadeHidden-v0", _FROSTY, hidden_hands=True)
     register("FrostyParadeMini-v0", _FROSTY, kids=4, copies=1, wilds=1, goal=4)
+    register("FrostyParadeLeader-v0", _LEADER)
+    register("FrostyParadeSilent-v0", _LEADER, words=0, goal=3)
     register("FairyGarden-v0", _FAIRY)
     register(
         "FairyGardenMini-v0",

@@ -15,7 +15,9 @@ import coop_envs  # noqa: F401 (registers the ids)
 TESTS = Path(__file__).parent
 FROSTY, HIDDEN, FAIRY = "FrostyParade-v0", "FrostyParadeHidden-v0", "FairyGarden-v0"
 FROSTY_MINI, FAIRY_MINI = "FrostyParadeMini-v0", "FairyGardenMini-v0"
-IDS = [FROSTY, "FrostyParadeExpert-v0", HIDDEN, FROSTY_MINI, FAIRY, FAIRY_MINI]
+LEADER, SILENT = "FrostyParadeLeader-v0", "FrostyParadeSilent-v0"
+FIRST_IDS = [FROSTY, "FrostyParadeExpert-v0", HIDDEN, FROSTY_MINI, FAIRY, FAIRY_MINI]
+IDS = [*FIRST_IDS, LEADER, SILENT]
 TINY = "Ladder-v0"  # in tiny_game/, and registered only for the tests that take it as `env_id`
 INFO_KEYS = {"action_mask", "seat", "score", "is_success", "illegal_action"}
 
@@ -51,6 +53,12 @@ TASKS = [(env_id, {}) for env_id in IDS] + [
     (FROSTY, {"players": 3, "goal": 3, "kids": 3, "tiles": _TILES, "reward": "shaped"}),
     (HIDDEN, {"players": 4, "goal": 2, "kids": 3, "wilds": 0, "reward": "win"}),
     (HIDDEN, {"players": 3, "kids": 5, "copies": 5, "wilds": 5, "draw_after_discard": True}),
+    (LEADER, {"players": 3, "words": 8, "shuffle_words": True, "kids": 3, "reward": "shaped"}),
+    (
+        LEADER,
+        {"players": 4, "words": 1, "kids": 3, "goal": 3, "tiles": _TILES, "skip_forced": True},
+    ),
+    (SILENT, {"players": 3, "kids": 4, "wilds": 5, "one_deck": True, "draw_after_discard": True}),
     (FAIRY, {"players": 3, "colours": 3, "hand_limit": 3, "skip_forced": True}),
     (FAIRY, {"players": 4, "rainbows": 8, "wands": 8, "unicorns": 8, **_MOST}),
     (FAIRY, {"rainbows": 0, "wands": 0, "unicorns": 0, "reward": "win", **_FEWEST}),
@@ -59,7 +67,7 @@ TASKS = [(env_id, {}) for env_id in IDS] + [
 
 
 each_id = pytest.mark.parametrize("env_id", [*IDS, TINY])
-each_game = pytest.mark.parametrize("env_id", [FROSTY, FAIRY, TINY])
+each_game = pytest.mark.parametrize("env_id", [FROSTY, LEADER, FAIRY, TINY])
 
 
 def each_task(tasks=(*TASKS, (TINY, {}), (TINY, {"players": 3, "skip_forced": True}))):

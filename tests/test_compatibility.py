@@ -4,6 +4,7 @@ The files in `format1/` were written by version 0.1.0. Never regenerate them: mi
 """
 
 import importlib
+import inspect
 import json
 import pickle
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from playing import FAIRY, HIDDEN, IDS, same
+from playing import FAIRY, FIRST_IDS, HIDDEN, same
 from released_play import AGENT_CASES, agents_games, pickled_play
 
 from coop_agents import evaluate, train
@@ -39,7 +40,7 @@ def plays_on_as_stored(env, start, first_step, env_id):
     assert terminated and same(observation, observations[-1])
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize("env_id", FIRST_IDS)
 def test_observations_and_shaped_rewards_are_frozen(env_id):
     env = gym.make(env_id, reward="shaped", players=2 if "Mini" in env_id else 3)
     plays_on_as_stored(env, env.reset(seed=11), 0, env_id)
@@ -115,7 +116,7 @@ def test_an_old_import_path_leads_to_the_new_one(old):
     module, home = importlib.import_module(module), importlib.import_module(home)
     public = {own: own for own in vars(home) if not own.startswith("_")}
     for before, now in ({name: new} if name else public).items():
-        if f"{old}.{before}" not in MOVED:
+        if not inspect.ismodule(getattr(home, now)):
             assert getattr(module, before) is getattr(home, now)
 
 

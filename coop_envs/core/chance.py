@@ -63,11 +63,20 @@ def draw(cards: Record, chance: Record) -> int:
 
 
 @rule
-def scripted_choice(chance: Record, outcomes: int) -> int:
-    """The script's pick among equally likely outcomes."""
+def any_but(chance: Record, outcomes: int, barred: int) -> int:
+    """A random number below `outcomes` that is not `barred`, to be kept until `turn_up`."""
+    outcome = below(chance, outcomes - 1)
+    return outcome + int(outcome >= barred)
+
+
+@rule
+def turn_up(chance: Record, face_down: int, outcomes: int, barred: int) -> int:
+    """Reveal a number that `any_but` decided earlier. A script goes through all that it can be."""
+    if not chance.scripted:
+        return int(face_down)
     outcome = int(chance.script[chance.events])
-    _note_event(chance, outcome, 1 / outcomes, outcome == outcomes - 1)
-    return outcome
+    _note_event(chance, outcome, 1 / (outcomes - 1), outcome == outcomes - 2)
+    return outcome + int(outcome >= barred)
 
 
 @rule

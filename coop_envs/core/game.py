@@ -13,6 +13,7 @@ from .records import Field, Layout, Record, record
 
 PLAYING, WIN, LOSS = 0, 1, 2
 NOBODY = -1
+ALL_SEEING = -2  # in place of a viewer's seat: show all that is hidden but the piles' order
 MAX_ACTIONS = 128  # a mask fits two words
 
 
@@ -43,9 +44,6 @@ class Options(Protocol):
     @property
     def players(self) -> int: ...
 
-    @property
-    def hidden_hands(self) -> bool: ...
-
     def packed(self) -> Mapping[str, Any]:
         """The numbers and fixed-size arrays that the rules read as `options.name`."""
 
@@ -67,11 +65,11 @@ class Game:
 
     # Compiled with `@rule`. They take the state record, then the packed options.
     deal: Callable[[Record, Record], None]  # into a zeroed state
-    mark_legal: Callable[[Record, Record], None]  # sets `legal`, which starts all false
+    is_legal: Callable[[Record, Record, int], bool]  # in a game that is not over
     apply: Callable[[Record, Record, int], None]  # a legal action
     progress: Callable[[Record, Record], int]  # the shaped reward is its rise...
     progress_reward: float  # ...times this
-    observe: Callable[[Record, Record, int, bool, Record], None]  # seat, all hands?, zeroed view
+    observe: Callable[[Record, Record, int, bool, Record], None]  # seat, reveal?, zeroed view
     recall: Callable[[Record, Record, Record], bool]  # a view into a zeroed state, if one fits it
     resample: Callable[[Record, Record], None]  # deals afresh what the actor cannot see
 
@@ -80,8 +78,16 @@ class Game:
     write_position: Callable[[Record, Any], dict[str, Any]]
     read_position: Callable[[Record, Any, dict[str, Any]], None]  # into a zeroed state
     position_keys: tuple[tuple[str, ...], tuple[str, ...]]  # required, optional
-    render_text: Callable[[Record, Any, int], str]  # as this seat sees the table
+    render_text: Callable[[Record, Any, int], str]  # what this seat, or ALL_SEEING, sees
     render_picture: Callable[[Record, Any, int], np.ndarray]
+
+    # Optional: an action as another seat perceives it, where that differs from what was chosen.
+    action_as_seen: Callable[[Record, Any, int, int], int] | None = None  # action, seat
+
+    # Optional `@rule`s that only make the game faster.
+    mark_legal: Callable[[Record, Record], None] | None = None  # `is_legal` for all of `legal`
+    is_usual: Callable[[Record], bool] | None = None  # whether options have their usual values
+    make_usual: Callable[[Record], None] | None = None  # gives them those, as constants
 
     @property
     def actions(self) -> int:

@@ -15,4 +15,5 @@ def seat_after(seat: int, offset: int, players: int) -> int:
 @rule
 def offset_of(seat: int, viewer: int, players: int) -> int:
     """How many places after `viewer` a seat is."""
-    return (int(seat) + players - int(viewer)) % players
+    places = int(np.int64(seat) - np.int64(viewer))
+    return as_index(places + players if places < 0 else places)

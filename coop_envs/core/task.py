@@ -37,7 +37,6 @@ class Task:
         self.packed = _pack(
             {
                 **self.game_options.packed(),
-                "hidden_hands": self.game_options.hidden_hands,
                 "reward": REWARDS.index(self.reward),
                 "skip_forced": self.skip_forced,
                 "forfeit": self.game_options.lowest_shaped_return()

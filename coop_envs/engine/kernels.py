@@ -30,13 +30,30 @@ def _unsigned(start: int, stop: int) -> range:
     return range(np.uint64(start), np.uint64(stop))
 
 
+@rule
+def _has_two_seats(options: Record) -> bool:
+    return options.players == 2
+
+
+@rule
+def _give_two_seats(options: Record) -> None:
+    options.players = 2
+
+
 @functools.cache
 def steps_of(game: Game) -> SimpleNamespace:
     """What every game does in the same way round its own rules. Kernels inline these."""
     compiler = Compiler(game.name, game.module)
-    deal, mark_legal, apply = game.deal, game.mark_legal, game.apply
+    deal, is_legal, apply = game.deal, game.is_legal, game.apply
     progress, progress_reward = game.progress, game.progress_reward
     actions, state_bytes = game.actions, game.state.itemsize
+
+    @compiler.rule
+    def mark_each_legal(state: Record, options: Record) -> None:
+        for action in range(actions):
+            state.legal[action] = is_legal(state, options, action)
+
+    mark_legal = game.mark_legal or mark_each_legal
 
     @compiler.rule
     def refresh_legal(state: Record, options: Record) -> None:
@@ -109,6 +126,7 @@ def kernels_of(game: Game) -> SimpleNamespace:
     observe, resample = game.observe, game.resample
     action_count, view_bytes, scale = game.actions, game.layout.size, game.layout.scale
 
+    is_usual, make_usual = game.is_usual or _has_two_seats, game.make_usual or _give_two_seats
     usual_size = game.observation_size(game.options())
     widen = widener(scale[:usual_size])
 
@@ -127,9 +145,9 @@ def kernels_of(game: Game) -> SimpleNamespace:
 
     @compiler.subroutine
     def fill_usual_views(states: Array, options: Record, views: Array) -> None:
-        """Two seats with open hands, compiled apart so that the loops over seats unroll."""
+        """For the usual options, compiled apart so that the loops over seats unroll."""
         known = local_copy(options)
-        known.players, known.hidden_hands = 2, False
+        make_usual(known)
         fill_views(states, known, ACTOR, False, views, usual_size)
 
     @compiler.subroutine
@@ -146,8 +164,7 @@ def kernels_of(game: Game) -> SimpleNamespace:
     ) -> None:
         """Write the observations and masks of one block of games."""
         raw, size = views.view(np.int8), observations.shape[1]
-        is_usual = options.players == 2 and not options.hidden_hands and size == usual_size
-        if is_usual and seat == ACTOR and not reveal:
+        if is_usual(options) and size == usual_size and seat == ACTOR and not reveal:
             fill_usual_views(states[first:stop], options, views)
         else:
             fill_views(states[first:stop], options, seat, reveal, views, size)

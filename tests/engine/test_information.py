@@ -30,16 +30,18 @@ def scrambled(position, viewer, rng):
         return position
     first, second = position["decks"]
     piles = [first]
-    if position["options"]["hidden_hands"]:
+    if position["options"].get("hidden_hands"):
         piles += [hand for seat, hand in enumerate(position["hands"]) if seat != viewer]
     unseen = [card for pile in piles for card in pile]
     rng.shuffle(unseen)
     for pile in piles:
         pile[:] = [unseen.pop() for _ in pile]
     rng.shuffle(second)
-    later = position["tiles"][1:] + position.get("spare_tiles", [])
+    follows = "word" in position and viewer != position["completed"] % len(position["hands"])
+    seen = 0 if follows else 1
+    later = position["tiles"][seen:] + position.get("spare_tiles", [])
     rng.shuffle(later)
-    position["tiles"][1:] = [later.pop() for _ in position["tiles"][1:]]
+    position["tiles"][seen:] = [later.pop() for _ in position["tiles"][seen:]]
     return position | {"spare_tiles": later}
 
 
@@ -153,6 +155,8 @@ def test_options_do_not_change_the_shapes(env_id):
     usual = dealt(env_id)
     for other_id, options in TASKS:
         env = dealt(other_id, **options)
-        if env.game is usual.game and env.task.game_options.hidden_hands == (env_id == HIDDEN):
+        if env.game is usual.game and env.task.options.get("hidden_hands", False) == (
+            env_id == HIDDEN
+        ):
             assert env.observation_space == usual.observation_space
             assert env.action_space.n == (49 if env_id == FAIRY else 73)

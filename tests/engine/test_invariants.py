@@ -43,7 +43,9 @@ def cards(*piles):
 @unskipped("Frosty")
 def test_no_frosty_card_is_made_or_lost(env_id, options):
     for before, seat, action, now in transitions(dealt(env_id, **options)):
-        if action == 72:
+        if action > 72:
+            spent = []
+        elif action == 72:
             spent = before["hands"][seat]
         else:
             wild = action >= 12 if action < 24 else action // 6 % 2

@@ -3,6 +3,7 @@
 import copy
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,14 +13,16 @@ from playing import (
     FROSTY,
     FROSTY_POSITION,
     HIDDEN,
+    LEADER,
     at_position,
     dealt,
     each_game,
     play_out,
     positions,
+    random_action,
 )
 
-WRITTEN = {FROSTY: FROSTY_POSITION, FAIRY: FAIRY_POSITION}
+WRITTEN = {FROSTY: FROSTY_POSITION, LEADER: FROSTY_POSITION, FAIRY: FAIRY_POSITION}
 
 
 @pytest.mark.parametrize("env_id", WRITTEN)
@@ -72,12 +75,6 @@ def test_the_common_options_may_differ_from_those_it_was_saved_under():
     )
 
 
-def test_an_invitation_from_the_largest_hand_stays_within_the_observation_space():
-    change = {"hands": [[1, 1, 1, 1], [2]], "decks": [[1], []], "invite": {"helper": 1, "kid": 3}}
-    env = at_position(FROSTY, FROSTY_POSITION | change, draw_after_discard=True)
-    assert env.step(61)[0] in env.observation_space
-
-
 REFUSED = [
     (FROSTY, {"hands": [[1, 1, 1], [1, 1, 1]]}, "7 of card 1, but the box has 6"),
     (FROSTY, {"decks": [[], ["wild"] * 3]}, r"decks\[1\]: 3 of card wild"),
@@ -87,6 +84,11 @@ REFUSED = [
     (FROSTY, {"hands": [[1, 7], [2]]}, r"hands\[0\]\[1\]: unknown card 7"),
     (FROSTY, {"hands": [[1], [2, 2]], "invite": {"helper": 1, "kid": 2}}, "could answer"),
     (FROSTY, {"invite": {"helper": 0, "kid": 2}}, "cannot invite itself"),
+    (FROSTY, {"invite": {"helper": 1, "kid": 3}}, "seat 0 holds a full hand"),
+    (LEADER, {"word": 7}, "word .* 1 to 6"),
+    (LEADER, {"word": 1, "turn": 1}, "word must be null: the step is seat 1's, which leads"),
+    (LEADER, {"numberings": [[1, 2, 3, 4, 5, 6]] * 2}, "need shuffle_words"),
+    (FROSTY, {"word": 1}, "unknown key 'word'"),
     (FROSTY, {"parade": [1, 1, 3, 4, 5, 6]}, "parade .* once each"),
     (FROSTY, {"completed": 2}, "tiles must list the 3"),
     (FROSTY, {"completed": 5, "tiles": []}, "already over"),
@@ -147,8 +149,8 @@ def places(value):
                 yield from places(value[key])
 
 
-@pytest.mark.parametrize("env_id", [FROSTY, HIDDEN, FAIRY])
-def test_a_damaged_position_is_refused_or_plays_to_the_end(env_id):
+@pytest.mark.parametrize("env_id", [FROSTY, HIDDEN, LEADER, FAIRY])
+def test_a_damaged_position_is_refused_or_leads_only_to_positions_that_load(env_id):
     env = dealt(env_id, players=3)
     saved = [env.get_state() for _ in positions(env, games=1, every=3)]
 
@@ -168,7 +170,11 @@ def test_a_damaged_position_is_refused_or_plays_to_the_end(env_id):
             assert str(error).startswith("position") and env.get_state() == before
         else:
             assert observation in env.observation_space
-            assert play_out(env)[-1][0] in env.observation_space
+            rng, over = np.random.default_rng(place), False
+            while not over:
+                env.reset(options={"state": env.get_state()})
+                observation, _, over, _, _ = env.step(random_action(env.action_masks(), rng))
+                assert observation in env.observation_space
 
     check()
 

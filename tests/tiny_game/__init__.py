@@ -19,8 +19,6 @@ class Options:
     players: int = 2
     copies: int = 2
 
-    hidden_hands = False
-
     def __post_init__(self):
         object.__setattr__(self, "players", whole("players", self.players, 2, MAX_PLAYERS))
         object.__setattr__(self, "copies", whole("copies", self.copies, 1, MAX_COPIES))
@@ -75,7 +73,7 @@ GAME = Game(
     layout=rules.LAYOUT,
     observation_size=lambda options: rules.LAYOUT.size,
     deal=rules.deal,
-    mark_legal=rules.mark_legal,
+    is_legal=rules.is_legal,
     apply=rules.apply,
     progress=rules.progress,
     progress_reward=0.5,
@@ -92,7 +90,7 @@ GAME = Game(
 
 
 class Env(CardGameEnv):
-    state = GAME
+    game = GAME
 
 
 class VectorEnv(CardGameVectorEnv):

@@ -41,9 +41,8 @@ def deal(state, options):
 
 
 @rule
-def mark_legal(state, options):
-    state.legal[THROW] = True
-    state.legal[LAY] = state.hands[state.actor] > state.top
+def is_legal(state, options, action):
+    return action == THROW or state.hands[state.actor] > state.top
 
 
 @rule

@@ -6,7 +6,7 @@ from coop_envs.compiler.jit import rule
 from coop_envs.core.records import Record
 from coop_envs.games.frosty_parade.actions import DISCARD, answer_action, invite_action, move_action
 from coop_envs.games.frosty_parade.orders import MAX_KIDS, PAIRS
-from coop_envs.games.frosty_parade.rules import cards_left
+from coop_envs.games.frosty_parade.parade import cards_left
 from coop_envs.games.frosty_parade.state import NO_KID, WILD
 
 from .ranking import UNPLAYABLE, action_of, ranked

@@ -52,10 +52,6 @@ class Options:
             )
 
     @property
-    def hidden_hands(self) -> bool:
-        return False
-
-    @property
     def box(self) -> list[int]:
         """How many there are of each Garden card."""
         fairies = [self.fairies * (colour < self.colours) for colour in range(MAX_COLOURS)]

@@ -78,7 +78,7 @@ def _bed(
         if slot < snow:
             _snowflake(canvas, x_slot, y + 90, 8, WHITE)
     danger = snow >= options.freeze_at - 1
-    words = "frozen!" if frozen else f"snow {snow} of {options.freeze_at}{'!' * danger}"
+    words = "frozen!" if frozen else f"snow {snow} of {options.freeze_at}{'!' if danger else ''}"
     canvas.text(x, y + 116, words, 13, RED if danger else MUTED, bold=danger)
 
 

@@ -1,9 +1,6 @@
-"""Fairy Garden's rules, as in seeds/fairy-garden.md."""
-
-import numpy as np
+"""Fairy Garden's rules. The numbers are those of the rule sheet, seeds/fairy-garden.md."""
 
 from ...compiler.jit import rule
-from ...compiler.rows import ROW, put, row
 from ...core.chance import draw, shuffle_pile
 from ...core.game import LOSS, WIN
 from ...core.records import Record
@@ -14,27 +11,74 @@ from .actions import (
     PASS,
     SET_SIZE,
     USE_WAND,
-    collect_action,
     collect_parts,
-    give_action,
     give_parts,
 )
-from .options import HAND_KINDS, MAX_COLOURS, MAX_PLAYERS, RAINBOW, UNICORN, WAND, WINTER
+from .options import HAND_KINDS, MAX_PLAYERS, RAINBOW, UNICORN, WAND, WINTER
 from .state import ACTING, DISCARDING, SNOWED_IN
 
-RAINBOWS_USED = np.arange(ROW, dtype=np.int8)
-FAIRIES_USED = SET_SIZE - RAINBOWS_USED
 WIN_PROGRESS = 4  # a win counts as this many more jewels in the shaped reward
+
+
+# What is legal.
+
+
+@rule
+def is_legal(state: Record, options: Record, action: int) -> bool:
+    if state.phase == SNOWED_IN:  # rule 7
+        return action == PASS
+    if state.phase == DISCARDING:  # rule 12
+        return action >= DISCARD and state.hands[state.actor, action - DISCARD] > 0
+    if action == PASS:  # rule 8
+        return True
+    if action < USE_WAND:
+        colour, rainbows = collect_parts(action)
+        return can_collect(state, options, colour, rainbows)
+    if action < GIVE:
+        return can_use_wand(state, action - USE_WAND)
+    if action < DISCARD:
+        offset, card = give_parts(action)
+        return can_give(state, options, offset, card)
+    return False
+
+
+@rule
+def can_collect(state: Record, options: Record, colour: int, rainbows: int) -> bool:
+    """Rule 9: three fairies from one's own hand, Rainbows included, for a jewel not yet taken."""
+    if colour >= options.colours or state.jewels[colour]:
+        return False
+    hand = state.hands[state.actor]
+    return hand[RAINBOW] >= rainbows and hand[colour] >= SET_SIZE - rainbows
+
+
+@rule
+def can_use_wand(state: Record, colour: int) -> bool:
+    """Rule 10: the flower must have snow, and somebody must hold its fairy or a Rainbow."""
+    fairy_shown = held_by_anyone(state, colour) > 0 or held_by_anyone(state, RAINBOW) > 0
+    return state.hands[state.actor, WAND] > 0 and state.snow[colour] > 0 and fairy_shown
+
+
+@rule
+def can_give(state: Record, options: Record, offset: int, card: int) -> bool:
+    """Rule 11: a Unicorn pays for passing one more card, which may be a second Unicorn."""
+    hand = state.hands[state.actor]
+    has_both = hand[UNICORN] > 1 if card == UNICORN else hand[UNICORN] > 0 and hand[card] > 0
+    return has_both and offset < options.players
+
+
+# Playing.
 
 
 @rule
 def deal(state: Record, options: Record) -> None:
+    """Rules 1 to 4."""
     renew_storm(state, options)
     begin_turn(state, options)  # which finds the Garden pile empty, and shuffles it
 
 
 @rule
 def renew_deck(state: Record, options: Record) -> None:
+    """Rule 6: all the cards that nobody holds."""
     for card in range(HAND_KINDS):
         state.deck.counts[card] = options.box[card] - held_by_anyone(state, card)
     state.deck.counts[WINTER] = options.winters
@@ -50,6 +94,7 @@ def renew_storm(state: Record, options: Record) -> None:
 
 @rule
 def begin_turn(state: Record, options: Record) -> None:
+    """Rules 6 to 8: draw a card, and either keep it or let Mr. Winter's snow fall."""
     if state.deck.height == 0:
         renew_deck(state, options)
     card = draw(state.deck, state.chance)
@@ -67,42 +112,21 @@ def begin_turn(state: Record, options: Record) -> None:
 
 
 @rule
-def mark_legal(state: Record, options: Record) -> None:
-    """Each condition is a row: true or false for each card, colour or number of Rainbows."""
-    legal, hand = state.legal, state.hands[state.actor]
-    holds = row(hand) > 0
-    put(legal, DISCARD, holds & (state.phase == DISCARDING), HAND_KINDS)
-    legal[PASS] = state.phase != DISCARDING
-    acting = state.phase == ACTING  # a branch on this could not be predicted
-    has_rainbows = (hand[RAINBOW] >= row(RAINBOWS_USED)) & acting
-    has_wand, unicorns = acting & (hand[WAND] > 0), acting * hand[UNICORN]
-    for colour in range(options.colours):
-        has_set = has_rainbows & (hand[colour] >= row(FAIRIES_USED))
-        put(legal, collect_action(colour, 0), has_set & (state.jewels[colour] == 0), SET_SIZE + 1)
-    on_table = row(state.hands[0]) + row(state.hands[1]) + row(state.hands[2]) + row(state.hands[3])
-    fairy_shown = (on_table > 0) | (held_by_anyone(state, RAINBOW) > 0)
-    put(legal, USE_WAND, fairy_shown & (row(state.snow) > 0) & has_wand, MAX_COLOURS)
-    for offset in range(1, options.players):
-        put(legal, give_action(offset, 0), holds & (unicorns > 0), UNICORN)
-        legal[give_action(offset, UNICORN)] = unicorns > 1
-
-
-@rule
 def apply(state: Record, options: Record, action: int) -> None:
     player = state.actor
     if action == PASS:
         pass
-    elif action >= DISCARD:
+    elif action >= DISCARD:  # rule 12
         add_cards(state, player, action - DISCARD, -1)
-    elif action >= GIVE:
+    elif action >= GIVE:  # rule 11
         offset, card = give_parts(action)
         add_cards(state, player, UNICORN, -1)
         add_cards(state, player, card, -1)
         add_cards(state, seat_after(player, offset, options.players), card, 1)
-    elif action >= USE_WAND:
+    elif action >= USE_WAND:  # rule 10
         add_cards(state, player, WAND, -1)
         state.snow[action - USE_WAND] -= 1
-    else:
+    else:  # rule 9
         colour, rainbows = collect_parts(action)
         add_cards(state, player, RAINBOW, -rainbows)
         add_cards(state, player, colour, rainbows - SET_SIZE)
@@ -111,6 +135,13 @@ def apply(state: Record, options: Record, action: int) -> None:
         if state.score == options.colours:
             state.outcome = WIN
             return
+    end_turn(state, options)
+
+
+@rule
+def end_turn(state: Record, options: Record) -> None:
+    """Rule 12: a hand over the limit is cut down first, though not after Mr. Winter (rule 7)."""
+    player = state.actor
     if (state.phase != SNOWED_IN) & (state.hand_sizes[player] > options.hand_limit):
         state.phase = DISCARDING
     else:

@@ -6,7 +6,7 @@ from ...apis.env import CardGameEnv
 from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
 from ...core.records import Record
-from . import actions, observation, position, rules, text
+from . import actions, fast, observation, position, rules, text
 from .options import PROGRESS_REWARD, Options
 from .state import STATE
 
@@ -26,7 +26,7 @@ GAME = Game(
     layout=observation.LAYOUT,
     observation_size=observation.size,
     deal=rules.deal,
-    mark_legal=rules.mark_legal,
+    is_legal=rules.is_legal,
     apply=rules.apply,
     progress=rules.progress,
     progress_reward=PROGRESS_REWARD,
@@ -39,12 +39,32 @@ GAME = Game(
     position_keys=position.KEYS,
     render_text=text.describe,
     render_picture=_picture,
+    mark_legal=fast.mark_legal,
+    is_usual=fast.is_usual,
+    make_usual=fast.make_usual,
 )
 
 
 class Env(CardGameEnv):
-    state = GAME
+    """One game of Frosty Parade. It also takes the arguments that `CardGameEnv` lists.
+
+    Args:
+        players: 2 to 4.
+        difficulty: "easy", "medium" or "hard", for a goal of 3, 4 or 5 tiles.
+        goal: The tiles to complete, 1 to 10, in place of `difficulty`.
+        tiles: The orders of the kids to shuffle as tiles. Without them, tiles are random.
+        kids: 3 to 6.
+        copies: The cards for each kid in each deck, 1 to 5.
+        wilds: The wilds in each deck, 0 to 5.
+        draw_after_discard: Whether a discard is followed by the usual draw too.
+        hidden_hands: Whether other seats' cards are face down. It implies `one_deck`.
+        one_deck: Whether both decks are shuffled together.
+    """
+
+    game = GAME
 
 
 class VectorEnv(CardGameVectorEnv):
+    """A batch, with the arguments of `Env` and those that `CardGameVectorEnv` lists."""
+
     single = Env

@@ -32,7 +32,7 @@ def answer_action(position: int, wild: int) -> int:
 
 
 # The same numbering, from action to meaning.
-POSITION, USES_WILD, BACKWARD, OFFSET = np.zeros((4, ACTIONS), np.uint8)
+POSITION, USES_WILD, BACKWARD, OFFSET, NEIGHBOUR = np.zeros((5, ACTIONS), np.uint8)
 for _position in range(MAX_KIDS):
     for _wild in (0, 1):
         _moves = [move_action(_position, backward, _wild) for backward in (0, 1)]
@@ -40,6 +40,7 @@ for _position in range(MAX_KIDS):
         _all = [*_moves, *_invites, answer_action(_position, _wild)]
         POSITION[_all], USES_WILD[_all] = _position, _wild
         BACKWARD[_moves], OFFSET[_invites] = (0, 1), (1, 2, 3)
+        NEIGHBOUR[_moves] = max(_position - 1, 0), _position + 1
 
 
 def name(state: Record, options: Options, action: int) -> str:

@@ -3,19 +3,20 @@
 import numpy as np
 
 from ...compiler.jit import as_index, rule
-from ...compiler.rows import ROW, copy_into, put, row
+from ...compiler.rows import copy_into, put, row
 from ...core.game import LOSS, WIN
 from ...core.records import Layout, Part, Record
 from ...core.seating import offset_of, seat_after
+from .fast import by_position
 from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES, Options
 from .orders import GAIN, MAX_KIDS, MOST_NEEDED, NEEDED, NUMBER, ORDERS, PAIRS
-from .rules import POSITIONS, by_position, cards_left, position_of, show_tile
+from .parade import cards_left, line_up, position_of, show_tile
 from .state import CARD_KINDS, MAX_CARDS, NO_KID, NO_TURN, SWAPPED, WILD
 
-_MAX_HAND = 5  # play reaches 4; a written position may have an inviter with a full hand
+_MAX_HAND = 5  # play reaches 4, but the released observation space says 5
 _TURN_KINDS = 4
 
-LAYOUT = Layout(
+PARTS = (
     Part("goes_to", (MAX_KIDS, MAX_KIDS)),
     Part("gains", (len(PAIRS),), low=-2, high=2, scale=1 / 2),
     Part("cards_needed", high=MOST_NEEDED, scale=1 / 4),
@@ -33,6 +34,7 @@ LAYOUT = Layout(
     Part("recent_wilds", (MAX_PLAYERS, 2)),
     Part("recent_helper", (MAX_PLAYERS, MAX_PLAYERS - 1)),
 )
+LAYOUT = Layout(*PARTS)
 
 
 def size(options: Options) -> int:
@@ -41,12 +43,24 @@ def size(options: Options) -> int:
 
 @rule
 def observe(state: Record, options: Record, seat: int, reveal: bool, view: Record) -> None:
-    players = options.players
+    observe_tile(state, view)
+    observe_cards(state, options, seat, reveal, view)
+    if options.hidden_hands:
+        observe_last_turns(state, options.players, seat, view)
+
+
+@rule
+def observe_tile(state: Record, view: Record) -> None:
     order = state.disorder
     for position in range(MAX_KIDS):
         view.goes_to[position, as_index(ORDERS[order, position])] = 1
     copy_into(view.gains, GAIN[order])
     view.cards_needed = NEEDED[order]
+
+
+@rule
+def observe_cards(state: Record, options: Record, seat: int, reveal: bool, view: Record) -> None:
+    players = options.players
     view.cards_left = cards_left(state)
     view.tiles_to_go = options.goal - state.score
     put(view.invited, 0, row(state.parade) == state.invited_kid, MAX_KIDS)
@@ -62,10 +76,16 @@ def observe(state: Record, options: Record, seat: int, reveal: bool, view: Recor
         if offset > 0:
             view.turn[offset - 1] = other == state.turn
             view.actor[offset - 1] = other == state.actor
-        if options.hidden_hands and state.turn_kind[other] != NO_TURN:
-            _observe_last_turn(state, players, other, offset, view)
     put(view.decks[0], 0, unseen, CARD_KINDS)
     put(view.decks[1], 0, by_position(state, state.second_deck.counts), CARD_KINDS)
+
+
+@rule
+def observe_last_turns(state: Record, players: int, viewer: int, view: Record) -> None:
+    for offset in range(players):
+        seat = seat_after(viewer, offset, players)
+        if state.turn_kind[seat] != NO_TURN:
+            _observe_last_turn(state, players, seat, offset, view)
 
 
 @rule
@@ -80,7 +100,7 @@ def _observe_last_turn(state: Record, players: int, seat: int, offset: int, view
 
 
 @rule
-def _marked(flags: np.ndarray) -> int:
+def marked(flags: np.ndarray) -> int:
     """Which of some flags is set; -1 if none is."""
     found = -1
     for index in range(len(flags)):
@@ -93,16 +113,16 @@ def _marked(flags: np.ndarray) -> int:
 def recall(state: Record, options: Record, view: Record) -> bool:
     """The viewer becomes seat 0, and each kid is named after the position it stands at."""
     players = options.players
-    put(state.parade, 0, row(POSITIONS), ROW)
+    line_up(state)
     digits = 0
     for place in range(MAX_KIDS - 1):
-        digits = MAX_KIDS * digits + max(_marked(view.goes_to[:, place]), 0)
+        digits = MAX_KIDS * digits + max(marked(view.goes_to[:, place]), 0)
     state.score = options.goal - view.tiles_to_go
     if view.tiles_to_go == 0 or view.cards_left == 0:
         state.outcome = WIN if view.tiles_to_go == 0 else LOSS
         return True
-    state.turn, state.actor = _marked(view.turn) + 1, _marked(view.actor) + 1
-    state.invited_kid = _marked(view.invited)
+    state.turn, state.actor = marked(view.turn) + 1, marked(view.actor) + 1
+    state.invited_kid = marked(view.invited)
     if state.score < 0 or max(state.turn, state.actor) >= players:
         return False
     state.tiles[state.score] = NUMBER[digits]
@@ -110,16 +130,16 @@ def recall(state: Record, options: Record, view: Record) -> bool:
     for offset in range(players):
         state.hand_sizes[offset] = view.hand_sizes[offset]
         if options.hidden_hands:
-            _recall_last_turn(state, players, offset, view)
+            recall_last_turn(state, players, offset, view)
     return _recall_cards(state, options, view) and state.hand_sizes[state.actor] > 0
 
 
 @rule
-def _recall_last_turn(state: Record, players: int, seat: int, view: Record) -> None:
-    state.turn_kind[seat] = _marked(view.recent_kind[seat]) + 1
-    state.turn_helper[seat] = (seat + _marked(view.recent_helper[seat]) + 1) % players
+def recall_last_turn(state: Record, players: int, seat: int, view: Record) -> None:
+    state.turn_kind[seat] = marked(view.recent_kind[seat]) + 1
+    state.turn_helper[seat] = (seat + marked(view.recent_helper[seat]) + 1) % players
     for which in range(2):
-        state.turn_kids[seat, which] = _marked(view.recent_kids[seat, which])
+        state.turn_kids[seat, which] = marked(view.recent_kids[seat, which])
         state.turn_wilds[seat, which] = view.recent_wilds[seat, which]
 
 

@@ -81,13 +81,17 @@ class Options:
         return 3 if self.players == 2 else 2
 
     @property
+    def largest_hand(self) -> int:
+        return self.hand_size + self.draw_after_discard
+
+    @property
     def cards(self) -> int:
         return 2 * (self.kids * self.copies + self.wilds)
 
     def packed(self) -> dict[str, Any]:
         given = [number_of([kid - 1 for kid in tile]) for tile in self.tiles or ()]
         plain = ("players", "goal", "kids", "copies", "wilds", "hand_size")
-        flags = ("draw_after_discard", "one_deck")
+        flags = ("draw_after_discard", "hidden_hands", "one_deck")
         return {name: getattr(self, name) for name in plain + flags} | {
             "given_tiles": len(given),
             "tiles": np.array(given + [0] * (MAX_TILES - len(given)), np.int16),

@@ -35,44 +35,69 @@ _TILE_Y, _KID_Y = HEADER + 40, HEADER + 158
 
 
 def draw(state: Record, options: Options, viewer: int) -> np.ndarray:
+    return with_captions(state, options, viewer, text.captions_of(state, options))
+
+
+def with_captions(
+    state: Record, options: Options, viewer: int, captions: text.Captions
+) -> np.ndarray:
     seats_top = HEADER + _SCENE + 8
     decks_top = seats_top + options.players * SEAT_ROW
     canvas = Canvas(decks_top + _DECKS + FOOTER)
-    canvas.header("Frosty Parade", text.score(state, options))
+    canvas.header(captions.title, text.score(state, options))
     for tile in range(options.goal):
         x, done = WIDTH - 212 - 24 * (options.goal - 1 - tile), tile < state.score
         canvas.star(
             x, HEADER / 2 + 1, 11 if done else 7, GOLD if done else FAINT, INK if done else None
         )
-    _scene(canvas, state, options)
+    _scene(canvas, state, options, captions)
     for seat in range(options.players):
         _seat(canvas, state, options, seat, viewer, seats_top + seat * SEAT_ROW)
+    if captions.leader != NOBODY:
+        _leaders_marks(canvas, seats_top + captions.leader * SEAT_ROW, captions.word)
     _decks(canvas, state, options, viewer, decks_top)
-    canvas.footer(state.outcome, text.status(state, options), text.last_action(state, options))
+    canvas.footer(state.outcome, captions.status, captions.last_action)
     return canvas.pixels()
 
 
-def _scene(canvas: Canvas, state: Record, options: Options) -> None:
+def _leaders_marks(canvas: Canvas, top: int, word: str) -> None:
+    """A crown on the leader's strip, and what the leader has said in a bubble."""
+    x, y = 70, top + 11
+    crown = [(-10, 7), (-12, -5), (-5, 0), (0, -7), (5, 0), (12, -5), (10, 7)]
+    canvas.shape([(x + across, y + down) for across, down in crown], GOLD, INK)
+    canvas.text(x, top + 49, "leads", 12, MUTED)
+    if word:
+        canvas.box(WIDTH - 116, top + 4, 92, 24, _BACK, radius=12)
+        canvas.text(WIDTH - 70, top + 16, word, 14, WHITE, bold=True)
+
+
+def _scene(canvas: Canvas, state: Record, options: Options, captions: text.Captions) -> None:
     width = WIDTH - 2 * MARGIN
     canvas.box(MARGIN, HEADER, width, _SCENE, _SKY, radius=12)
     canvas.box(MARGIN, HEADER + _SCENE - 60, width, 60, WHITE, radius=12)
     canvas.box(MARGIN + 10, _TILE_Y - 30, width - 20, 60, CREAM, GOLD)
     canvas.text(84, _TILE_Y - 9, "Tile", 17, bold=True)
-    canvas.text(84, _TILE_Y + 11, "the order to make", 12, MUTED)
+    canvas.text(
+        84, _TILE_Y + 11, "the order to make" if captions.shows_tile else "face down", 12, MUTED
+    )
     _snowman(canvas, 84, _KID_Y)
     canvas.text(84, _KID_Y + 62, "Frosty leads", 12, MUTED)
     step = 540 / options.kids
     places = {int(state.parade[p]): 150 + step * (p + 0.5) for p in range(options.kids)}
     for position, (kid, x) in enumerate(places.items()):
         wanted = int(ORDERS[state.tile, position])
-        _badge(canvas, x, _TILE_Y, wanted, 20)
-        if kid == wanted:
+        if captions.shows_tile:
+            _badge(canvas, x, _TILE_Y, wanted, 20)
+        else:
+            canvas.disc(x, _TILE_Y, 20, _BACK, INK)
+            canvas.text(x, _TILE_Y, "?", 24, WHITE, bold=True)
+        if captions.shows_tile and kid == wanted:
             x_tick, y_tick = x + 19, _TILE_Y + 14
             canvas.disc(x_tick, y_tick, 10, GREEN, WHITE)
             tick = [(x_tick - 4.5, y_tick), (x_tick - 1, y_tick + 4), (x_tick + 4.5, y_tick - 4)]
             canvas.line(tick, WHITE, 2)
         _kid(canvas, x, _KID_Y, kid)
-    player = text.last_player(state, options)
+    player = captions.last_player
     if state.invited_kid != NO_KID:
         x = places[state.invited_kid]
         canvas.box(x - 42, _KID_Y + 50, 84, 22, GOLD, INK, radius=11)

@@ -10,7 +10,7 @@ from ...core.records import Record
 from ...guards.checks import flag, tidy, typed_list, typed_mapping, typed_name, typed_whole
 from .options import MAX_TILES, Options
 from .orders import ORDERS, number_of
-from .rules import show_tile
+from .parade import show_tile
 from .state import DISCARDED, NO_KID, NO_TURN, SWAPPED, WILD
 
 KEYS = (
@@ -126,7 +126,7 @@ def _read_cards(state: Record, options: Options, data: dict[str, Any]) -> None:
                 )
 
     hands, decks = piles("hands", options.players), piles("decks", 2)
-    largest = options.hand_size + options.draw_after_discard
+    largest = options.largest_hand
     for seat, hand in enumerate(hands):
         if len(hand) > largest:
             raise ValueError(f"hands[{seat}] has {len(hand)} cards; a hand holds at most {largest}")
@@ -153,6 +153,10 @@ def _read_invite(state: Record, options: Options, value: Any) -> None:
     invite = typed_mapping("invite", value, ("helper", "kid"))
     helper = state.actor = _read_helper(options, "invite.helper", invite["helper"], state.turn)
     kid = state.invited_kid = typed_whole("invite.kid", invite["kid"], 1, options.kids) - 1
+    if state.hand_sizes[state.turn] == options.largest_hand:
+        raise ValueError(
+            f"invite: seat {state.turn} holds a full hand; leave out the card that it invited with"
+        )
     if state.hand_sizes[helper] <= (0 if options.hidden_hands else state.hands[helper, kid]):
         raise ValueError(f"invite: seat {helper} holds no card with which it could answer")
 

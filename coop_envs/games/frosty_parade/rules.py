@@ -1,49 +1,84 @@
-"""Frosty Parade's rules, as in seeds/frosty-parade.md."""
+"""Frosty Parade's rules. The numbers are those of the rule sheet, seeds/frosty-parade.md."""
 
-from typing import Any
-
-import numpy as np
-
-from ...compiler.jit import as_index, rule
-from ...compiler.rows import ROW, pick, put, row
-from ...core.chance import draw, scripted_choice, shuffle, shuffle_pile
+from ...compiler.jit import rule
+from ...core.chance import any_but, draw, shuffle, shuffle_pile, turn_up
 from ...core.game import LOSS, WIN
 from ...core.records import Record
-from ...core.rng import below
 from ...core.seating import seat_after
-from .actions import (
-    ANSWER,
-    BACKWARD,
-    DISCARD,
-    INVITE,
-    OFFSET,
-    POSITION,
-    USES_WILD,
-    answer_action,
-    invite_action,
-    move_action,
+from .actions import ANSWER, BACKWARD, DISCARD, INVITE, NEIGHBOUR, OFFSET, POSITION, USES_WILD
+from .orders import ORDER_COUNT
+from .parade import (
+    IN_ORDER,
+    STARTING_ORDER,
+    cards_left,
+    cards_needed,
+    line_up,
+    note_turn,
+    position_of,
+    show_tile,
+    trade_places,
 )
-from .options import MAX_PLAYERS
-from .orders import AFTER_TRADE, MAX_KIDS, NEEDED, NUMBER, ORDER_COUNT, PLACE
 from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, SWAPPED, WILD
 
-STARTING_ORDER = IN_ORDER = 0
 WIN_PROGRESS = 5  # a win counts as this many cards in the shaped reward
-POSITIONS = np.arange(ROW, dtype=np.int8)
+
+
+# What is legal.
+
+
+@rule
+def is_legal(state: Record, options: Record, action: int) -> bool:
+    """Rules 6 to 10: a player moves, invites or discards, and an invited seat answers."""
+    invited = state.invited_kid != NO_KID
+    if action == DISCARD:
+        return not invited
+    position, wild = int(POSITION[action]), int(USES_WILD[action])
+    if position >= options.kids:
+        return False
+    kid = int(state.parade[position])
+    if state.hands[state.actor, WILD if wild else kid] == 0:
+        return False
+    if action < INVITE:
+        return not invited and can_move(options, position, int(BACKWARD[action]))
+    if action < ANSWER:
+        return not invited and can_invite(state, options, int(OFFSET[action]), kid)
+    return invited and can_answer(state, kid, wild)
+
+
+@rule
+def can_move(options: Record, position: int, backward: int) -> bool:
+    """Rule 6: nobody leaves either end of the line."""
+    return position < options.kids - 1 if backward else position > 0
+
+
+@rule
+def can_invite(state: Record, options: Record, offset: int, kid: int) -> bool:
+    """Rule 7: the helper must hold a wild or another kid's card. Rule 16: any hidden card."""
+    if offset >= options.players:
+        return False
+    helper = seat_after(state.actor, offset, options.players)
+    if options.hidden_hands:
+        return state.hand_sizes[helper] > 0
+    return state.hand_sizes[helper] > state.hands[helper, kid]
+
+
+@rule
+def can_answer(state: Record, kid: int, wild: int) -> bool:
+    """Rule 8: the kids must differ. Rule 16: unless the helper holds no other card."""
+    if kid != state.invited_kid:
+        return True
+    return not wild and state.hands[state.actor, kid] == state.hand_sizes[state.actor]
+
+
+# Setting up.
 
 
 @rule
 def deal(state: Record, options: Record) -> None:
-    put(state.parade, 0, row(POSITIONS), ROW)
+    """Rules 1 to 5."""
+    line_up(state)
     state.invited_kid = NO_KID
-    in_first, in_second = (2, 0) if options.one_deck else (1, 1)
-    for kid in range(options.kids):
-        state.first_deck.counts[kid] = in_first * options.copies
-        state.second_deck.counts[kid] = in_second * options.copies
-    state.first_deck.counts[WILD] = in_first * options.wilds
-    state.second_deck.counts[WILD] = in_second * options.wilds
-    shuffle_pile(state.first_deck, state.chance)
-    shuffle_pile(state.second_deck, state.chance)
+    shuffle_decks(state, options)
     state.given_tiles = options.given_tiles
     for index in range(options.given_tiles):
         state.tiles[index] = options.tiles[index]
@@ -55,8 +90,21 @@ def deal(state: Record, options: Record) -> None:
 
 
 @rule
+def shuffle_decks(state: Record, options: Record) -> None:
+    """Rule 2: two decks that are alike. Rule 17: or both in one."""
+    in_first, in_second = (2, 0) if options.one_deck else (1, 1)
+    for kid in range(options.kids):
+        state.first_deck.counts[kid] = in_first * options.copies
+        state.second_deck.counts[kid] = in_second * options.copies
+    state.first_deck.counts[WILD] = in_first * options.wilds
+    state.second_deck.counts[WILD] = in_second * options.wilds
+    shuffle_pile(state.first_deck, state.chance)
+    shuffle_pile(state.second_deck, state.chance)
+
+
+@rule
 def shuffle_tiles(state: Record, options: Record, first: int) -> None:
-    """Decide the tiles from number `first` on: the given ones in any order, or else random ones."""
+    """Rule 3, for the tiles from number `first` on: the given ones in any order, or random ones."""
     tiles = state.tiles
     for index in range(first, state.given_tiles):  # sorted first, to forget their present order
         for other in range(index + 1, state.given_tiles):
@@ -65,29 +113,77 @@ def shuffle_tiles(state: Record, options: Record, first: int) -> None:
     shuffle(tiles, first, state.given_tiles, state.chance)
     for index in range(max(first, state.given_tiles), options.goal):
         previous = tiles[index - 1] if index > 0 else STARTING_ORDER
-        order = below(state.chance, ORDER_COUNT[options.kids] - 1)
-        tiles[index] = order + (order >= previous)
+        tiles[index] = any_but(state.chance, ORDER_COUNT[options.kids], previous)
 
 
 @rule
 def turn_up_tile(state: Record, options: Record) -> None:
-    if state.chance.scripted:
-        order = scripted_choice(state.chance, ORDER_COUNT[options.kids] - 1)
-        show_tile(state, order + int(order >= state.tile))
-    else:
-        show_tile(state, int(state.tiles[state.score]))
+    face_down = state.tiles[state.score]
+    show_tile(state, turn_up(state.chance, face_down, ORDER_COUNT[options.kids], state.tile))
+
+
+# Playing.
 
 
 @rule
-def show_tile(state: Record, tile: int) -> None:
-    digits = 0
-    for position in range(MAX_KIDS - 1):
-        digits = MAX_KIDS * digits + int(PLACE[tile, state.parade[position]])
-    state.tile, state.disorder = tile, NUMBER[digits]
+def apply(state: Record, options: Record, action: int) -> None:
+    if action == DISCARD:
+        discard(state, options)
+        end_turn(state, options)
+        return
+    kid, wild = state.parade[POSITION[action]], int(USES_WILD[action])
+    state.hands[state.actor, WILD if wild else kid] -= 1
+    state.hand_sizes[state.actor] -= 1
+    if action < INVITE:
+        move(state, action, kid, wild)
+    elif action < ANSWER:
+        invite(state, options, action, kid, wild)
+        return
+    else:
+        answer(state, action, kid, wild)
+    end_turn(state, options)
+
+
+@rule
+def move(state: Record, action: int, kid: int, wild: int) -> None:
+    """Rules 6 and 11: the kid trades places with its neighbour, and the player draws."""
+    note_turn(state, MOVED_FORWARD + BACKWARD[action], kid, wild, state.parade[NEIGHBOUR[action]])
+    trade_places(state, POSITION[action], NEIGHBOUR[action])
+    draw_card(state, state.turn)
+
+
+@rule
+def invite(state: Record, options: Record, action: int, kid: int, wild: int) -> None:
+    """Rule 7: the helper acts next."""
+    state.invited_kid = kid
+    state.actor = seat_after(state.turn, OFFSET[action], options.players)
+    note_turn(state, SWAPPED, kid, wild, NO_KID)
+
+
+@rule
+def answer(state: Record, action: int, kid: int, wild: int) -> None:
+    """Rules 8 and 11: the two kids trade places. The player draws, and then the helper."""
+    trade_places(state, POSITION[action], position_of(state, state.invited_kid))
+    state.invited_kid = NO_KID
+    state.turn_kids[state.turn, 1], state.turn_wilds[state.turn, 1] = kid, wild
+    draw_card(state, state.turn)
+    draw_card(state, state.actor)
+
+
+@rule
+def discard(state: Record, options: Record) -> None:
+    """Rule 9: the whole hand goes, and a new one is drawn."""
+    note_turn(state, DISCARDED, NO_KID, 0, NO_KID)
+    for card in range(CARD_KINDS):
+        state.hands[state.turn, card] = 0
+    state.hand_sizes[state.turn] = 0
+    for _ in range(options.hand_size + options.draw_after_discard):
+        draw_card(state, state.turn)
 
 
 @rule
 def draw_card(state: Record, seat: int) -> None:
+    """Rules 2 and 11: from the first deck, then the second, then not at all."""
     if state.first_deck.height > 0:
         card = draw(state.first_deck, state.chance)
     elif state.second_deck.height > 0:
@@ -99,135 +195,24 @@ def draw_card(state: Record, seat: int) -> None:
 
 
 @rule
-def by_position(state: Record, counts: np.ndarray) -> Any:
-    """Counts of cards as a row: of the kid at each position, and then of wilds."""
-    return pick(row(counts), row(state.parade))
-
-
-@rule
-def mark_legal(state: Record, options: Record) -> None:
-    """Each condition is a row, true or false for each position."""
-    legal, actor, position = state.legal, state.actor, row(POSITIONS)
-    held = by_position(state, state.hands[actor])
-    has_card = held > 0
-    has_wild = (position < options.kids) & (state.hands[actor, WILD] > 0)
-    # Both cases are worked out, which is quicker than a branch that cannot be predicted.
-    answering, on_turn = state.invited_kid != NO_KID, state.invited_kid == NO_KID
-    differs = row(state.parade) != state.invited_kid
-    has_no_other = held == state.hand_sizes[actor]
-    put(legal, answer_action(0, 0), has_card & answering & (differs | has_no_other), MAX_KIDS)
-    put(legal, answer_action(0, 1), has_wild & answering & differs, MAX_KIDS)
-    has_card, has_wild = has_card & on_turn, has_wild & on_turn
-    legal[DISCARD] = on_turn
-    room_in_front, room_behind = position > 0, position < options.kids - 1
-    put(legal, move_action(0, 0, 0), has_card & room_in_front, MAX_KIDS)
-    put(legal, move_action(0, 1, 0), has_card & room_behind, MAX_KIDS)
-    put(legal, move_action(0, 0, 1), has_wild & room_in_front, MAX_KIDS)
-    put(legal, move_action(0, 1, 1), has_wild & room_behind, MAX_KIDS)
-    for offset in range(1, options.players):
-        helper = seat_after(actor, offset, options.players)
-        # With hidden hands any card will do, so that the mask gives nothing away.
-        useless = by_position(state, state.hands[helper]) * (not options.hidden_hands)
-        can_answer = useless < state.hand_sizes[helper]
-        put(legal, invite_action(0, offset, 0), has_card & can_answer, MAX_KIDS)
-        put(legal, invite_action(0, offset, 1), has_wild & can_answer, MAX_KIDS)
-
-
-@rule
-def apply(state: Record, options: Record, action: int) -> None:
-    player = state.turn
-    if action == DISCARD:
-        discard(state, options)
-        end_turn(state, options)
-        return
-    position, wild = int(POSITION[action]), int(USES_WILD[action])
-    kid = state.parade[position]
-    state.hands[state.actor, WILD if wild else kid] -= 1
-    state.hand_sizes[state.actor] -= 1
-    if action < INVITE:
-        neighbour = as_index(position - 1 + 2 * int(BACKWARD[action]))
-        note_turn(state, MOVED_FORWARD + BACKWARD[action], kid, wild, state.parade[neighbour])
-        trade_places(state, position, neighbour)
-        draw_card(state, player)
-    elif action < ANSWER:
-        state.invited_kid = kid
-        state.actor = seat_after(player, OFFSET[action], options.players)
-        note_turn(state, SWAPPED, kid, wild, NO_KID)
-        return
-    else:
-        trade_places(state, position, position_of(state, state.invited_kid))
-        state.invited_kid = NO_KID
-        state.turn_kids[player, 1] = kid
-        state.turn_wilds[player, 1] = wild
-        draw_card(state, player)
-        draw_card(state, state.actor)
-    end_turn(state, options)
-
-
-@rule
-def discard(state: Record, options: Record) -> None:
-    note_turn(state, DISCARDED, NO_KID, 0, NO_KID)
-    for card in range(CARD_KINDS):
-        state.hands[state.turn, card] = 0
-    state.hand_sizes[state.turn] = 0
-    for _ in range(options.hand_size + options.draw_after_discard):
-        draw_card(state, state.turn)
-
-
-@rule
 def end_turn(state: Record, options: Record) -> None:
-    """Score the parade, then finish the game or pass the turn on."""
-    if state.disorder == IN_ORDER:
+    if state.disorder == IN_ORDER:  # rule 12
         state.score += 1
-        if state.score == options.goal:
+        if state.score == options.goal:  # rule 13
             state.outcome = WIN
             return
         turn_up_tile(state, options)
         state.cards_asked += cards_needed(state)
-    if cards_left(state) == 0:
+    if cards_left(state) == 0:  # rule 14
         state.outcome = LOSS
         return
     seat = seat_after(state.turn, 1, options.players)
-    while state.hand_sizes[seat] == 0:
+    while state.hand_sizes[seat] == 0:  # rule 15
         seat = seat_after(seat, 1, options.players)
     state.turn = state.actor = seat
 
 
-@rule
-def note_turn(state: Record, kind: int, kid: int, wild: int, other_kid: int) -> None:
-    player = state.turn
-    state.turn_kind[player] = kind
-    state.turn_helper[player] = state.actor
-    state.turn_kids[player, 0], state.turn_kids[player, 1] = kid, other_kid
-    state.turn_wilds[player, 0], state.turn_wilds[player, 1] = wild, False
-
-
-@rule
-def trade_places(state: Record, position: int, other: int) -> None:
-    state.parade[position], state.parade[other] = state.parade[other], state.parade[position]
-    state.disorder = AFTER_TRADE[state.disorder, position, other]
-
-
-@rule
-def position_of(state: Record, kid: int) -> int:
-    found = 0
-    for position in range(MAX_KIDS):
-        found += position * int(state.parade[position] == kid)
-    return as_index(found)
-
-
-@rule
-def cards_needed(state: Record) -> int:
-    """The fewest cards that could complete the face-up tile."""
-    return int(NEEDED[state.disorder])
-
-
-@rule
-def cards_left(state: Record) -> int:
-    cards = int(state.first_deck.height) + int(state.second_deck.height)
-    for seat in range(MAX_PLAYERS):
-        cards += int(state.hand_sizes[seat])
-    return cards
+# For learners and searches.
 
 
 @rule

@@ -17,8 +17,7 @@ NO_KID = -1
 # Kinds of turn, in `turn_kind`.
 NO_TURN, MOVED_FORWARD, MOVED_BACK, SWAPPED, DISCARDED = range(5)
 
-STATE = state_record(
-    ACTIONS,
+FIELDS = (
     ("turn", np.uint8),  # whose turn it is; the helper is the actor while an invitation is open
     ("invited_kid", np.int8),  # NO_KID without an invitation
     ("parade", np.uint8, ROW),  # the kid at each position, then WILD
@@ -37,3 +36,4 @@ STATE = state_record(
     ("first_deck", pile(MAX_CARDS)),
     ("second_deck", pile(MAX_CARDS // 2)),
 )
+STATE = state_record(ACTIONS, *FIELDS)

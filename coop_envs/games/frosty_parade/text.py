@@ -1,10 +1,11 @@
 """Frosty Parade's table in words, as one seat sees it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.game import NOBODY, PLAYING, WIN
+from ...core.game import ALL_SEEING, NOBODY, PLAYING, WIN
 from ...core.records import Record
 from .actions import KINDS, POSITION
 from .options import Options
@@ -13,18 +14,45 @@ from .position import card_name
 from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, NO_TURN, SWAPPED, WILD
 
 
+class Captions(NamedTuple):
+    """The parts of a text or picture that a variant of the game words in its own way."""
+
+    title: str
+    status: str
+    last_action: str
+    last_player: int  # whose turn to illustrate, or NOBODY
+    shows_tile: bool = True
+    leader: int = NOBODY
+    word: str = ""
+
+
+def captions_of(state: Record, options: Options) -> Captions:
+    words = (status(state, options), last_action(state, options))
+    return Captions("Frosty Parade", *words, last_player(state, options))
+
+
 def describe(state: Record, options: Options, seat: int) -> str:
+    return with_captions(state, options, seat, captions_of(state, options))
+
+
+def with_captions(state: Record, options: Options, seat: int, captions: Captions) -> str:
     def row(label: str, cells: list[object]) -> str:
         return f"{label:<15}" + "".join(f"{cell!s:>5}" for cell in cells)
 
     kids = options.kids
+    tile = (ORDERS[state.tile, :kids] + 1).tolist() if captions.shows_tile else ["?"] * kids
     lines = [
-        f"Frosty Parade: {score(state, options)}",
+        f"{captions.title}: {score(state, options)}",
         "",
-        row("Tile     Frosty", (ORDERS[state.tile, :kids] + 1).tolist()),
+        row("Tile     Frosty", tile),
         row("Parade   Frosty", (state.parade[:kids] + 1).tolist()) + "   (forward is to the left)",
         "",
     ]
+    if captions.leader != NOBODY:
+        lines += [
+            f"Seat {captions.leader} leads, and alone sees the tile. {captions.word}".rstrip(),
+            "",
+        ]
     for other in range(options.players):
         cards = ["?" if c is None else str(card_name(c)) for c in hand(state, options, other, seat)]
         arrow = ">" if state.outcome == PLAYING and other == state.actor else " "
@@ -35,14 +63,18 @@ def describe(state: Record, options: Options, seat: int) -> str:
     lines += ["", row("Cards left", [*map(card_name, kinds), "all"])]
     for name, counts in unseen(state, options, seat).items():
         lines.append(row(name, [*counts[kinds], counts.sum()]))
-    if options.hidden_hands:
+    if hides_hands(options, seat):
         lines.append(row("In the deck", [*[""] * len(kinds), state.first_deck.height]))
-    return "\n".join([*lines, "", last_action(state, options), status(state, options)])
+    return "\n".join([*lines, "", captions.last_action, captions.status])
+
+
+def hides_hands(options: Options, viewer: int) -> bool:
+    return options.hidden_hands and viewer != ALL_SEEING
 
 
 def hand(state: Record, options: Options, seat: int, viewer: int) -> Sequence[int | None]:
     """A seat's cards, with None for each that the viewer cannot see."""
-    if options.hidden_hands and seat != viewer:
+    if hides_hands(options, viewer) and seat != viewer:
         return [None] * int(state.hand_sizes[seat])
     return np.repeat(np.arange(CARD_KINDS), state.hands[seat, :CARD_KINDS]).tolist()
 
@@ -52,7 +84,7 @@ def unseen(state: Record, options: Options, viewer: int) -> dict[str, np.ndarray
     first, second = (
         d.counts[:CARD_KINDS].astype(int) for d in (state.first_deck, state.second_deck)
     )
-    if options.hidden_hands:
+    if hides_hands(options, viewer):
         hands = state.hands[:, :CARD_KINDS]
         return {"Unseen": first + hands.sum(axis=0) - hands[viewer]}
     return {"Deck": first} if options.one_deck else {"Deck 1": first, "Deck 2": second}
@@ -74,6 +106,10 @@ def status(state: Record, options: Options) -> str:
     return f"Seat {state.actor} to play."
 
 
+def _card(kid: int, wild: int) -> str:
+    return f"kid {kid + 1} (wild)" if wild else f"kid {kid + 1}"
+
+
 def last_turn(state: Record, seat: int) -> str:
     """What a seat did on its last turn; nothing if it has had none."""
     kind, helper = state.turn_kind[seat], state.turn_helper[seat]
@@ -82,7 +118,7 @@ def last_turn(state: Record, seat: int) -> str:
     if kind == DISCARDED:
         return "discarded its hand"
     kids, wilds = state.turn_kids[seat], state.turn_wilds[seat]
-    own, other = (f"kid {k + 1}{' (wild)' * int(w)}" for k, w in zip(kids, wilds, strict=True))
+    own, other = (_card(kid, wild) for kid, wild in zip(kids, wilds, strict=True))
     if kind != SWAPPED:
         return f"moved {own} {'forward' if kind == MOVED_FORWARD else 'back'}"
     if kids[1] == NO_KID:

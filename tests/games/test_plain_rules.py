@@ -1,0 +1,36 @@
+"""Each game's quick form of what is legal equals the plain one that cites the rule sheet."""
+
+import functools
+
+import gymnasium as gym
+import numba
+import numpy as np
+from playing import TASKS, each_task, random_actions
+
+
+@functools.cache
+def plain_masks(game):
+    is_legal = game.is_legal
+
+    @numba.njit
+    def fill(states, packed, masks):
+        for row in range(len(states)):
+            for action in range(masks.shape[1]):
+                masks[row, action] = is_legal(states[row], packed[0], action)
+
+    return fill
+
+
+@each_task(TASKS)
+def test_the_quick_mask_is_the_plain_one_in_every_position(env_id, options):
+    envs, rng = (
+        gym.make_vec(env_id, 256, autoreset_mode="SameStep", **options),
+        np.random.default_rng(0),
+    )
+    envs.reset(seed=0)
+    task, plain = envs.task, np.empty_like(envs.action_masks())
+    assert task.game.mark_legal is not None
+    for _ in range(300):
+        plain_masks(task.game)(envs.batch.states, task.packed, plain)
+        assert np.array_equal(envs.action_masks(), plain)
+        envs.step(random_actions(plain, rng))
