@@ -1,5 +1,6 @@
 """The `coop` program. Each command imports what it needs when it runs, so help is quick."""
 
+import io
 import re
 import signal
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
-from ..console.extras import MissingExtra
+from ..policies.user_code import is_refusal, original
 from .commands import app
 
 # Options that take several values after one flag, and what such a value looks like.
@@ -16,13 +17,24 @@ _SEVERAL = {"--set": r"\s*\w+\s*=.*", "--hp": r"\s*\w+\s*=.*", "--partners": r"[
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command. A user's mistake gets one message and exit status 2."""
+    """Run a command. A refusal gets one message and exit status 2; a bug gets its traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # no name may cost a finished result
     before = signal.signal(signal.SIGTERM, _interrupt)
     with warnings.catch_warnings():
         warnings.showwarning = _note
         try:
             app(_one_flag_each(sys.argv[1:] if arguments is None else arguments), prog_name="coop")
-        except (ValueError, TypeError, OSError, MissingExtra) as error:
+        except SystemExit as stop:
+            # The parser takes any EOFError for the end of the input, and only says "Aborted".
+            if isinstance(bug := original(stop), EOFError):
+                raise bug from None
+            raise
+        except Exception as error:
+            if (bug := original(error)) is not error:
+                raise bug from None
+            if not is_refusal(error):
+                raise
             cause = error.strerror if isinstance(error, OSError) and not error.filename else None
             print(f"error: {cause or error}", file=sys.stderr)
             sys.exit(2)

@@ -1,6 +1,7 @@
 """Arguments and output that the commands share."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..console.values import assignments
+from ..console.values import assignments, own_value
 
 EnvId = Annotated[str, typer.Argument(metavar="ID", help="An id from `coop list`.")]
 Settings = Annotated[
@@ -19,12 +20,18 @@ Settings = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 Games = Annotated[str, typer.Option(metavar="N", help="Games for each team, such as 500 or 10k.")]
 DealSeed = Annotated[int, typer.Option(help="Picks the deals.")]
-Split = Annotated[str, typer.Option(help="The stream of deals: test, or validation for tuning.")]
+Split = Annotated[str, typer.Option(help="The stream of deals: test, validation or training.")]
 SearchThreads = Annotated[int, typer.Option(help="Threads for the built-in agents.")]
 
 
 def parse_settings(texts: list[str] | None) -> dict[str, Any]:
-    return assignments(texts or ())
+    """`--set`. An env's options are all this package's own names and choices, so ignore case."""
+    options = {
+        name.casefold(): own_value(value) for name, value in assignments(texts or ()).items()
+    }
+    if len(options) < len(texts or ()):
+        raise ValueError("an option is given twice, in different case")
+    return options
 
 
 def checked_settings(env_id: str, texts: list[str] | None) -> dict[str, Any]:
@@ -41,6 +48,7 @@ def print_json(data: Any) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str = "") -> None:
+    header, rows = list(map(_printable, header)), [map(_printable, row) for row in rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         table.add_column(Text(name), overflow="fold")
@@ -50,6 +58,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str
         print(title)
     console = Console()
     (console if console.is_terminal else Console(width=240)).print(table)
+
+
+def _printable(text: str) -> str:
+    """With escapes for what the output cannot encode, before the columns are measured."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:

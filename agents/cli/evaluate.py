@@ -56,9 +56,10 @@ def evaluate(
         print_json(comparison)
         return
     results = comparison["results"]
+    counted = list(dict.fromkeys(name for result in results for name in result.get("counts", ())))
     print_table(
-        ("team", "win rate [95% interval]", "mean score", "difference from the best", ""),
-        (_row(result, rank == 0) for rank, result in enumerate(results)),
+        ("team", "win rate [95% interval]", "mean score", *counted, "difference from the best", ""),
+        (_row(result, counted, rank == 0) for rank, result in enumerate(results)),
         f"{comparison['id']}: {number:,} {split} games, seed {seed}",
     )
     if "regret" in results[0]:
@@ -70,11 +71,14 @@ def evaluate(
         print(f"Saved in {out}")
 
 
-def _row(result: dict[str, Any], is_best: bool) -> tuple[str, ...]:
+def _row(result: dict[str, Any], counted: list[str], is_best: bool) -> tuple[str, ...]:
     difference = with_interval(result["difference"], result["difference_ci95"], "+")
     verdict = "worse" if result["distinct_from_best"] else "cannot be told apart"
     own = (with_interval(result["win_rate"], result["ci95"]), f"{result['mean_score']:.3f}")
-    return (result["team"], *own, *(("", "best") if is_best else (difference, verdict)))
+    counts = result.get("counts", {})
+    count_cells = [f"{counts[name]:,}" if name in counts else "" for name in counted]
+    against_best = ("", "best") if is_best else (difference, verdict)
+    return (result["team"], *own, *count_cells, *against_best)
 
 
 def print_regret(results: list[dict[str, Any]], title: str) -> None:

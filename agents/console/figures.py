@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from coop_envs.guards.files import atomic
 
@@ -21,6 +22,11 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 
 def label(name: str, longest: int = 40) -> str:
-    """A user's name for something, kept short and never read as a formula."""
+    """A user's name for something, kept short and never read as a formula.
+
+    A character that the font lacks is written as its escape, since empty boxes all look alike.
+    """
+    glyphs = get_font(findfont(FontProperties())).get_charmap()
+    name = "".join(char if ord(char) in glyphs else ascii(char)[1:-1] for char in name)
     short = name if len(name) <= longest else "…" + name[1 - longest :]
     return short.replace("$", r"\$")

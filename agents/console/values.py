@@ -1,6 +1,7 @@
 """Values as people write them on a command line, in a spec or in a study file."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -8,6 +9,8 @@ from typing import Any
 
 from coop_envs.guards.checks import shown, tidy, whole
 
+_NUMBER = r"[+-]?(\d+\.\d*|\.\d+|0|[1-9]\d*|[1-9]\d{0,2}(_\d{3})+)([eE][+-]?\d+)?"
+_WORDS = {"true": True, "false": False, "none": None}
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
@@ -40,8 +43,13 @@ def number_or_text(value: Any) -> Any:
         return value
 
 
+def own_value(value: Any) -> Any:
+    """A value for one of this package's own settings, where case and quotes do not matter."""
+    return number_or_text(tidy(value))
+
+
 def assignments(texts: Iterable[str]) -> dict[str, Any]:
-    """`name=value` pairs. A value is JSON, `True`, `False`, `None` or plain text."""
+    """`name=value` pairs. A value is JSON, a number, `True`, `False`, `None`, or text as typed."""
     entries: dict[str, Any] = {}
     for text in texts:
         name, equals, value = (part.strip() for part in text.partition("="))
@@ -49,8 +57,33 @@ def assignments(texts: Iterable[str]) -> dict[str, Any]:
             raise ValueError(f"expected name=value, not {shown(text)}")
         if name in entries:
             raise ValueError(f"{name} is given twice")
-        try:
-            entries[name] = json.loads(value)
-        except (ValueError, RecursionError):
-            entries[name] = None if value.casefold() == "none" else number_or_text(tidy(value))
+        entries[name] = _read_value(value)
     return entries
+
+
+def as_typed(value: Any) -> str:
+    """The text that `assignments` reads as this value, also between the separators of a spec."""
+    if value is None or isinstance(value, bool):
+        return str(value)
+    is_plain = isinstance(value, str) and re.fullmatch(r'[^\s,@"\[\]{}]+', value)
+    if is_plain and _read_value(value) == value:
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _read_value(text: str) -> Any:
+    if text.casefold() in _WORDS:
+        return _WORDS[text.casefold()]
+    try:
+        if re.fullmatch(_NUMBER, text):
+            return _finite(text) if re.search("[.eE]", text) else int(text)
+        return json.loads(text, parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _finite(text: str) -> float:
+    """Stored JSON has no infinity and no NaN, so words such as these stay text."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not finite")
+    return number

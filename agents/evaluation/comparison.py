@@ -15,7 +15,7 @@ from coop_envs.replay import Replay
 
 from ..console.progress import progress_bar
 from ..policies.search.solver import solver_for
-from .deals import EVALUATION_SPLITS, MAX_GAMES
+from .deals import MAX_GAMES, SPLITS
 from .play import play_games, seat_team
 from .result import Result
 from .statistics import paired_difference
@@ -55,10 +55,10 @@ def compare(
     for team, players in zip(teams, lineups, strict=True):
         followed: dict[int, list[int]] = {game: [] for game in replays}
         with progress_bar(team, games) as bar:
-            deals = (games, seed, split)
-            results.append(
-                play_games(env_id, task, players, *deals, solver, progress=bar, followed=followed)
+            result = play_games(
+                env_id, task, players, games, seed, split, solver, progress=bar, followed=followed
             )
+        results.append(result)
         played.append(followed)
     comparison = head | {"results": ranking(results)}
     if out is not None:
@@ -75,7 +75,7 @@ def compare(
 def header(env_id: str, task: Task, games: int, seed: int, split: str) -> dict[str, Any]:
     """What the figures are of. Refuses deals that no stream has."""
     whole("games", games, 1, MAX_GAMES)
-    one_of("split", split, EVALUATION_SPLITS)
+    one_of("split", split, SPLITS)
     whole("seed", seed, 0)
     about = {"format": FORMAT, "id": known_id(env_id), "options": task.options}
     return about | {"games": games, "seed": seed, "split": split}
@@ -106,7 +106,10 @@ def as_text(cell: str) -> str:
 
 
 def _write_games(path: Path, results: Sequence[Result]) -> None:
-    with atomic(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+    with (
+        atomic(path) as draft,
+        draft.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+    ):
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(("team", "game", *(results[0].rows.dtype.names or ())))
         for result in results:

@@ -14,7 +14,7 @@ from coop_envs.guards.memory import require_memory
 from ..console.progress import progress_bar
 from .comparison import header
 from .play import play_games, seat_team
-from .statistics import mean_interval, share_interval
+from .statistics import gap_interval, share_interval
 
 MAX_AGENTS = 100
 
@@ -67,7 +67,7 @@ def cross_play(
         "cross_play": float(mixed.mean()),
         "cross_play_ci95": share_interval(mixed),
         "gap": float((own - mixed).mean()),
-        "gap_ci95": mean_interval(own - mixed),
+        "gap_ci95": gap_interval(own - mixed),
     }
     if out is not None:
         plot_heat_map(out / "crossplay.png", table)

@@ -5,8 +5,8 @@ import numpy as np
 from coop_envs.guards.checks import one_of, whole
 
 MAX_GAMES = 10**9
-_STREAMS = ("training", "validation", "test")
-EVALUATION_SPLITS = _STREAMS[1:]
+SPLITS = ("training", "validation", "test")
+EVALUATION_SPLITS = SPLITS[1:]  # those that a study can judge its runs on
 
 
 def first_seed(stream: str, seed: int) -> int:
@@ -15,13 +15,13 @@ def first_seed(stream: str, seed: int) -> int:
     Each stream has a range of its own, in which `seed` picks a far-off start. The numbers have 15
     digits, which JSON readers and spreadsheets keep exactly.
     """
-    number = _STREAMS.index(one_of("split", stream, _STREAMS)) + 1
+    number = SPLITS.index(one_of("split", stream, SPLITS)) + 1
     return (number << 47) + (_word(seed, number) >> 18)
 
 
 def agent_key(stream: str, seed: int) -> np.uint64:
     """The key of agents' own random choices, which tells them nothing about the deals."""
-    return np.uint64(_word(seed, _STREAMS.index(stream), 1))
+    return np.uint64(_word(seed, SPLITS.index(stream), 1))
 
 
 def _word(seed: int, *purpose: int) -> int:

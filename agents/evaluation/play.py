@@ -2,8 +2,8 @@
 
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,14 +15,15 @@ from coop_envs.core.task import Task, make_task
 from coop_envs.engine.batch import Batch, Report
 from coop_envs.engine.kernels import RESET_SAME_STEP
 from coop_envs.engine.threads import MAX_THREADS
-from coop_envs.guards.checks import flag, one_of, whole
+from coop_envs.guards.checks import flag, is_sequence, shown, whole
 from coop_envs.guards.memory import require_memory
 from coop_envs.registration import known_id
 
 from ..console.values import count
 from ..policies.search.solver import Solver, solver_for
+from ..policies.spec_text import split_team
 from ..policies.specs import policy_for
-from .deals import EVALUATION_SPLITS, MAX_GAMES, agent_key, first_seed
+from .deals import MAX_GAMES, agent_key, first_seed
 from .result import ROW, ROW_WITH_REGRET, Result
 
 BATCH_SIZE = 4096
@@ -39,6 +40,10 @@ class Move(NamedTuple):
     ended: np.ndarray  # the final states of the games that this step ends
     ending: np.ndarray  # their places in the arrays above
     steps: np.ndarray  # played in each game before this one
+    batch: Batch
+
+    def final_observations(self) -> np.ndarray:
+        return self.batch.report(self.ended).observations
 
 
 def evaluate(
@@ -56,11 +61,28 @@ def evaluate(
 ) -> Result:
     """Play games 0 to `games - 1` of a stream to their ends.
 
-    `team` is one spec or policy for all seats, or a list with one for each.
+    Args:
+        id: An id from `coop list`.
+        team: A spec, policy or Stable-Baselines3 model for all seats, or a list with one for each.
+        games: How many, such as 500 or "10k".
+        seed: Picks the deals, and the agents' own chance.
+        split: The stream of deals: "test" for figures to publish, "validation" for tuning, and
+            "training" for data to learn from.
+        record: Whether to keep every step, and each game's last observation.
+        regret: Whether to measure the win probability thrown away, which needs a solvable task.
+        batch_size: Games in progress at once. It does not change a result.
+        threads: For the built-in agents. They do not change a result.
+        **options: Options of the env.
     """
     task = make_task(id, options)
     players = seat_team(team, task, seed, threads)
     solver = solver_for(task) if flag("regret", regret) else None
+    if flag("record", record) and split == "test":
+        warnings.warn(
+            "these are the test deals, on which agents are scored: "
+            'to record games to learn from, pass split="training"',
+            stacklevel=2,
+        )
     return play_games(id, task, players, games, seed, split, solver, record, batch_size)
 
 
@@ -79,10 +101,13 @@ def play_games(
 ) -> Result:
     """The actions of each game in `followed` are added to its list."""
     games = count("games", games, 1, MAX_GAMES)
-    first = first_seed(one_of("split", split, EVALUATION_SPLITS), seed)
+    first = first_seed(split, seed)
     row_type = ROW if solver is None else ROW_WITH_REGRET
-    recorded = flag("record", record) * _RECORDED_STEPS * 2 * (4 * task.observation_size + 120)
-    require_memory(games * (row_type.itemsize + recorded), f"games={games:,}")
+    step_bytes = 2 * (4 * task.observation_size + 120)  # twice, since sorting copies them
+    recorded_bytes = _RECORDED_STEPS * step_bytes if flag("record", record) else 0
+    require_memory(games * (row_type.itemsize + recorded_bytes), f"games={games:,}")
+    final_observations = np.empty((games if record else 0, task.observation_size), np.float32)
+    counted_before = counts_of(players)
     rows = np.zeros(games, row_type)
     by_action, history, ended = np.zeros(task.game.actions), [], 0
     for move in _moves(task, players, games, split, seed, batch_size):
@@ -95,28 +120,49 @@ def play_games(
             by_action += np.bincount(move.actions, lost, len(by_action))
         if record:
             history.append(_recorded(move))
+            final_observations[done] = move.final_observations()
         for game, actions in (followed or {}).items():
             actions += move.actions[move.games == game].tolist()
         ended += len(done)
         progress(ended)
     kinds = {k: float(by_action[v].sum()) / games for k, v in task.game.action_kinds.items()}
     return Result(
-        *(known_id(env_id), task.options, team_name(players), split, int(seed), rows),
+        id=known_id(env_id),
+        options=task.options,
+        team=team_name(players),
+        split=split,
+        seed=int(seed),
+        rows=rows,
         trajectories=_in_game_order(history) if record else None,
         regret_by_kind=None if solver is None else kinds,
+        final_observations=final_observations if record else None,
+        counts=counts_of(players, since=counted_before),
     )
+
+
+def counts_of(players: Sequence[Player], since: Mapping[str, int] | None = None) -> dict[str, int]:
+    """The sums of the running totals that policies keep in `counts`, less the sums `since`."""
+    totals: dict[str, int] = {}
+    for policy in {id(player.policy): player.policy for player in players}.values():
+        counts = getattr(policy, "counts", None)
+        # A user's policy may have an attribute of this name for another purpose.
+        for name, number in counts.items() if isinstance(counts, Mapping) else ():
+            if isinstance(name, str) and isinstance(number, int | np.integer):
+                totals[name] = totals.get(name, 0) + int(number)
+    return {name: total - (since or {}).get(name, 0) for name, total in totals.items()}
 
 
 def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Player]:
     """A player for each seat. Seats with the same agent share one, and so one batch."""
     whole("threads", threads, 1, MAX_THREADS)
-    agents = list(team) if isinstance(team, list | tuple) else [team]
-    if isinstance(team, str) and not Path(team).is_dir():
-        agents = [spec.strip() for spec in team.split(",")]
+    if isinstance(team, str):
+        agents = split_team(team)
+    else:
+        agents = list(team) if is_sequence(team) and not callable(team) else [team]
     if len(agents) not in (1, task.players):
         raise ValueError(
             f"a team is one agent for all seats or one for each of the {task.players}, "
-            f"not {len(agents)}"
+            f"not {len(agents)}: {shown(team)}"
         )
     players: list[Player] = []
     for agent in agents:
@@ -165,9 +211,8 @@ def _moves(
         actions = _choose(players, report, context)
         rewards, after = batch.step(actions)
         ending = np.flatnonzero(after.terminated)
-        yield Move(
-            numbers.copy(), report, actions, rewards, batch.ended.take(ending), ending, steps
-        )
+        ended = batch.ended.take(ending)
+        yield Move(numbers.copy(), report, actions, rewards, ended, ending, steps, batch)
         acted |= 1 << report.seats
         steps += 1
         steps[ending], acted[ending] = 0, 0

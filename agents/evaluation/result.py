@@ -1,11 +1,12 @@
 """The result of one team's evaluation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .statistics import Interval, mean_interval, wilson
+from .statistics import Interval, regret_interval, wilson
 
 ROW = np.dtype([("seed", np.int64), ("won", np.bool_), ("score", np.int8), ("steps", np.int32)])
 ROW_WITH_REGRET = np.dtype([*ROW.descr, ("regret", np.float64)])
@@ -13,17 +14,30 @@ ROW_WITH_REGRET = np.dtype([*ROW.descr, ("regret", np.float64)])
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """One team's games, as `evaluate` returns them.
+
+    Attributes:
+        id, options: The task.
+        team: The agents' names.
+        split, seed: The deals.
+        rows: A record a game. `reset(seed=int(row["seed"]))` deals it.
+        trajectories: With `record=True`, arrays with an entry a step, game after game.
+        regret_by_kind: With `regret=True`, the win probability thrown away in a game, by kind of
+            action.
+        final_observations: With `record=True`, what each game's last step returned.
+        counts: How much the `counts` of the team's policies grew during these games.
+    """
+
     id: str
     options: dict[str, Any]
     team: str
     split: str
     seed: int
-    # One a game. `reset(seed=int(row["seed"]))` deals it.
     rows: np.ndarray = field(repr=False)
-    # With `record=True`: an entry a step, game after game.
     trajectories: dict[str, np.ndarray] | None = field(default=None, repr=False)
-    # With `regret=True`: the win probability thrown away in a game, by kind of action.
     regret_by_kind: dict[str, float] | None = None
+    final_observations: np.ndarray | None = field(default=None, repr=False)
+    counts: Mapping[str, int] | None = None
 
     @property
     def games(self) -> int:
@@ -52,8 +66,10 @@ class Result:
         figures["mean_steps"] = float(self.rows["steps"].mean())
         if self.regret_by_kind is not None:
             figures["regret"] = float(self.rows["regret"].mean())
-            figures["regret_ci95"] = mean_interval(self.rows["regret"])
+            figures["regret_ci95"] = regret_interval(self.rows["regret"])
             figures["regret_by_kind"] = self.regret_by_kind
+        if self.counts:
+            figures["counts"] = dict(self.counts)
         return figures
 
     def __repr__(self) -> str:

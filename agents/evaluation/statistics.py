@@ -1,4 +1,4 @@
-"""95% intervals for a win rate, and for the difference of two on the same deals."""
+"""95% intervals for means over deals: win rates, scores, regrets and paired differences."""
 
 import math
 from statistics import NormalDist
@@ -50,3 +50,38 @@ def mean_interval(values: np.ndarray) -> Interval | None:
         return None
     mean, spread = float(values.mean()), Z * float(values.std(ddof=1)) / math.sqrt(len(values))
     return mean - spread, mean + spread
+
+
+def gap_interval(differences: np.ndarray, reach: float = 1.0) -> Interval:
+    """For a mean of paired differences from `-reach` to `reach`, as in `paired_difference`.
+
+    One more deal at each end keeps the interval open when the teams rarely or never differed.
+    """
+    padded = np.append(differences, [-reach, reach])
+    centre, spread = float(padded.mean()), Z * float(padded.std()) / math.sqrt(len(padded))
+    return max(centre - spread, -reach), min(centre + spread, reach)
+
+
+def regret_interval(regrets: np.ndarray) -> Interval:
+    """For a mean of regrets, which are mostly zero and now and then large.
+
+    Each end is a quantile of the Bayesian bootstrap, by a gamma distribution of the same mean and
+    variance. The upper end allows for a blunder that these games did not happen to show, by half
+    a game with a regret of 1. For regrets of only 0 and 1, this comes close to Jeffreys' interval.
+    """
+    from scipy.special import gammaincinv
+
+    regrets = np.maximum(regrets, 0.0)  # rounding in the solver can leave them just below
+    weight = len(regrets) + 0.5
+
+    def quantile(level: float, unseen: float) -> float:
+        mean = (float(regrets.sum()) + unseen / 2) / weight
+        squares = (float(regrets @ regrets) + unseen**2 / 2) / weight
+        variance = (squares - mean**2) / (weight + 1)
+        if mean == 0 or variance <= 0:
+            return mean
+        return float(gammaincinv(mean**2 / variance, level)) * variance / mean
+
+    # One game's regrets can add up to more than 1, though their expectation cannot.
+    mean = float(regrets.mean())
+    return min(quantile(0.025, 0.0), mean, 1.0), max(min(quantile(0.975, 1.0), 1.0), mean)

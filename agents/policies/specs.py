@@ -1,20 +1,21 @@
 """From a spec, such as `planner@budget=200` or a run folder, to a policy."""
 
-import importlib
+import inspect
 import os
-import re
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import gymnasium
 
-from coop_envs.apis.policy import Policy
-from coop_envs.core.task import Task, task_of
-from coop_envs.guards.checks import at, shown, unknown
+from coop_envs.apis.policy import Policy, name_of
+from coop_envs.core.game import load_game
+from coop_envs.core.task import Task, make_task, task_of
+from coop_envs.guards.checks import shown, unknown
+from coop_envs.registration import GAME_MODULES
 
-from ..console.values import assignments
+from ..console.values import own_value
+from . import sb3_models
 from .masked import Blind, Random
 from .names import AGENTS
 from .network import load_run
@@ -22,6 +23,8 @@ from .pretrained import load_pretrained
 from .scripted.agent import Scripted
 from .search.planner import Planner
 from .search.solver import Optimal
+from .spec_text import SB3_PREFIX, is_folder, split_spec
+from .user_code import counted_as_users, imported, is_import_path
 
 _BUILT_IN: dict[str, Any] = {
     "random": Random,
@@ -31,90 +34,125 @@ _BUILT_IN: dict[str, Any] = {
     "optimal": Optimal,
     "pretrained": load_pretrained,
 }
-_RUN_SETTINGS = ("step", "sample")
+RUN_SETTINGS = ("step", "sample")
+PATH_SETTINGS = ("run",)  # settings of built-in agents that name a run folder
 
 
 def load(spec: Any, env: Any, seed: int = 0) -> Policy:
-    """The policy that `spec` names, for `env`: any of this package's environments, or an id.
+    """The policy that `spec` names.
 
-    A MaskablePPO model becomes a greedy policy, and a policy is returned as it is.
+    Args:
+        spec: A built-in agent, a run folder, `package.module:policy` or `sb3:model.zip`, with any
+            settings after `@`. A Stable-Baselines3 model becomes a greedy policy, and a policy is
+            returned as it is.
+        env: Any of this package's environments, or an id.
+        seed: For the agent's own chance, when it is called without a context.
     """
     threads = getattr(getattr(env, "unwrapped", env), "threads", 1)
-    return policy_for(spec, task_of(env), seed, threads)
+    is_env = not isinstance(env, str | Task)
+    return policy_for(spec, task_of(env), seed, threads, env if is_env else None)
 
 
-def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1) -> Policy:
+def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1, env: Any = None) -> Policy:
+    """`env` is what a user's factory is given; by default, a new game of the task."""
     if not isinstance(spec, str | os.PathLike):
         return _from_object(spec, task)
     name, settings = split_spec(os.fspath(spec))
-    if name in _BUILT_IN and isinstance(spec, str):
-        _check_settings(name, settings, AGENTS[name].settings)
-        policy = _BUILT_IN[name](task, seed, threads, **settings)
-    elif Path(name).is_dir() and name:
-        _check_settings(name, settings, _RUN_SETTINGS)
-        policy = load_run(Path(name), task, seed, **settings)
-    elif re.fullmatch(r"[\w.]+:[\w.]+", name):
-        _check_settings(name, settings, ())
-        return _from_object(_imported(name), task)
+    if isinstance(spec, str) and (built_in := built_in_name(name)):
+        settings = own_settings(name, settings, AGENTS[built_in].settings)
+        policy = _BUILT_IN[built_in](task, seed, threads, **settings)
+    elif is_folder(name):
+        policy = load_run(Path(name), task, seed, **own_settings(name, settings, RUN_SETTINGS))
+    elif name.startswith(SB3_PREFIX):
+        model, *normalize = sb3_files(name, settings)
+        policy = sb3_models.from_file(model, task, *normalize)
+    elif is_import_path(name):
+        return _from_import(name, settings, task, env)
     else:
-        raise ValueError(f"{unknown('agent', name, AGENTS)}, a run folder or package.module:policy")
+        others = "a run folder, package.module:policy or sb3:model.zip"
+        raise ValueError(f"{unknown('agent', name, AGENTS)}, {others}")
     policy.name = os.fspath(spec)
     return policy
 
 
-def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """The name, and the settings that each follow an `@`."""
-    name, *settings = [spec] if Path(spec).is_dir() else re.split(r"@(?=\w+=)", spec.strip())
-    with at(f"agent {shown(spec)}"):
-        return name, assignments(settings)
+def built_in_name(name: str, home: Path = Path()) -> str | None:
+    """The built-in agent that `name` means. In another case, a folder of that name comes first."""
+    if name in _BUILT_IN or (name.casefold() in _BUILT_IN and not is_folder(name, home)):
+        return name.casefold()
+    return None
 
 
-def _check_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...]) -> None:
-    for setting in settings:
-        if setting not in known:
-            raise ValueError(f"agent {name!r}: {unknown('setting', setting, known)}")
+def own_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
+    """The settings of one of this package's agents, whose names and choices ignore case."""
+    folded = _with_known_names(name, settings, known)
+    return {
+        key: value if key in PATH_SETTINGS else own_value(value) for key, value in folded.items()
+    }
 
 
-def _imported(name: str) -> Any:
-    module, _, path = name.partition(":")
-    # An installed command does not look in the current folder by itself.
-    sys.path.insert(0, folder := str(Path.cwd()))
+def sb3_files(name: str, settings: Mapping[str, Any]) -> list[Path]:
+    """The model's file, and then that of its `VecNormalize` if the spec gives one."""
+    others = _with_known_names(name, settings, ("normalize",)).values()
+    return [Path(name.removeprefix(SB3_PREFIX)), *(Path(str(file)) for file in others)]
+
+
+def _with_known_names(
+    name: str, settings: Mapping[str, Any], known: tuple[str, ...]
+) -> dict[str, Any]:
+    folded: dict[str, Any] = {}
+    for typed, value in settings.items():
+        if typed.casefold() not in known:
+            raise ValueError(f"agent {name!r}: {unknown('setting', typed, known)}")
+        if typed.casefold() in folded:
+            raise ValueError(f"agent {name!r}: {typed.casefold()} is given twice")
+        folded[typed.casefold()] = value
+    return folded
+
+
+def _from_import(name: str, settings: Mapping[str, Any], task: Task, env: Any) -> Policy:
+    """A callable is a factory if the spec has settings or if its first parameter is `env`."""
+    found = imported(name)
+    signature = _signature(found)
+    takes_env = signature is not None and list(signature.parameters)[:1] == ["env"]
+    if not settings and not takes_env:
+        return _from_object(found, task)
     try:
-        importlib.invalidate_caches()
-        found = importlib.import_module(module)
-        for attribute in path.split("."):
-            found = getattr(found, attribute)
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise ValueError(f"agent {name!r} cannot be imported: {error}") from error
-    finally:
-        sys.path.remove(folder)
-        if folder not in sys.path:
-            sys.path.append(folder)  # for what the policy imports once it is called
-    return found
+        if not callable(found):
+            raise TypeError("it is not callable")
+        if signature is not None:
+            signature.bind(env, **settings)
+    except TypeError as error:
+        raise ValueError(
+            f"agent {name!r} cannot be called with the env and its settings: {error}"
+        ) from None
+    policy = found(_env_of(task) if env is None else env, **settings)
+    if not callable(policy) and not sb3_models.is_model(policy):
+        raise TypeError(f"agent {name!r} must return a policy, not {shown(policy)}")
+    return _from_object(counted_as_users(policy), task)
+
+
+def _signature(function: Any) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):  # not callable, or a built-in without a signature
+        return None
+
+
+def _env_of(task: Task) -> Any:
+    """One game of the task, under the id whose own options are nearest."""
+    ids = [env_id for env_id, module in GAME_MODULES.items() if load_game(module) is task.game]
+    nearest = min(ids, key=lambda env_id: len(task.differences(make_task(env_id, {}).rule_options)))
+    return gymnasium.make(nearest, **task.options).unwrapped
 
 
 def _from_object(agent: Any, task: Task) -> Policy:
-    if hasattr(agent, "predict") and hasattr(agent, "action_space"):
-        return _from_model(agent, task)
+    if sb3_models.is_model(agent):
+        return sb3_models.from_model(agent, task)
     if not callable(agent):
-        raise TypeError(f"an agent is a spec, a policy or a MaskablePPO model, not {shown(agent)}")
+        raise TypeError(
+            f"an agent is a spec, a policy or a Stable-Baselines3 model, not {shown(agent)}"
+        )
     own = getattr(agent, "task", None)
     if isinstance(own, Task) and own.game is not task.game:
-        raise ValueError(f"agent {agent.name!r} plays {own.game.name}, not {task.game.name}")
+        raise ValueError(f"agent {name_of(agent)!r} plays {own.game.name}, not {task.game.name}")
     return agent
-
-
-def _from_model(model: Any, task: Task) -> Policy:
-    shapes = (model.observation_space.shape, getattr(model.action_space, "n", None))
-    if shapes != ((task.observation_size,), task.game.actions):
-        raise ValueError(
-            f"this {type(model).__name__} was trained on another game: it takes observations of "
-            f"shape {shapes[0]} and has {shapes[1]} actions, where {task.game.name} has "
-            f"({task.observation_size},) and {task.game.actions}"
-        )
-
-    def policy(observations: np.ndarray, action_masks: np.ndarray) -> np.ndarray:
-        return model.predict(observations, action_masks=action_masks, deterministic=True)[0]
-
-    policy.__name__ = type(model).__name__
-    return policy

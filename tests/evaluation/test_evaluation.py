@@ -13,8 +13,16 @@ from scipy import stats
 
 from coop_agents import evaluate, load
 from coop_agents.evaluation.deals import first_seed
-from coop_agents.evaluation.statistics import paired_difference, share_interval, wilson
+from coop_agents.evaluation.statistics import (
+    gap_interval,
+    paired_difference,
+    regret_interval,
+    share_interval,
+    wilson,
+)
 from coop_envs.replay import Replay
+
+pytestmark = pytest.mark.filterwarnings("ignore:these are the test deals")
 
 
 def first_legal(observations, action_masks):
@@ -56,6 +64,7 @@ def test_each_row_is_a_whole_game_that_its_seed_deals():
             observation, reward, terminated, _, info = env.step(steps["actions"][step])
             assert (reward, terminated) == (steps["rewards"][step], steps["terminated"][step])
         assert (info["is_success"], info["score"]) == (row["won"], row["score"])
+        assert same(observation, result.final_observations[game])
         assert row["steps"] == (steps["game"] == game).sum()
 
 
@@ -63,7 +72,15 @@ def test_streams_and_seeds_share_no_deals():
     starts = [first_seed(s, seed) for s in ("training", "validation", "test") for seed in range(20)]
     assert np.diff(sorted(starts)).min() > 10**7  # game i of each has the seed `start + i`
     with pytest.raises(ValueError, match="split must be"):
-        evaluate(FROSTY, "random", split="training")
+        evaluate(FROSTY, "random", split="train")
+
+
+@pytest.mark.filterwarnings("error")
+def test_games_to_learn_from_come_from_the_training_deals_and_recording_test_deals_warns():
+    result = evaluate(FAIRY, "random", 5, split="training", record=True)
+    assert result.rows["seed"][0] == first_seed("training", 0)
+    with pytest.warns(UserWarning, match='split="training"'):
+        evaluate(FAIRY, "random", 5, record=True)
 
 
 def test_a_policy_with_memory_is_told_its_game_its_seat_and_when_it_starts():
@@ -146,6 +163,29 @@ def test_intervals_cover_the_truth_95_times_in_100(games, chances):
         )
         covered += [low <= truth <= high for (low, high), truth in checks]
     assert covered / 2000 == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize("games", [1, 10, 50, 2000])
+@pytest.mark.parametrize(("chance", "typical"), [(0.02, 0.5), (0.08, 0.02), (0.8, 0.2)])
+def test_the_regret_interval_covers_rare_and_skewed_regrets_and_stays_in_range(
+    games, chance, typical
+):
+    rng = np.random.default_rng(0)
+    sizes = np.minimum(typical * rng.lognormal(0, 1, 100_000), 1)
+    regrets = sizes * (rng.random(len(sizes)) < chance)
+    low, high = np.transpose([regret_interval(s) for s in rng.choice(regrets, (1000, games))])
+    assert ((low <= regrets.mean()) & (regrets.mean() <= high)).mean() >= 0.93
+    assert low.min() >= 0 and high.max() <= 1
+    if games == 2000:  # where the normal interval is nearly right, this one is not much wider
+        assert (high - low).mean() < 1.5 * 2 * 1.96 * regrets.std() / games**0.5
+
+
+@pytest.mark.parametrize("games", [5, 50, 1000])
+def test_the_interval_of_a_gap_covers_rare_differences_and_stays_in_range(games):
+    gaps = np.random.default_rng(0).choice([0, 0.5, 1], (1000, games), p=[0.96, 0.02, 0.02])
+    low, high = np.transpose([gap_interval(sample) for sample in gaps])
+    assert ((low <= 0.03) & (high >= 0.03)).mean() >= 0.93
+    assert gap_interval(np.ones(games))[1] == 1
 
 
 def test_coop_eval_ranks_teams_and_says_when_two_cannot_be_told_apart(command):

@@ -1,0 +1,215 @@
+"""A Stable-Baselines3 model as a greedy policy, which sees what the model saw in training."""
+
+import copy
+import functools
+import inspect
+import pickle
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import NormalizeObservation, TransformObservation
+
+from coop_envs.apis.policy import Policy
+from coop_envs.core.task import Task
+
+from ..console.extras import require
+
+Transform = Callable[[np.ndarray], np.ndarray]
+
+_OWN_POLICY = "evaluate a function of your own that prepares the observations and calls the model"
+
+
+def is_model(agent: Any) -> bool:
+    return hasattr(agent, "predict") and hasattr(agent, "action_space")
+
+
+def from_model(model: Any, task: Task) -> Policy:
+    """The policy of a model in memory, under the wrappers of the env that it holds."""
+    name = type(model).__name__
+    env = getattr(model, "env", None)
+    _check_spaces(name, model, task)
+    transforms = [] if env is None else _transforms_of(name, env, task)
+    if not transforms:
+        transforms = _without_wrappers(name, vars(model), model.observation_space, task)
+    return _greedy(name, model, transforms)
+
+
+def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
+    """The policy of a saved model. `normalize` is the file that `VecNormalize.save` wrote."""
+    require("train")
+    from stable_baselines3.common.save_util import load_from_zip_file
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    for file in (path, normalize):
+        if file is not None and not file.is_file():
+            raise ValueError(f"there is no file {file}")
+    try:
+        saved, parameters, _ = load_from_zip_file(path, device="cpu")
+        network = _rebuilt(saved or {}, parameters["policy"])
+    except Exception as error:  # unpickling can fail in any way
+        raise ValueError(f"{path} is not a saved Stable-Baselines3 model: {error!r}") from error
+    _check_spaces(str(path), network, task)
+    if normalize is not None:
+        try:
+            wrapper = pickle.loads(normalize.read_bytes())
+        except Exception as error:
+            raise ValueError(f"{normalize} is not a saved VecNormalize: {error!r}") from error
+        if not isinstance(wrapper, VecNormalize):
+            raise ValueError(f"{normalize} is not a saved VecNormalize")
+        _check_spaces(str(normalize), wrapper, task)
+        transforms = [*_unscaling(wrapper.observation_space, task), wrapper.normalize_obs]
+    else:
+        transforms = _without_wrappers(str(path), saved or {}, network.observation_space, task)
+    return _greedy(str(path), network, transforms)
+
+
+def _rebuilt(saved: dict[str, Any], weights: dict[str, Any]) -> Any:
+    """The network alone: playing needs neither the algorithm nor its replay buffer."""
+    arguments = {name: saved[name] for name in ("observation_space", "action_space")}
+    if "lr_schedule" in inspect.signature(saved["policy_class"]).parameters:
+        arguments["lr_schedule"] = lambda progress: 0.0
+    network = saved["policy_class"](**arguments, **saved["policy_kwargs"])
+    network.load_state_dict(weights)
+    return network
+
+
+def _check_spaces(name: str, model: Any, task: Task) -> None:
+    shape, actions = model.observation_space.shape, getattr(model.action_space, "n", None)
+    size = task.observation_size
+    if actions == task.game.actions and shape is None:
+        raise ValueError(f"{name} takes a {type(model.observation_space).__name__}; {_OWN_POLICY}")
+    if actions == task.game.actions and (inputs := int(np.prod(shape))) != size:
+        if inputs % size == 0:
+            raise ValueError(
+                f"{name} was trained on {inputs // size} stacked frames, and an agent is given "
+                f"only the latest observation; {_OWN_POLICY}"
+            )
+        raise ValueError(
+            f"{name} takes observations of shape {shape}, where this task's have ({size},): it was "
+            "trained on other options, or under a wrapper that adds or drops features"
+        )
+    if actions != task.game.actions:
+        raise ValueError(
+            f"{name} was trained on another game: it takes observations of shape {shape} and has "
+            f"{actions} actions, where {task.game.name} has ({size},) and {task.game.actions}"
+        )
+
+
+def _transforms_of(name: str, env: Any, task: Task) -> list[Transform]:
+    """What the wrappers of a `VecEnv` do to an observation, innermost first."""
+    transforms: list[Transform] = []
+    while "venv" in vars(env):
+        if hasattr(type(env), "normalize_obs") and env.norm_obs:
+            transforms.insert(0, env.normalize_obs)
+        env = env.venv
+    space = env.observation_space
+    if isinstance(vars(env).get("envs"), list):  # a DummyVecEnv, whose wrappers are within reach
+        env = env.envs[0]
+        while isinstance(env, gymnasium.Wrapper):
+            transforms = _wrapper_transform(name, env) + transforms
+            env = env.env
+        space = env.observation_space
+    elif vars(env).get("closed") is False:  # a SubprocVecEnv, whose wrappers are not
+        for kind in (gymnasium.ObservationWrapper, gymnasium.ActionWrapper):
+            if any(env.env_is_wrapped(kind)):
+                raise ValueError(
+                    f"{name} was trained under an {kind.__name__} in other processes; {_OWN_POLICY}"
+                )
+    own = getattr(env, "task", None)
+    if isinstance(own, Task) and (changes := task.differences(own.rule_options)):
+        warnings.warn(f"{name} was trained with other options: {', '.join(changes)}", stacklevel=2)
+    return _unscaling(space, task) + transforms if transforms else []
+
+
+def _wrapper_transform(
+    name: str, wrapper: gymnasium.Wrapper[Any, Any, Any, Any]
+) -> list[Transform]:
+    if isinstance(wrapper, NormalizeObservation):
+        frozen = copy.copy(wrapper)
+        frozen.update_running_mean = False
+        return [frozen.observation]
+    if isinstance(wrapper, TransformObservation):
+        return [lambda observations: np.array([wrapper.observation(row) for row in observations])]
+    if isinstance(wrapper, gymnasium.ObservationWrapper | gymnasium.ActionWrapper):
+        raise ValueError(
+            f"{name} was trained under {type(wrapper).__name__}, which cannot be applied apart "
+            f"from its env; {_OWN_POLICY}"
+        )
+    return []
+
+
+def _unscaling(space: Any, task: Task) -> list[Transform]:
+    """Undo the scale for a model that was trained on the view's whole numbers."""
+    scale = task.game.layout.scale[: task.observation_size]
+    return [lambda observations: observations / scale] if space.dtype == np.int8 else []
+
+
+def _without_wrappers(name: str, saved: dict[str, Any], space: Any, task: Task) -> list[Transform]:
+    """A model keeps the last observations of its training, which show if they had been changed."""
+    layout, size = task.game.layout, task.observation_size
+    scale = 1 if space.dtype == np.int8 else layout.scale[:size]
+    low, high = (bound[:size] / layout.scale[:size] for bound in (layout.low, layout.high))
+    plain = np.array_equal(space.low / scale, low) and np.array_equal(space.high / scale, high)
+    if plain and (last := saved.get("_last_obs")) is not None:
+        plain = np.array_equal(last / scale, np.clip(np.round(last / scale), low, high))
+    if not plain:
+        raise ValueError(
+            f"{name} was trained on observations that a wrapper had changed. For VecNormalize, "
+            "give its statistics: sb3:model.zip@normalize=FILE, or "
+            f"Model.load(path, env=VecNormalize.load(FILE, env)). Otherwise, {_OWN_POLICY}"
+        )
+    # Loading into an env drops that evidence. Only VecNormalize makes an on-policy model keep this:
+    normalised = "rollout_buffer" in saved and saved.get("_last_original_obs") is not None
+    if normalised and saved.get("_last_obs") is None and saved.get("_vec_normalize_env") is None:
+        warnings.warn(
+            f"{name} was trained under VecNormalize, but loaded without it: if that normalised "
+            "the observations, the model plays worse here than it can",
+            stacklevel=2,
+        )
+    return _unscaling(space, task)
+
+
+def _greedy(name: str, model: Any, transforms: list[Transform]) -> Policy:
+    network = getattr(model, "policy", model)
+    if hasattr(network, "lstm_actor"):
+        raise ValueError(
+            f"{name} is recurrent, and its memory may have run across seats in training; give a "
+            "policy with a `context` that keeps its states, or train with --algo rmappo"
+        )
+    if "action_masks" in inspect.signature(model.predict).parameters:
+        choose = functools.partial(_masked_prediction, model)
+    elif any(hasattr(network, part) for part in ("q_net", "quantile_net", "get_distribution")):
+        choose = functools.partial(_best_legal, network)
+    else:
+        raise ValueError(f"{name} takes no action masks and ranks no actions; {_OWN_POLICY}")
+
+    def policy(observations: np.ndarray, action_masks: np.ndarray) -> np.ndarray:
+        masks = np.asarray(action_masks, bool)
+        if masks.ndim == 1:  # a single game, as `gym.make` gives it
+            return policy(np.asarray(observations)[None], masks[None])[0]
+        for transform in transforms:
+            observations = transform(observations)
+        return choose(observations, masks)
+
+    policy.__name__ = name
+    return policy
+
+
+def _masked_prediction(model: Any, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    return model.predict(observations, action_masks=masks, deterministic=True)[0]
+
+
+def _best_legal(network: Any, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    network.set_training_mode(False)
+    inputs, _ = network.obs_to_tensor(observations)
+    if hasattr(network, "q_net"):
+        scores = network.q_net(inputs)
+    elif hasattr(network, "quantile_net"):
+        scores = network.quantile_net(inputs).mean(1)
+    else:
+        scores = network.get_distribution(inputs).distribution.logits
+    return np.where(masks, scores.detach().cpu().numpy(), -np.inf).argmax(1)

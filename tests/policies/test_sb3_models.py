@@ -1,0 +1,103 @@
+"""A Stable-Baselines3 model is judged as it was trained, or refused for the true reason."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import wrappers
+from playing import FAIRY
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
+
+from coop_agents import evaluate, load, sb3_vec_env
+
+pytestmark = pytest.mark.usefixtures("quiet_illegal_actions")
+
+
+@pytest.fixture(scope="module")
+def steps():
+    recorded = evaluate(FAIRY, "random", 20, split="training", record=True).trajectories
+    return recorded["observations"], recorded["action_masks"]
+
+
+def trained(env):
+    return MaskablePPO("MlpPolicy", env, n_steps=64, n_epochs=1, seed=0).learn(64)
+
+
+def predicted(model, observations, masks):
+    return model.predict(observations, action_masks=masks, deterministic=True)[0].tolist()
+
+
+def test_a_model_under_vec_normalize_is_judged_with_its_statistics(steps, tmp_path):
+    env = VecNormalize(sb3_vec_env(FAIRY, 2))
+    model, (observations, masks) = trained(VecMonitor(env)), steps
+    expected, count = predicted(model, env.normalize_obs(observations), masks), env.obs_rms.count
+    assert expected != predicted(model, observations, masks)
+    model.save(tmp_path / "Model.zip")
+    env.save(tmp_path / "Stats.pkl")
+    spec = f"sb3:{tmp_path}/Model.zip"
+    for agent in (model, f"{spec}@normalize={tmp_path}/Stats.pkl"):
+        assert load(agent, FAIRY)(observations, masks).tolist() == expected
+    assert env.obs_rms.count == count
+    for agent in (spec, MaskablePPO.load(tmp_path / "Model.zip")):
+        with pytest.raises(ValueError, match=r"a wrapper had changed.*normalize=FILE"):
+            load(agent, FAIRY)
+    with pytest.warns(UserWarning, match="loaded without it"):
+        load(MaskablePPO.load(tmp_path / "Model.zip", env=sb3_vec_env(FAIRY, 2)), FAIRY)
+
+
+def test_normalised_rewards_alone_change_nothing(steps, tmp_path):
+    model = trained(VecNormalize(sb3_vec_env(FAIRY, 2), norm_obs=False))
+    model.save(tmp_path / "model.zip")
+    for agent in (model, f"sb3:{tmp_path}/model.zip"):
+        assert load(agent, FAIRY)(*steps).tolist() == predicted(model, *steps)
+
+
+def test_gymnasiums_observation_wrappers_are_applied_in_order_and_missed_when_lost(steps, tmp_path):
+    inner = wrappers.NormalizeObservation(gym.make(FAIRY))
+    model = trained(wrappers.TransformObservation(inner, np.square, inner.observation_space))
+    (observations, masks), mean = steps, inner.obs_rms.mean.copy()
+    seen = np.square((observations - mean) / np.sqrt(inner.obs_rms.var + inner.epsilon))
+    assert load(model, FAIRY)(observations, masks).tolist() == predicted(model, seen, masks)
+    assert (inner.obs_rms.mean == mean).all() and inner.update_running_mean
+    env = gym.make(FAIRY)
+    halved = trained(wrappers.TransformObservation(env, lambda o: o / 2, env.observation_space))
+    halved.save(tmp_path / "halved.zip")
+    with pytest.raises(ValueError, match="a wrapper had changed"):
+        load(f"sb3:{tmp_path}/halved.zip", FAIRY)
+
+
+class Reversed(gym.ActionWrapper):
+    def action(self, action):
+        return self.action_space.n - 1 - action
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda env: PPO("MlpPolicy", VecFrameStack(DummyVecEnv([lambda: env]), 3)), "3 stacked"),
+        (lambda env: PPO("MlpPolicy", wrappers.FrameStackObservation(env, 2)), "2 stacked"),
+        (lambda env: PPO("MlpPolicy", Reversed(env)), "under Reversed"),
+        (lambda env: RecurrentPPO("MlpLstmPolicy", env), "is recurrent"),
+    ],
+)
+def test_a_model_that_needs_more_than_an_observation_is_refused_for_that(make, reason):
+    with pytest.raises(ValueError, match=reason):
+        evaluate(FAIRY, make(gym.make(FAIRY)), 5)
+
+
+@pytest.mark.parametrize("algorithm", [DQN, QRDQN, PPO, A2C])
+def test_a_model_that_knows_no_masks_plays_its_best_legal_action(algorithm, steps, tmp_path):
+    small = {"buffer_size": 100} if algorithm in (DQN, QRDQN) else {}
+    model, (observations, masks) = algorithm("MlpPolicy", gym.make(FAIRY), seed=0, **small), steps
+    model.save(tmp_path / "model.zip")
+    favourite = model.predict(observations, deterministic=True)[0]
+    for agent in (model, f"sb3:{tmp_path}/model.zip"):
+        policy = load(agent, FAIRY)
+        assert (policy(observations, np.ones_like(masks)) == favourite).all()
+        assert masks[np.arange(len(masks)), policy(observations, masks)].all()
+
+
+def test_a_model_trained_on_other_options_plays_with_a_warning():
+    with pytest.warns(UserWarning, match=r"players=3 \(here 2\)"):
+        load(PPO("MlpPolicy", gym.make(FAIRY, players=3)), FAIRY)
