@@ -15,6 +15,7 @@ from coop_envs.guards.checks import shown, unknown
 from coop_envs.registration import GAME_MODULES
 
 from ..console.values import own_value
+from ..runs.run import Run
 from . import sb3_models
 from .masked import Blind, Random
 from .names import AGENTS
@@ -55,6 +56,8 @@ def load(spec: Any, env: Any, seed: int = 0) -> Policy:
 
 def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1, env: Any = None) -> Policy:
     """`env` is what a user's factory is given; by default, a new game of the task."""
+    if isinstance(spec, Run) and spec.policy is not None and not spec.has_weights:
+        return _from_object(spec.policy, task)  # of a user's learner, and only in memory
     if not isinstance(spec, str | os.PathLike):
         return _from_object(spec, task)
     name, settings = split_spec(os.fspath(spec))
