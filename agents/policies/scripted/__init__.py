@@ -1,7 +1,7 @@
 """One heuristic a game: a module that defines `BLIND_ORDER` and `choose(view, legal, options)`.
 
 `choose` gets what one seat sees. With `far_enough(start, state)` a heuristic can also cut the
-planner's rollouts short.
+planner's rollouts short, and with `must_keep_to_code(view)` keep the planner from searching.
 """
 
 from importlib import import_module
@@ -13,6 +13,7 @@ from coop_envs.core.game import Game
 HEURISTICS = {
     "FairyGarden": f"{__name__}.fairy_garden",
     "FrostyParade": f"{__name__}.frosty_parade",
+    "FrostyParadeLeader": f"{__name__}.frosty_leader",
 }
 
 

@@ -65,6 +65,11 @@ def _kernel(game: Game) -> Callable[..., None]:
     def never(start: Record, state: Record) -> bool:
         return False
 
+    @compiler.rule
+    def no_code(view: Record) -> bool:
+        return False
+
+    must_keep_to_code = getattr(heuristics, "must_keep_to_code", no_code)
     far_enough = getattr(heuristics, "far_enough", never)
     habit = by_chance if heuristics is None else by_heuristic
 
@@ -114,7 +119,7 @@ def _kernel(game: Game) -> Callable[..., None]:
                     entry = candidates[alive]
                     entry.action, entry.gain, entry.squares = action, 0.0, 0.0
                     alive += 1
-            if alive < 2:
+            if alive < 2 or must_keep_to_code(views[0]):
                 actions[row] = candidates[0].action if alive else -1
                 continue
             rounds = max(1, int(np.ceil(np.log2(alive - 1))) + 1)
