@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 from .apis.env import CardGameEnv
-from .core.game import PLAYING
+from .core.game import ALL_SEEING, PLAYING
 from .core.task import make_task
 from .engine.actions import as_action, refusal
 from .engine.positions import typed_options
@@ -25,7 +25,15 @@ _FINAL_PAUSE = 4  # a GIF shows its last frame this many times as long
 
 @dataclass
 class Replay:
-    """`gym.make(env_id, **options)`, reset with `seed`, `position` or both, then `actions`."""
+    """A game that can be played again.
+
+    Args:
+        env_id: The id for `gym.make`.
+        options: The options for `gym.make`.
+        actions: One for each step.
+        seed: The seed for `reset`.
+        position: The position for `reset`. A replay needs a seed, a position or both.
+    """
 
     env_id: str
     options: dict[str, Any]
@@ -105,24 +113,39 @@ class Replay:
         replay.actions = [action for _, action in replay.steps() if action is not None]
         return replay
 
-    def tables(self, seat: int | None = None) -> Iterator[str]:
+    def texts(self, seat: int | None = None, reveal: bool = False) -> Iterator[str]:
         """Each position as text, with the action taken there.
 
-        The view is that of `seat`; by default, of the seat that acts.
+        Args:
+            seat: Whose view to show; by default, that of the seat that acts.
+            reveal: Whether to show all that is hidden, in place of any seat's view.
         """
         for step, (env, action) in enumerate(self.steps(), 1):
-            entries = view(env, "ansi", seat)
+            text = view(env, "ansi", seat, reveal)
             if action is not None:
-                entries += f"\n\nStep {step}, seat {env.record.actor}: {env.action_name(action)}"
-            yield entries
+                text += (
+                    f"\n\nStep {step}, seat {env.record.actor}: {name_as_seen(env, action, seat)}"
+                )
+            yield text
 
-    def save_gif(self, path: str | Path, seat: int | None = None, seconds: float = 1.0) -> None:
-        """Write an animation that shows each position for `seconds`."""
+    tables = texts  # its name in the first release
+
+    def save_gif(
+        self, path: str | Path, seat: int | None = None, seconds: float = 1.0, reveal: bool = False
+    ) -> None:
+        """Write an animation.
+
+        Args:
+            path: The file, which is replaced whole or not at all.
+            seat: Whose view to show; by default, that of the seat that acts.
+            seconds: How long to show each position, from 0.02 to 60.
+            reveal: Whether to show all that is hidden, in place of any seat's view.
+        """
         from PIL import Image
 
         if not 0.02 <= seconds <= 60:
             raise ValueError(f"seconds must be from 0.02 to 60, not {seconds}")
-        frames = [Image.fromarray(view(env, "rgb_array", seat)) for env, _ in self.steps()]
+        frames = [Image.fromarray(view(env, "rgb_array", seat, reveal)) for env, _ in self.steps()]
         # With one palette for all frames, each needs to store only the pixels that changed.
         sample = np.vstack([np.asarray(f) for f in frames[:: -(len(frames) // 4 + 1)]])
         palette = Image.fromarray(sample).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
@@ -133,10 +156,20 @@ class Replay:
         write_file(path, content.getvalue())
 
 
-def view(env: CardGameEnv, mode: str, seat: int | None = None) -> Any:
-    """The table as `seat` sees it; by default, the seat that acts."""
-    viewer = int(env.record.actor) if seat is None else whole("seat", seat, 0, env.task.players - 1)
-    return env.render_for(viewer, mode)
+def view(env: CardGameEnv, mode: str, seat: int | None = None, reveal: bool = False) -> Any:
+    """What `seat` sees; by default, the seat that acts."""
+    if seat is None:
+        return env.render_for(ALL_SEEING if reveal else int(env.record.actor), mode)
+    if reveal:
+        raise ValueError("give a seat or reveal, not both: reveal shows what every seat sees")
+    return env.render_for(whole("seat", seat, 0, env.task.players - 1), mode)
+
+
+def name_as_seen(env: CardGameEnv, action: int, seat: int | None) -> str:
+    """The name of the action about to be taken, as `seat` perceives it."""
+    if seat is not None and env.game.action_as_seen is not None:
+        action = env.game.action_as_seen(env.record, env.task.game_options, action, seat)
+    return env.action_name(action)
 
 
 def for_editing(data: Mapping[str, Any], indent: str = "") -> str:

@@ -63,7 +63,8 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("env_id", IDS)
 def test_a_games_page_gives_each_part_of_the_observation_its_place(env_id):
-    name = "frosty-parade" if env_id.startswith("Frosty") else "fairy-garden"
-    text = (ROOT / "docs" / f"{name}.md").read_text()
+    folder = dealt(env_id).game.module.rpartition(".")[2]
+    names = {folder, folder.replace("leader", "parade")}  # a variant's page lists only its own
+    text = "".join((ROOT / "docs" / f"{name.replace('_', '-')}.md").read_text() for name in names)
     for part, place in dealt(env_id).observation_parts.items():
         assert f"| `{part}` | {place.start}:{place.stop} |" in text

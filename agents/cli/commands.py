@@ -2,7 +2,7 @@
 
 import typer
 
-from . import crossplay, evaluate, listing, play, replay, report, solve, sweep, train
+from . import crossplay, evaluate, lexicon, listing, play, replay, report, solve, sweep, train
 
 app = typer.Typer(
     help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
@@ -16,6 +16,7 @@ app.command("list")(listing.listing)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(crossplay.crossplay)
+app.command()(lexicon.lexicon)
 app.command()(solve.solve)
 app.command()(play.play)
 app.command()(replay.replay)

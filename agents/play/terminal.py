@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from coop_envs.apis.env import CardGameEnv
 from coop_envs.apis.policy import Context, Player
 from coop_envs.core.task import make_task
 from coop_envs.engine.positions import saved_options
 from coop_envs.guards.checks import at, shown, whole
 from coop_envs.guards.files import read_json, require_new, write_file
 from coop_envs.registration import known_id
-from coop_envs.replay import Replay, for_editing, view
+from coop_envs.replay import Replay, for_editing, name_as_seen, view
 
 from ..policies.specs import load
 
@@ -80,6 +81,10 @@ class TerminalGame:
     def seat(self) -> int:
         return int(self.env.record.actor)
 
+    @property
+    def _viewer(self) -> int:
+        return self.seat if self.seat in self.people else self.people[0]
+
     def run(self) -> None:
         """Play until the game ends or the person leaves."""
         seats = dict.fromkeys(self.people, "you") | {s: a.name for s, a in self.agents.items()}
@@ -90,11 +95,10 @@ class TerminalGame:
             while not self.over:
                 agent = self.agents.get(self.seat)
                 action = self._ask_for_action() if agent is None else self._choice(agent)
-                print(f"Seat {self.seat}: {self.env.action_name(action)}")
+                print(f"Seat {self.seat}: {name_as_seen(self.env, action, self._viewer)}")
                 self._step(action)
                 self.replay.actions.append(action)
-            viewer = self.seat if self.seat in self.people else self.people[0]
-            print(f"\n{view(self.env, 'ansi', viewer)}\n")
+            print(f"\n{view(self.env, 'ansi', self._viewer)}\n")
             self._ask("Type `save FILE` to keep this game, or Enter to leave> ", self._leave)
         except (EOFError, KeyboardInterrupt):
             print("\nGoodbye." if self.over else "\nLeft the game.")
@@ -104,15 +108,22 @@ class TerminalGame:
         self.over = self.env.step(action)[2]
 
     def _choice(self, player: Player) -> int:
-        def context() -> Context:
-            # The same at the same step, so that asking for a hint again changes nothing.
-            seeds = np.random.SeedSequence([self.replay.seed or 0, len(self.replay.actions)])
-            first = self.seat not in self._acted
-            rows = (np.array([value]) for value in (0, self.seat, first))
-            return Context._make((*rows, seeds.generate_state(1, np.uint64)))
+        first = self.seat not in self._acted
+        if getattr(player.policy, "remembers", False):
+            # It may have joined late, or be giving a hint, so it is shown this seat's game again.
+            first = True
+            for step, (env, action) in enumerate(self.replay.steps()):
+                if action is not None and env.record.actor == self.seat:
+                    self._act(player, env, step, first)
+                    first = False
+        return self._act(player, self.env, len(self.replay.actions), first)
 
-        observation, mask = self.env.observe(self.seat), self.env.action_masks()
-        return int(player.act(observation[None], mask[None], context)[0])
+    def _act(self, player: Player, env: CardGameEnv, step: int, first: bool) -> int:
+        # The same at the same step, so that asking for a hint again changes nothing.
+        seeds = np.random.SeedSequence([self.replay.seed or 0, step]).generate_state(1, np.uint64)
+        context = Context(np.array([0]), np.array([self.seat]), np.array([first]), seeds)
+        observation, mask = env.observe(self.seat), env.action_masks()
+        return int(player.act(observation[None], mask[None], lambda: context)[0])
 
     def _show_table(self) -> None:
         print(f"\n{view(self.env, 'ansi')}\n")

@@ -1,11 +1,14 @@
 """Each game's quick form of what is legal equals the plain one that cites the rule sheet."""
 
 import functools
+import inspect
+import re
 
 import gymnasium as gym
 import numba
 import numpy as np
-from playing import TASKS, each_task, random_actions
+import pytest
+from playing import FAIRY, FROSTY, LEADER, TASKS, TESTS, dealt, each_task, random_actions
 
 
 @functools.cache
@@ -34,3 +37,12 @@ def test_the_quick_mask_is_the_plain_one_in_every_position(env_id, options):
         plain_masks(task.game)(envs.batch.states, task.packed, plain)
         assert np.array_equal(envs.action_masks(), plain)
         envs.step(random_actions(plain, rng))
+
+
+@pytest.mark.parametrize("env_id", [FROSTY, LEADER, FAIRY])
+def test_the_plain_rules_cite_their_sheet_and_hold_nothing_of_the_compilers(env_id):
+    source = inspect.getsource(inspect.getmodule(dealt(env_id).game.is_legal))
+    sheet = (TESTS.parent / re.search(r"seeds/[\w-]+\.md", source)[0]).read_text()
+    cited = set(re.findall(r"[Rr]ules? (\d+)", source))
+    assert cited and cited <= set(re.findall(r"^(\d+)\. ", sheet, re.MULTILINE))
+    assert not re.search(r"\b(row|put|as_index|scripted)\b", source)

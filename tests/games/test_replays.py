@@ -170,7 +170,11 @@ def test_the_documented_replay_wins(path):
 
 @pytest.mark.parametrize(
     ("page", "env_id"),
-    [("frosty-parade.md", "FrostyParade-v0"), ("fairy-garden.md", "FairyGarden-v0")],
+    [
+        ("frosty-parade.md", "FrostyParade-v0"),
+        ("frosty-leader.md", "FrostyParadeLeader-v0"),
+        ("fairy-garden.md", "FairyGarden-v0"),
+    ],
 )
 def test_the_documented_positions_load(page, env_id):
     position = documented(page)

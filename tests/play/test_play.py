@@ -146,3 +146,14 @@ def test_replay_prints_each_step_or_writes_a_new_gif(coop):
 def test_a_wrong_command_gets_one_message(coop, command, message):
     Replay("FrostyParade-v0", {}, [], seed=0).save("game.json")
     assert message in " ".join(coop(command, status=2).split())
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_person_can_lead_or_follow_and_a_replay_can_reveal_the_tile(command, monkeypatch, seat):
+    typed = iter(["discard", "save game.json", "quit"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    shown = command(f"play FrostyParadeLeader-v0 --seed 1 --seat {seat} --set words=0").out
+    assert ("?    ?" in shown) == (seat == 1)
+    assert "?    ?" in command("replay game.json").out
+    assert "?    ?" not in command("replay game.json --reveal").out
+    assert "not both" in command("replay game.json --reveal --seat 1", status=2).err

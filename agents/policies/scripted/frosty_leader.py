@@ -185,7 +185,7 @@ def answer_points(
 
 @rule
 def entry_points(view: Record, options: Record, seat: int, other: int, entry: int) -> int:
-    """An entry of the menu of `seat`. Of `seat` and `other`, who would answer, one is the leader."""
+    """An entry of the menu of `seat`, whom `other` would answer. One of the two is the leader."""
     now, kind, position = outlook_of(view, seat + other), int(KIND[entry]), int(PLACE[entry])
     if kind >= ANSWER and kind != THROW_IN:
         return answer_points(view, options, now, seat, marked(view.invited), entry)
