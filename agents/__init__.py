@@ -27,6 +27,6 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use: the command line starts quickly, and only training needs torch.
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _HOMES[name].startswith("training."):
+    if name == "sb3_vec_env":  # `train` asks for itself, as a user's learner needs no torch
         import_module(".console.extras", __name__).require("train")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -9,14 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from stable_baselines3.common.callbacks import BaseCallback
 
 import coop_agents
 from coop_agents.policies.network import save_policy
 from coop_agents.runs import tensors
 from coop_agents.runs.run import Run
-from coop_agents.training.ppo.model import LeanPPO
 from coop_envs.core.task import make_task
 
 from .imitate import imitate_solver
@@ -26,29 +23,16 @@ SHIPPED = ROOT / "agents" / "policies" / "pretrained"
 BOOK = tomllib.loads((SHIPPED / "recipes.toml").read_text())
 
 
-class StartFromActor(BaseCallback):
-    """Gives a new run another's actor, and leaves its critic new."""
-
-    model: LeanPPO
-
-    def __init__(self, stage: str) -> None:
-        super().__init__()
-        self.weights, _ = actor_of(stage)
-
-    def _on_training_start(self) -> None:
-        if self.model.num_timesteps == 0:
-            layers = self.model.policy.named_layers()
-            for name, values in self.weights.items():
-                layers[name].data.copy_(torch.from_numpy(values))
-
-    def _on_step(self) -> bool:
-        return True
-
-
 def actor_of(name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """A recipe's trained actor, and the header of its file."""
     weights, header = tensors.load(trained(name).policy_file())
-    return {k: v for k, v in weights.items() if k.startswith("actor.")}, header
+    return {k: v for k, v in weights.items() if not k.startswith("critic.")}, header
+
+
+def start_of(recipe: dict[str, Any]) -> str | None:
+    if "actor" in recipe:
+        return f"{trained(recipe['actor']).folder}@only=actor"
+    return str(trained(recipe["init"]).folder) if "init" in recipe else None
 
 
 def trained(name: str) -> Run:
@@ -58,9 +42,9 @@ def trained(name: str) -> Run:
         recipe["steps"],
         seed=0,
         out=Path("runs", "pretrained", name),
+        algo=recipe.get("algo"),
         hyperparameters=BOOK["hyperparameters"][recipe["like"]] | recipe.get("hyperparameters", {}),
-        init=trained(recipe["init"]).folder if "init" in recipe else None,
-        callback=StartFromActor(recipe["actor"]) if "actor" in recipe else None,
+        init=start_of(recipe),
         resume=True,
         progress=True,
         **recipe.get("options", {}),

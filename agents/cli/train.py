@@ -1,12 +1,14 @@
 """`coop train`"""
 
 import inspect
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..console.values import assignments
 from .common import Json, Settings, parse_settings, print_json, print_table, with_interval
 
 
@@ -14,7 +16,17 @@ def train(
     env_id: Annotated[
         str | None, typer.Argument(metavar="ID", help="FrostyParade-v0 unless given.")
     ] = None,
-    steps: Annotated[str | None, typer.Option(metavar="N", help="4M unless given.")] = None,
+    algo: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="ppo, mappo, rmappo, dqn or package.module:function. Unless given, mappo for the "
+            "Leader and Silent ids, and ppo for the others.",
+        ),
+    ] = None,
+    steps: Annotated[
+        str | None, typer.Option(metavar="N", help="Such as 4M; the learner's own unless given.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="0 unless given.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="The run's folder; a new one in runs/ unless given.")
@@ -35,21 +47,22 @@ def train(
     threads: Annotated[int | None, typer.Option(help="For torch; 1 unless given.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train a team with MaskablePPO, save it, and evaluate it."""
-    from ..console.extras import require
-
-    require("train")
+    """Train a team, save it, and evaluate it."""
     from ..training.trainer import train as run_training
 
-    if resume and out is None and env_id is not None and Path(env_id).is_dir():
+    if resume and out is None and env_id is not None and os.path.isdir(env_id):  # noqa: PTH112
         out, env_id = Path(env_id), None
     options = parse_settings(settings)
     for name in options.keys() & inspect.signature(run_training).parameters.keys():
         raise ValueError(f"unknown option {name!r}: --set takes options of the env; see --help")
     try:
         run = run_training(
-            *(env_id, steps, seed, out),
-            hyperparameters=parse_settings(hp),
+            env_id,
+            steps,
+            seed,
+            out,
+            algo=algo,
+            hyperparameters=assignments(hp or ()),
             partners=partners,
             init=init,
             resume=resume,
@@ -61,9 +74,9 @@ def train(
     except KeyboardInterrupt as stop:
         print(f"stopped: {stop}" if stop.args else "stopped", file=sys.stderr)
         raise
-    result = run.about["result"]
+    result, algo = run.about["result"], run.about["algo"]
     if as_json:
-        print_json({"out": str(run.folder), "id": run.about["id"], **result})
+        print_json({"out": str(run.folder), "id": run.about["id"], "algo": algo, **result})
         return
     teams = [result, result["random"], *result.get("with_partners", ())]
     print_table(
@@ -77,7 +90,7 @@ def train(
             )
             for t in teams
         ),
-        f"{run.about['id']} on validation deals, after {result['steps']:,} steps "
+        f"{algo} on validation deals of {run.about['id']}, after {result['steps']:,} steps "
         f"in {result['seconds']:.0f} s",
     )
     print(f"Saved in {run.folder}")

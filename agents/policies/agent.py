@@ -34,7 +34,7 @@ class Agent:
         seeds = self._own_seeds(len(masks)) if context is None else _plain(context.seed, np.uint64)
         if not len(observations) == len(masks) == len(seeds):
             raise ValueError("observations, action_masks and context must have as many rows")
-        actions = self.choose(observations, masks, seeds)
+        actions = self.choose_in_context(observations, masks, seeds, context)
         if len(actions) and actions[row := actions.argmin()] < 0:
             raise ValueError(f"row {row} of action_masks allows no action that is legal")
         return actions
@@ -42,6 +42,12 @@ class Agent:
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         """A legal action for each row; -1 where there is none."""
         raise NotImplementedError
+
+    def choose_in_context(
+        self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray, context: Any
+    ) -> np.ndarray:
+        """For an agent that must know which game and seat each row is of."""
+        return self.choose(observations, masks, seeds)
 
     def _own_seeds(self, rows: int) -> np.ndarray:
         self._next_seed += rows  # they may follow one another, since `choose` scrambles them

@@ -1,102 +1,66 @@
-"""A trained policy in NumPy: layers with ReLU between them, from observation to logits."""
+"""Policy files: saving weights, and loading them as the kind of policy that they are."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from coop_envs.core.rng import mix, nth_word
 from coop_envs.core.task import Task
-from coop_envs.guards.checks import flag
+from coop_envs.guards.checks import at, shown
 
 from ..runs import tensors
 from ..runs.run import Run
-from .agent import Agent, forced_actions
+from .feedforward import Network as Network
+from .feedforward import ValueNetwork
+from .feedforward import with_inputs as with_inputs
+from .recurrent import Recurrent
 
-# BLAS rounds differently for different batch sizes. Choices closer than this are worked out again
-# in double precision, so that a game does not depend on which others are in its batch.
-_CLOSE_CALL = 2e-3
-
-
-class Network(Agent):
-    name = "network"
-
-    def __init__(
-        self, task: Task, weights: Mapping[str, np.ndarray], seed: int = 0, sample: Any = False
-    ) -> None:
-        super().__init__(task, seed)
-        self.sample = flag("sample", sample)
-        depth = sum(name.startswith("actor.") for name in weights) // 2
-        self.layers = [
-            tuple(
-                weights[f"actor.{index}.{part}"].T.astype(np.float32) for part in ("weight", "bias")
-            )
-            for index in range(depth)
-        ]
-        first, bias = self.layers[0]
-        self.layers[0] = (with_inputs(first.T, task.observation_size).T, bias)
-
-    def logits(self, observations: np.ndarray) -> np.ndarray:
-        values = observations
-        for index, (weight, bias) in enumerate(self.layers):
-            if index:
-                np.maximum(values, 0, out=values)
-            values = values @ weight
-            values += bias
-        return values
-
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        actions, rows = forced_actions(masks)
-        observations = observations[rows]
-        if not np.isfinite(observations).all():
-            raise ValueError("observations must be finite")
-        offsets = np.where(masks[rows], np.float32(0), np.float32(-np.inf))
-        if self.sample:
-            offsets += _gumbel(seeds[rows], masks.shape[1])
-        scores = self.logits(observations) + offsets
-        chosen = scores.argmax(1)
-        best = np.take_along_axis(scores, chosen[:, None], 1)
-        close = np.flatnonzero((scores > best - _CLOSE_CALL).sum(1, dtype=np.int16) > 1)
-        if len(close):
-            exact = self.logits(observations[close].astype(np.float64)) + offsets[close]
-            chosen[close] = exact.argmax(1)
-        actions[rows] = chosen
-        return actions
+# Each is made from `(task, weights, seed, sample)`, and keeps its `weights`.
+KINDS: dict[str, Callable[..., Any]] = {
+    Network.kind: Network,
+    ValueNetwork.kind: ValueNetwork,
+    Recurrent.kind: Recurrent,
+}
 
 
-def with_inputs(weight: np.ndarray, inputs: int) -> np.ndarray:
-    """Hidden hands add features at the end: those that a policy never met get no weight."""
-    return np.pad(weight, ((0, 0), (0, max(inputs - weight.shape[1], 0))))[:, :inputs]
-
-
-def _gumbel(seeds: np.ndarray, width: int) -> np.ndarray:
-    """Noise that makes the argmax of logits a sample from their softmax."""
-    words = nth_word(mix(seeds)[:, None], np.arange(width, dtype=np.uint64))
-    uniform = ((words >> np.uint64(41)).astype(np.float32) + 0.5) * np.float32(2.0**-23)
-    return -np.log(-np.log(uniform))
-
-
-def save_policy(path: Path, task: Task, steps: int, weights: Mapping[str, np.ndarray]) -> None:
+def save_policy(
+    path: Path, task: Task, steps: int, weights: Mapping[str, np.ndarray], kind: str = Network.kind
+) -> None:
     header = {"game": task.game.name, "options": task.rule_options, "steps": steps}
-    tensors.save(path, weights, header)
+    tensors.save(path, weights, header if kind == Network.kind else header | {"kind": kind})
 
 
 def load_weights(path: Path, task: Task, name: str) -> tuple[dict[str, np.ndarray], list[str]]:
     """A policy file's weights, and the options in which its training differed from `task`."""
-    weights, header = tensors.load(path)
-    if header.get("game") != task.game.name:
-        raise ValueError(f"{name} was trained on {header.get('game')}, not on {task.game.name}")
-    return weights, task.differences(header["options"])
+    weights, _, changes = _read(path, task, name)
+    return weights, changes
 
 
-def load_policy(path: Path, task: Task, name: str, seed: int, sample: Any) -> Network:
-    weights, changes = load_weights(path, task, name)
+def load_policy(path: Path, task: Task, name: str, seed: int, sample: Any) -> Any:
+    weights, kind, changes = _read(path, task, name)
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError(f"{path} holds weights that are not finite: its training had diverged")
     if changes:
         warnings.warn(f"{name} was trained with other options: {', '.join(changes)}", stacklevel=2)
-    return Network(task, weights, seed, sample)
+    with at(name):
+        return KINDS[kind](task, weights, seed, sample)
 
 
-def load_run(folder: Path, task: Task, seed: int, step: Any = None, sample: Any = False) -> Network:
+def load_run(folder: Path, task: Task, seed: int, step: Any = None, sample: Any = False) -> Any:
     return load_policy(Run(folder).policy_file(step), task, str(folder), seed, sample)
+
+
+def _read(path: Path, task: Task, name: str) -> tuple[dict[str, np.ndarray], str, list[str]]:
+    weights, header = tensors.load(path)
+    if "game" not in header:
+        raise ValueError(f"{path} is not a policy file")
+    if header["game"] != task.game.name:
+        raise ValueError(f"{name} was trained on {header['game']}, not on {task.game.name}")
+    kind = header.get("kind", Network.kind)
+    if kind not in KINDS:
+        raise ValueError(f"{path} holds a policy of a newer kind, {shown(kind)}; upgrade coop-envs")
+    with at(path):
+        trained_on = Task(task.game, header["options"])  # with any options that came later
+    return weights, kind, task.differences(trained_on.rule_options)

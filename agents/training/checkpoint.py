@@ -6,47 +6,84 @@ from typing import Any
 import numpy as np
 import torch
 
+from coop_envs.apis.seat_vector import SeatVectorEnv
+from coop_envs.guards.checks import at
+
+from ..policies.recurrent import Memories, Recurrent
 from ..runs import tensors
-from .ppo.model import LeanPPO
+from .layouts import copy_records, first_layout, layout_of
+from .learner import Learner
 from .vec_env import BatchVecEnv
 
 
-def save(path: Path, model: LeanPPO, env: BatchVecEnv, progress: dict[str, Any]) -> None:
+def save(path: Path, model: Learner, env: BatchVecEnv, progress: dict[str, Any]) -> None:
     """Call between rollouts. `progress` is JSON data that `restore` gives back."""
-    state: dict[str, torch.Tensor] = {
-        f"policy/{name}": value for name, value in model.policy.named_parameters()
-    }
+    state = _of_model(model)
     for index, moments in model.policy.optimizer.state_dict()["state"].items():
         state |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
-    state["random/cpu"] = torch.get_rng_state()
-    if model.device.type != "cpu":
-        state["random/device"] = torch.get_device_module(model.device).get_rng_state(model.device)
-    arrays = {name: value.detach().cpu().numpy() for name, value in state.items()}
-    arrays |= {f"env/{name}": array.view(np.uint8) for name, array in env.live_arrays().items()}
+    state["random/cpu"] = model.generator.get_state()
+    arrays = {name: value.cpu().numpy() for name, value in state.items()}
     arrays |= {"observations": model._last_obs, "starts": model._last_episode_starts}  # type: ignore[dict-item]
-    header = {"steps": model.num_timesteps, "updates": model._n_updates, "progress": progress}
+    live = env.live_arrays()
+    arrays |= {f"env/{name}": array.view(np.uint8) for name, array in live.items()}
+    for name, memories in _partners_memories(env).items():
+        games = env.envs.seating.rows["game"]
+        arrays[f"{name}/keys"], arrays[f"{name}/vectors"] = memories.of_games(games)
+    header = {
+        "steps": model.num_timesteps,
+        "updates": model._n_updates,
+        "progress": progress,
+        "layouts": {name: layout_of(a.dtype) for name, a in live.items() if a.dtype.names},
+    }
     tensors.save(path, arrays, header)
 
 
-def restore(path: Path, model: LeanPPO, env: BatchVecEnv) -> dict[str, Any]:
+def restore(path: Path, model: Learner, env: BatchVecEnv) -> dict[str, Any]:
     arrays, header = tensors.load(path)
-    env.reset()
-    live = {f"env/{name}": array.view(np.uint8) for name, array in env.live_arrays().items()}
-    live |= {f"policy/{name}": value.data for name, value in model.policy.named_parameters()}  # type: ignore[misc]
-    for name, target in live.items():
-        if name not in arrays or arrays[name].shape != tuple(target.shape):
+    if "progress" not in header:
+        raise ValueError(f"{path} is not a checkpoint")
+
+    def stored(name: str, shape: Any = None) -> np.ndarray:
+        if name not in arrays or (shape is not None and arrays[name].shape != tuple(shape)):
             raise ValueError(f"{path} does not fit this run's settings: see {name}")
-        target[...] = torch.from_numpy(arrays[name]) if torch.is_tensor(target) else arrays[name]
+        return arrays[name]
+
+    env.reset()
+    for name, live in env.live_arrays().items():
+        raw = live.view(np.uint8)
+        if live.dtype.names is None:
+            raw[...] = stored(f"env/{name}", raw.shape)
+            continue
+        layout = header.get("layouts", {}).get(name) or first_layout(name, env.task)
+        with at(f"{path} holds {name} that do not fit this version of coop-envs, or this run"):
+            copy_records(stored(f"env/{name}"), layout, live)
+    for name, memories in _partners_memories(env).items():
+        memories.restore(stored(f"{name}/keys"), stored(f"{name}/vectors"))
+    for name, target in _of_model(model).items():
+        target.copy_(torch.from_numpy(stored(name, target.shape)))
     optimizer = model.policy.optimizer.state_dict()
     for name, array in arrays.items():
         if name.startswith("optimizer/"):
             _, index, moment = name.split("/")
             optimizer["state"].setdefault(int(index), {})[moment] = torch.from_numpy(array)
     model.policy.optimizer.load_state_dict(optimizer)
-    torch.set_rng_state(torch.from_numpy(arrays["random/cpu"]))
-    if model.device.type != "cpu" and "random/device" in arrays:
-        state = torch.from_numpy(arrays["random/device"])
-        torch.get_device_module(model.device).set_rng_state(state, model.device)
-    model._last_obs, model._last_episode_starts = arrays["observations"], arrays["starts"]
+    model.generator.set_state(torch.from_numpy(stored("random/cpu")))
+    model._last_obs = stored("observations", (env.num_envs, *model.observation_space.shape))  # type: ignore[misc]
+    model._last_episode_starts = stored("starts")
     model.num_timesteps, model._n_updates = header["steps"], header["updates"]
     return dict(header["progress"])
+
+
+def _of_model(model: Learner) -> dict[str, torch.Tensor]:
+    """Tensors that share their memory with the model."""
+    state = {f"policy/{name}": value.data for name, value in model.policy.named_parameters()}
+    return state | {f"learner/{name}": torch.as_tensor(a) for name, a in model.carried().items()}
+
+
+def _partners_memories(env: BatchVecEnv) -> dict[str, Memories]:
+    pool = env.envs.seating.pool if isinstance(env.envs, SeatVectorEnv) else []
+    return {
+        f"partner/{index}": player.policy.memories
+        for index, player in enumerate(pool)
+        if isinstance(player.policy, Recurrent)
+    }

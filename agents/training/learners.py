@@ -17,15 +17,21 @@ from coop_envs.guards.checks import shown, unknown
 from coop_envs.registration import known_id
 
 from ..console.models import Model, by, checked
-from ..console.values import count
+from ..console.values import count, own_value
 from ..runs.about import MAX_STEPS
+from .dqn import hyperparameters as dqn
 from .hyperparameters import Common
+from .mappo import hyperparameters as mappo
 from .ppo import hyperparameters as ppo
+from .rmappo import hyperparameters as rmappo
 
 LEARNERS: dict[str, type[Common]] = {
     "ppo": ppo.Hyperparameters,
+    "mappo": mappo.Hyperparameters,
+    "rmappo": rmappo.Hyperparameters,
+    "dqn": dqn.Hyperparameters,
 }
-_USUAL_LEARNER: dict[str, str] = {}  # by game, where it is not ppo
+_USUAL_LEARNER = {"FrostyParadeLeader": "mappo"}  # by game, where it is not ppo
 _USERS_DEFAULTS = {"options": {"reward": "shaped"}, "steps": 4_000_000}
 
 
@@ -71,8 +77,11 @@ def todays_defaults(env_id: str, algo: Any = None) -> dict[str, Any]:
 
 
 def checked_hyperparameters(algo: str, values: Mapping[str, Any]) -> Common | UsersHyperparameters:
-    model: Any = LEARNERS.get(algo, UsersHyperparameters)
-    return checked(model, values, "hyperparameter")
+    """A built-in learner's names and choices ignore case. Of two values, the later counts."""
+    if algo not in LEARNERS:
+        return checked(UsersHyperparameters, values, "hyperparameter")
+    tidied = {str(name).casefold(): own_value(value) for name, value in values.items()}
+    return checked(LEARNERS[algo], tidied, "hyperparameter")
 
 
 def with_implied(about: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,17 +3,19 @@
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from coop_envs.apis.policy import name_of
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import at, is_sequence, plain, shown, whole
 from coop_envs.registration import known_id
 
-from ..policies.specs import split_spec
+from ..policies.spec_text import is_folder, join_spec, split_spec
+from ..policies.specs import RUN_SETTINGS, built_in_name, own_settings
 from ..runs.run import ABOUT, Run
-from .learners import algo_name, checked_hyperparameters, todays_defaults, with_implied
+from .learners import LEARNERS, algo_name, checked_hyperparameters, todays_defaults, with_implied
 
 DEFAULT_ID = "FrostyParade-v0"
 
@@ -72,6 +74,8 @@ def make_plan(
         task = _saved_task(env_id, options, before)
     else:
         task = make_task(env_id, {**basis["options"], **options})
+    if name in LEARNERS and task.observation_space().dtype != np.float32:
+        raise ValueError(f"{name} trains on float32 observations; leave observation_dtype out")
     plan = Plan(
         env_id,
         task,
@@ -127,10 +131,9 @@ def _expanded(partner: Any) -> list[Any]:
         return [partner.policy]
     if not isinstance(partner, str | os.PathLike):
         return [partner]
-    name, settings = split_spec(os.fspath(partner))
-    if "step" not in settings or not Path(name).is_dir():
-        return [os.fspath(partner)]
+    name, settings = split_spec(spec := os.fspath(partner))
+    if built_in_name(name) or not is_folder(name):
+        return [spec]
+    settings = own_settings(name, settings, RUN_SETTINGS)
     each = Run(name).each_step(settings)
-    if each == [settings]:
-        return [os.fspath(partner)]
-    return [name + "".join(f"@{key}={value}" for key, value in one.items()) for one in each]
+    return [spec] if each == [settings] else [join_spec(name, one) for one in each]

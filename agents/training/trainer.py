@@ -1,40 +1,37 @@
-"""`train`: one policy for all seats, or for one seat among partners, by MaskablePPO."""
+"""`train`: what a run goes through, whichever learner it has."""
 
-import itertools
 import os
 import platform
+import shlex
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import torch
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from threadpoolctl import threadpool_limits
-
 import coop_envs
-from coop_envs.apis.seat_vector import SeatVectorEnv
 from coop_envs.engine.threads import MAX_THREADS
-from coop_envs.guards.checks import shown, whole
+from coop_envs.guards.checks import plain, shown, whole
 from coop_envs.guards.files import write_json
-from coop_envs.guards.memory import require_memory
 
+from ..console.extras import require
 from ..console.progress import progress_bar
-from ..policies.network import Network, load_weights, with_inputs
-from ..policies.specs import policy_for, split_spec
+from ..evaluation.play import evaluate
+from ..policies.network import load_weights
+from ..policies.user_code import counted_as_users, imported
 from ..runs.folder import claimed, new_folder
-from ..runs.run import ABOUT, FORMAT, POLICY, RESUME, SNAPSHOTS, Run
+from ..runs.run import ABOUT, FORMAT, POLICY, RESUME, Run
+from ..runs.study_folder import pack_wins
 from .curve_plot import plot_curve
+from .job import UsersTraining, is_savable, save_savable
+from .learners import LEARNERS
 from .plan import Plan, make_plan
-from .ppo.model import LeanPPO, make_model
-from .recorder import Recorder, validate
-from .vec_env import LeanVecEnv, same_step_envs
+from .validation import Trained, validate
 
 FINAL_GAMES = 10_000
-_PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+_PACKAGES = ("gymnasium", "numba", "numpy")
+_LEARNERS_PACKAGES = ("sb3-contrib", "stable-baselines3", "torch")
 
 
 def train(
@@ -44,6 +41,7 @@ def train(
     out: str | Path | None = None,
     callback: Any = None,
     *,
+    algo: Any = None,
     hyperparameters: Mapping[str, Any] | None = None,
     partners: Sequence[Any] | None = None,
     init: str | os.PathLike[str] | None = None,
@@ -55,159 +53,124 @@ def train(
 ) -> Run:
     """Train, save and validate a policy, and return its run. See docs/training.md.
 
-    `callback` is one or more Stable-Baselines3 callbacks. If one stops training, the run is left
-    unfinished at its last checkpoint.
+    Args:
+        id: The env's id; FrostyParade-v0 unless given.
+        steps: Steps of the env, such as `500_000` or `"4M"`.
+        seed: Of the training deals and the learner; 0 unless given.
+        out: The run's folder; a new one in `runs/` unless given.
+        callback: One or more Stable-Baselines3 callbacks. If one stops training, the run is left
+            unfinished at its last checkpoint.
+        algo: A built-in learner's name, a function of a `Job`, or its `package.module:function`.
+        hyperparameters: Those to change from the learner's defaults.
+        partners: Agents to play the other seats. Without them, one policy plays all seats.
+        init: A run whose weights to start from.
+        resume: Go on with the run in `out`, if there is one. Its settings need not be given again.
+        device: `cpu`, `cuda`, `mps`, or `auto` for any GPU.
+        threads: For torch; 1 unless given.
+        progress: Show a bar.
+        **options: Of the env.
     """
     if resume and out is None:
         raise ValueError("resume needs the run's folder: give out (--out)")
     saved = Run(out) if resume and out and (Path(out) / ABOUT).exists() else None
-    changes = {**(hyperparameters or {}), **({} if steps is None else {"steps": steps})}
-    plan = make_plan(id, options, changes, seed, partners, init, saved)
+    changes = _changes(hyperparameters, steps)
+    plan = make_plan(id, options, changes, seed, partners, init, saved, algo=algo)
     if saved and saved.finished:
-        load_weights(saved.policy_file(), plan.task, str(out))  # refuses a damaged one
+        if saved.has_weights:
+            load_weights(saved.policy_file(), plan.task, str(out))  # refuses a damaged one
         return saved
     if threads is None:
         threads = saved.about.get("threads", 1) if saved else 1
-    machine = {"threads": whole("threads", threads, 1, MAX_THREADS), "device": _checked(device)}
-    machine["versions"] = _versions()
-    if saved and (other := [key for key in machine if saved.about.get(key) != machine[key]]):
-        warnings.warn(
-            f"{out} goes on with other {' and '.join(other)}: not bit for bit", stacklevel=2
-        )
-    _check_memory(plan)
-    with _numerics(threads), ExitStack() as stack:
-        env = _make_env(plan)
-        model = make_model(env, plan.hyperparameters, plan.seed, str(machine["device"]))
-        if plan.init is not None and not (saved and (saved.folder / RESUME).exists()):
-            _start_from(model, plan)
+    threads = whole("threads", threads, 1, MAX_THREADS)
+    with ExitStack() as stack:
+        training: Any
+        if plan.algo in LEARNERS:
+            require("train")
+            from .built_in import BuiltInTraining, checked_device
+            from .numerics import numerics
+
+            device = checked_device(device)
+            stack.enter_context(numerics(threads))
+            has_checkpoint = saved is not None and (saved.folder / RESUME).exists()
+            training = BuiltInTraining(plan, device, callback, has_checkpoint)
+        else:
+            training = UsersTraining(plan, _function(algo, plan), device, threads, callback)
+        machine = {"threads": threads, "device": str(device), "versions": _versions(plan)}
+        if saved and (other := [key for key in machine if saved.about.get(key) != machine[key]]):
+            warnings.warn(
+                f"{out} goes on with other {' and '.join(other)}: not bit for bit", stacklevel=2
+            )
         folder = new_folder(plan.id, plan.seed) if out is None else Path(out)
         stack.enter_context(claimed(folder, resume))
         about = {"format": FORMAT, **plan.settings(), **machine, "result": None}
-        if saved is None:
+        if not (folder / ABOUT).exists():
             write_json(folder / ABOUT, about)
+        elif saved is None:
+            raise ValueError(f"{folder} was taken by another process a moment ago")
         elif (now := Run(folder)).finished:  # by the process that held it a moment ago
             return now
-        (folder / SNAPSHOTS).mkdir(exist_ok=True)
-        stack.enter_context(_resumable(folder))
-        recorder = _learn(model, env, plan, folder, callback, progress)
-        if not recorder.stopped_midway:
-            _finish(recorder, about)
-    return Run(folder)
+        if plan.algo in LEARNERS:
+            stack.enter_context(_resumable(folder))
+        with progress_bar(plan.id, training.total, progress) as bar:
+            trained = training.learn(folder, lambda at, rate: bar(at, f"win rate {rate:.2f}"))
+        if trained is None:
+            return Run(folder)
+        _finish(folder, plan, trained, about)
+    return Run(folder, trained.policy)
 
 
-def _learn(
-    model: LeanPPO, env: LeanVecEnv, plan: Plan, folder: Path, callback: Any, progress: bool
-) -> Recorder:
-    chosen = plan.hyperparameters
-    total = chosen.rollouts * chosen.rollout
-    given = callback if isinstance(callback, list | tuple) else [callback] * (callback is not None)
-    callbacks = [c if isinstance(c, BaseCallback) else _as_callback(c) for c in given]
-    with progress_bar(plan.id, total, progress) as bar:
-        recorder = Recorder(folder, plan, env, lambda at, rate: bar(at, f"win rate {rate:.2f}"))
-        if (folder / RESUME).exists():
-            recorder.resume(model)
-        board = TensorBoardOutputFormat(str(folder / "tensorboard"))
-        model.set_logger(Logger(None, [board]))
-        try:
-            model.learn(
-                total - model.num_timesteps,
-                [recorder, *callbacks],
-                log_interval=None,  # type: ignore[arg-type]
-                reset_num_timesteps=False,
-            )
-        finally:
-            board.close()
-    return recorder
+def _changes(hyperparameters: Any, steps: Any) -> dict[str, Any]:
+    if not isinstance(hyperparameters, Mapping | None):
+        raise TypeError(f"hyperparameters must map names to values, not {shown(hyperparameters)}")
+    changes = plain(hyperparameters or {})
+    return changes if steps is None else changes | {"steps": steps}
 
 
-def _as_callback(function: Callable[..., Any]) -> BaseCallback:
-    """Only `False` stops training: SB3 would stop for a function that returns nothing."""
-    return ConvertCallback(lambda *scopes: (answer := function(*scopes)) is None or bool(answer))
+def _function(algo: Any, plan: Plan) -> Any:
+    if algo is None:
+        raise ValueError(
+            f"this run's learner is {plan.algo}, and code that only a run names is never "
+            "imported; to go on with it, give that algo (--algo) again"
+        )
+    return counted_as_users(algo) if callable(algo) else imported(plan.algo, "learner")
 
 
-def _finish(recorder: Recorder, about: dict[str, Any]) -> None:
+def _finish(folder: Path, plan: Plan, trained: Trained, about: dict[str, Any]) -> None:
     """`run.json` gets its result only when all else is in place."""
-    folder, plan, seconds = recorder.folder, recorder.plan, recorder.seconds
-    recorder.save_policy(folder / POLICY)
-    policy = Network(plan.task, recorder.model.policy.weights())
+    policy = trained.policy
     result = validate(plan, policy, FINAL_GAMES).summary()
     result["random"] = validate(plan, "random", FINAL_GAMES).summary()
     if plan.partners:
         games, others = max(FINAL_GAMES // len(plan.partners), 1), plan.task.players - 1
-        teams = [[policy, *[partner] * others] for partner in plan.partners]
+        teams = [[policy] + [partner] * others for partner in plan.partners]
         result["with_partners"] = [validate(plan, team, games).summary() for team in teams]
-    result |= {"team": "trained", "steps": recorder.total, "seconds": round(seconds, 1)}
-    plot_curve(folder / "curve.png", plan.id, recorder.curve, result["random"]["win_rate"])
+    result |= {"team": "trained", "steps": trained.steps, "seconds": round(trained.seconds, 1)}
+    if is_savable(policy):
+        save_savable(folder / POLICY, trained.steps, policy)
+    else:
+        about = about | {"has_weights": False, "test": _tested(plan, policy)}
+    plot_curve(folder / "curve.png", plan.id, trained.curve, result["random"]["win_rate"])
     write_json(folder / ABOUT, about | {"result": result})
-    (folder / RESUME).unlink()
+    (folder / RESUME).unlink(missing_ok=True)
 
 
-def _make_env(plan: Plan) -> LeanVecEnv:
-    envs = same_step_envs(plan.id, plan.hyperparameters.n_envs, plan.task.options)
-    if plan.partners:
-        envs = SeatVectorEnv(envs, [policy_for(partner, plan.task) for partner in plan.partners])
-    return LeanVecEnv(envs)
+def _tested(plan: Plan, policy: Any) -> dict[str, Any]:
+    """A policy that cannot be loaded again plays the test deals now, for reports to pair."""
+    result = evaluate(plan.id, policy, FINAL_GAMES, **plan.task.options)
+    deals = {"split": result.split, "seed": result.seed}
+    return result.summary() | deals | {"team": "trained", "won": pack_wins(result.rows["won"])}
 
 
-def _start_from(model: LeanPPO, plan: Plan) -> None:
-    name, settings = split_spec(str(plan.init))
-    if settings.keys() - {"step"}:
-        raise ValueError(f"init takes a run folder and at most @step=, not {shown(plan.init)}")
-    weights, _ = load_weights(Run(name).policy_file(settings.get("step")), plan.task, name)
-    layers = model.policy.named_layers()
-    for layer in weights.keys() | layers.keys():
-        given = weights.get(layer)
-        if given is not None and layer.endswith(".0.weight") and layer in layers:
-            given = with_inputs(given, layers[layer].shape[1])
-        if given is None or layer not in layers or given.shape != layers[layer].shape:
-            raise ValueError(f"init: the layers of {name} differ in size from this run's")
-        layers[layer].data.copy_(torch.from_numpy(given))
-
-
-def _checked(device: str) -> str:
-    accelerator = torch.accelerator.current_accelerator(check_available=True)
-    present = ["cpu", *([accelerator.type] if accelerator else [])]
-    if device == "auto":
-        return present[-1]
-    kind, _, index = str(device).partition(":")
-    if kind not in present or index not in ("", *map(str, range(torch.accelerator.device_count()))):
-        raise ValueError(f"device {shown(device)} is not here; choose auto, {' or '.join(present)}")
-    return device
-
-
-def _check_memory(plan: Plan) -> None:
-    chosen, task = plan.hyperparameters, plan.task
-    widths = [*chosen.shared_layers, *chosen.actor_layers, *chosen.critic_layers]
-    sizes = [task.observation_size, *widths, task.game.actions]
-    buffer = chosen.rollout * 4 * (task.observation_size + task.game.actions + 10)
-    activations = 12 * max(min(chosen.batch_size, chosen.rollout), chosen.n_envs) * sum(sizes)
-    parameters = 32 * sum(a * b for a, b in itertools.pairwise(sizes))
-    require_memory(buffer + activations + parameters, "training with these hyperparameters")
-
-
-def _versions() -> dict[str, str]:
+def _versions(plan: Plan) -> dict[str, str]:
     own = {"coop-envs": coop_envs.__version__, "python": platform.python_version()}
-    return own | {package: metadata.version(package) for package in _PACKAGES}
-
-
-@contextmanager
-def _numerics(threads: int) -> Iterator[None]:
-    """Set the thread counts, and round tiny numbers to zero: they slow a CPU many times over."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)
-    try:
-        # NumPy's own threads would spin against torch's.
-        with threadpool_limits({"libscipy_openblas": 1, "libopenblas": 1}):
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(before)
+    packages = _PACKAGES + _LEARNERS_PACKAGES if plan.algo in LEARNERS else _PACKAGES
+    return own | {package: metadata.version(package) for package in packages}
 
 
 @contextmanager
 def _resumable(folder: Path) -> Iterator[None]:
-    advice = f"the last checkpoint is intact; go on with: coop train --resume --out {folder}"
+    command = shlex.join(["coop", "train", "--resume", "--out", str(folder)])
+    advice = f"the last checkpoint is intact; go on with: {command}"
     try:
         yield
     except OSError as error:

@@ -13,10 +13,16 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, create_
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from ..muon import Muon
-from .hyperparameters import Hyperparameters
-
-_FORBIDDEN = 1e8  # taken off the logit of an illegal action
+from ..learner import (
+    Learner,
+    falling_rate,
+    masked,
+    numbered,
+    optimizer_arguments,
+    require_bounded,
+    weights_of,
+)
+from .hyperparameters import Hyperparameters, OnPolicy
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -34,60 +40,55 @@ class Trunk(BaseFeaturesExtractor):
 class LeanPolicy(MaskableActorCriticPolicy):
     """The stock policy's distribution from one softmax, where that builds three."""
 
+    generator: torch.Generator | None = None
+
     def __init__(self, *args: Any, bfloat16: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._in_bfloat16 = bfloat16
 
-    def _outputs(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
-        with torch.autocast(observations.device.type, torch.bfloat16, self._in_bfloat16):
-            actor, critic = self.mlp_extractor(self.features_extractor(observations))
+    def latents(self, observations: Any) -> tuple[Tensor, Tensor]:
+        """What the last layers of the actor and of the critic are given."""
+        return self.mlp_extractor(self.features_extractor(observations))
+
+    def _outputs(self, observations: Any) -> tuple[Tensor, Tensor]:
+        with torch.autocast(self.action_net.weight.device.type, torch.bfloat16, self._in_bfloat16):
+            actor, critic = self.latents(observations)
             logits = self.action_net(actor)
-        logits = logits.float()
-        if masks is not None:
-            legal = torch.as_tensor(masks, device=logits.device).reshape(logits.shape)
-            # A sum, unlike `where`, needs no work on the way back.
-            logits = torch.add(logits, legal.to(torch.uint8).float() - 1, alpha=_FORBIDDEN)
-        return logits, self.value_net(critic.float())
+        return logits.float(), self.value_net(critic.float())
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self._outputs(obs, action_masks)
+        logits, values = self._outputs(obs)
+        require_bounded(logits)
+        if action_masks is not None:
+            logits = masked(logits, action_masks)
         chances = logits.softmax(1)
         if deterministic:
             actions = logits.argmax(1, keepdim=True)
         else:
             totals = chances.cumsum(1)
-            draws = torch.rand(len(obs), 1, device=obs.device) * totals[:, -1:]
-            actions = torch.searchsorted(totals, draws, right=True)
+            draws = torch.rand(len(obs), 1, generator=self.generator).to(obs.device)
+            actions = torch.searchsorted(totals, draws * totals[:, -1:], right=True)
         return actions[:, 0], values, chances.gather(1, actions)[:, 0].log()
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, values = self._outputs(obs, action_masks)
+        logits, values = self._outputs(obs)
+        if action_masks is not None:
+            logits = masked(logits, action_masks)
         log_chances, entropy = _LogChanceAndEntropy.apply(logits, actions[:, None])
         return values, log_chances, entropy
 
     def weights(self) -> dict[str, np.ndarray]:
-        """The layers as a policy file names them. They share memory with the model on a CPU."""
-        return {name: value.detach().cpu().numpy() for name, value in self.named_layers().items()}
+        return weights_of(self.named_layers())
 
     def named_layers(self) -> dict[str, Tensor]:
         """The actor's, the shared ones first; then those of the critic alone."""
-        networks = {
-            "actor": [*self.features_extractor.modules(), *self.mlp_extractor.policy_net],
-            "critic": [*self.mlp_extractor.value_net],
-        }
-        heads = {"actor": self.action_net, "critic": self.value_net}
-        return {
-            f"{network}.{index}.{name}": value
-            for network, modules in networks.items()
-            for index, layer in enumerate(
-                [m for m in (*modules, heads[network]) if isinstance(m, nn.Linear)]
-            )
-            for name, value in layer.named_parameters()
-        }
+        actor = [*self.features_extractor.modules(), *self.mlp_extractor.policy_net]
+        critic = [*self.mlp_extractor.value_net, self.value_net]
+        return numbered("actor", [*actor, self.action_net]) | numbered("critic", critic)
 
 
 class _LogChanceAndEntropy(torch.autograd.Function):
@@ -111,6 +112,8 @@ class _LogChanceAndEntropy(torch.autograd.Function):
 class LeanBuffer(MaskableRolloutBuffer):
     """Keeps its arrays between rollouts, and draws minibatches without transposing them first."""
 
+    generator: torch.Generator | None = None
+
     def reset(self) -> None:
         if not hasattr(self, "action_masks"):
             super().reset()
@@ -119,72 +122,58 @@ class LeanBuffer(MaskableRolloutBuffer):
 
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
         rows = self.buffer_size * self.n_envs
+        for chosen in torch.randperm(rows, generator=self.generator).split(batch_size or rows):
+            yield self.minibatch(chosen)
+
+    def minibatch(self, chosen: Tensor) -> MaskableRolloutBufferSamples:
+        """Row `step * n_envs + env` is that step of that env."""
         numbers = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
         columns = [
-            torch.from_numpy(array).to(self.device)
-            for array in (
-                self.observations.reshape(rows, -1),
-                *(array.reshape(rows) for array in numbers),
-                self.action_masks.reshape(rows, -1),
-            )
+            self.observations.reshape(-1, *self.obs_shape),
+            *(array.reshape(-1) for array in numbers),
+            self.action_masks.reshape(-1, self.mask_dims),
         ]
-        for chosen in torch.randperm(rows).to(self.device).split(batch_size or rows):
-            yield MaskableRolloutBufferSamples(*(c.index_select(0, chosen) for c in columns))
+        picked = (torch.from_numpy(column).index_select(0, chosen) for column in columns)
+        return MaskableRolloutBufferSamples._make(column.to(self.device) for column in picked)
 
 
-class LeanPPO(MaskablePPO):
+class LeanPPO(Learner, MaskablePPO):
     policy: LeanPolicy
+    rollout_buffer: LeanBuffer
 
-    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: Any = None) -> None:
-        """Only finished games have anything to record."""
-        rows = np.flatnonzero(dones)
-        super()._update_info_buffer([infos[row] for row in rows], dones[rows])
-
-    def set_random_seed(self, seed: int | None = None) -> None:
-        """Any whole number is a seed here; NumPy's global generator takes only 32 bits."""
-        if seed is not None and self.env is not None:
-            super().set_random_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
-            self.env.seed(seed)
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self.policy.generator = self.rollout_buffer.generator = self.generator
 
 
-def make_model(env: VecEnv, chosen: Hyperparameters, seed: int, device: str) -> LeanPPO:
-    def decayed(remaining: float) -> float:
-        # SB3 counts a rollout as done before learning from it, so the last would get a rate of 0.
-        return chosen.learning_rate * (remaining + 1 / chosen.rollouts)
-
-    decay = {"weight_decay": chosen.weight_decay}
-    optimizers = {
-        "muon": {
-            "optimizer_class": Muon,
-            "optimizer_kwargs": decay | {"bfloat16": chosen.bfloat16},
-        },
-        "adam": {
-            "optimizer_class": torch.optim.AdamW,
-            "optimizer_kwargs": decay | {"eps": 1e-5, "fused": True},
-        },
-    }
-    return LeanPPO(
-        LeanPolicy,
-        env,
-        learning_rate=decayed,
-        n_steps=chosen.n_steps,
-        batch_size=chosen.batch_size,
-        n_epochs=chosen.n_epochs,
-        gamma=chosen.gamma,
-        gae_lambda=chosen.gae_lambda,
-        clip_range=chosen.clip_range,
-        ent_coef=chosen.ent_coef,
-        vf_coef=chosen.vf_coef,
-        max_grad_norm=chosen.max_grad_norm,
-        rollout_buffer_class=LeanBuffer,
-        policy_kwargs={
-            "features_extractor_class": Trunk,
-            "features_extractor_kwargs": {"widths": chosen.shared_layers},
+def ppo_arguments(chosen: OnPolicy, **for_policy: Any) -> dict[str, Any]:
+    """The keyword arguments of `LeanPPO` that follow from the hyperparameters."""
+    return {
+        "n_steps": chosen.n_steps,
+        "batch_size": chosen.batch_size,
+        "n_epochs": chosen.n_epochs,
+        "gamma": chosen.gamma,
+        "gae_lambda": chosen.gae_lambda,
+        "clip_range": chosen.clip_range,
+        "ent_coef": chosen.ent_coef,
+        "vf_coef": chosen.vf_coef,
+        "max_grad_norm": chosen.max_grad_norm,
+        "learning_rate": falling_rate(chosen),
+        "rollout_buffer_class": LeanBuffer,
+        "policy_kwargs": {
             "net_arch": {"pi": chosen.actor_layers, "vf": chosen.critic_layers},
             "bfloat16": chosen.bfloat16,
             "activation_fn": nn.ReLU,
-            **optimizers[chosen.optimizer],
+            **optimizer_arguments(chosen),
+            **for_policy,
         },
-        seed=seed,
-        device=device,
+    }
+
+
+def make_model(env: VecEnv, chosen: Hyperparameters, seed: int, device: str) -> LeanPPO:
+    arguments = ppo_arguments(
+        chosen,
+        features_extractor_class=Trunk,
+        features_extractor_kwargs={"widths": chosen.shared_layers},
     )
+    return LeanPPO(LeanPolicy, env, seed=seed, device=device, **arguments)

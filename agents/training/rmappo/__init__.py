@@ -1,0 +1,1 @@
+"""PPO with a central critic, and a memory for each seat."""
