@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 import coop_envs  # noqa: F401  (registers the ids)
 
 if TYPE_CHECKING:
+    from .evaluation.crossplay import crossplay
     from .evaluation.play import evaluate
     from .policies.search.solver import solve
     from .policies.specs import load
     from .training.trainer import train
     from .training.vec_env import sb3_vec_env
 
-__all__ = ["evaluate", "load", "sb3_vec_env", "solve", "train"]
+__all__ = ["crossplay", "evaluate", "load", "sb3_vec_env", "solve", "train"]
 
 _HOMES = {
+    "crossplay": "evaluation.crossplay",
     "evaluate": "evaluation.play",
     "load": "policies.specs",
     "sb3_vec_env": "training.vec_env",

@@ -37,6 +37,7 @@ MOVED = {
     "coop_agents.specs": "coop_agents.policies.specs",
     "coop_agents.streams": "coop_agents.evaluation.deals",
     "coop_agents.sweep.layout": "coop_agents.runs.study_folder",
+    "coop_agents.sweep.tables": "coop_agents.sweep.study_file",
     "coop_agents.terminal_game": "coop_agents.play.terminal",
     "coop_agents.values": "coop_agents.console.values",
     "coop_envs.actions": "coop_envs.engine.actions",

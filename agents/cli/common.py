@@ -48,7 +48,7 @@ def print_json(data: Any) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str = "") -> None:
-    header, rows = list(map(_printable, header)), [map(_printable, row) for row in rows]
+    header, rows = list(map(_printable, header)), [list(map(_printable, row)) for row in rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
         table.add_column(Text(name), overflow="fold")

@@ -29,7 +29,7 @@ def crossplay(
     split: Split = "test",
     settings: Settings = None,
     out: Annotated[
-        Path | None, typer.Option(help="A new folder for the JSON and a heat map.")
+        Path | None, typer.Option(help="A new folder for the JSON and heat maps.")
     ] = None,
     threads: SearchThreads = 1,
     as_json: Json = False,
@@ -38,18 +38,27 @@ def crossplay(
     from ..evaluation.crossplay import cross_play
 
     options, number = checked_settings(env_id, settings), count("--games", games)
-    table = cross_play(env_id, specs, number, seed, split, options, threads, out)
+    figures = cross_play(env_id, specs, number, seed, split, options, threads, out)
     if as_json:
-        print_json(table)
+        print_json(figures)
         return
     print_table(
         ("one seat \\ the others", *(str(index + 1) for index in range(len(specs)))),
         (
-            (f"{index + 1} {spec}", *(f"{rate:.3f}" for rate in table["win_rates"][index]))
-            for index, spec in enumerate(specs)
+            (f"{index} {spec}", *map("{:.3f} ({:.2f})".format, rates, scores))
+            for index, (spec, rates, scores) in enumerate(
+                zip(specs, figures["win_rates"], figures["mean_scores"], strict=True), 1
+            )
         ),
-        f"{table['id']}: win rates on {number:,} {split} deals in each seating, seed {seed}",
+        f"{figures['id']}: win rate (mean score) on {number:,} {split} deals in each seating, "
+        f"seed {seed}",
     )
-    for key, name in (("self_play", "self-play"), ("cross_play", "cross-play"), ("gap", "gap")):
-        print(f"{name:<11}{with_interval(table[key], table[key + '_ci95'])}")
-    print(f"Saved in {out}" if out else "With --out DIR, also a heat map and every interval.")
+    print()
+    rows = []
+    for name, key in (("self-play", "self_play"), ("cross-play", "cross_play"), ("gap", "gap")):
+        cells = (with_interval(figures[k], figures[f"{k}_ci95"]) for k in (key, f"{key}_score"))
+        rows.append((name, *cells))
+    print_table(("", "win rate [95% interval]", "mean score [95% interval]"), rows)
+    for name, total in figures.get("counts", {}).items():
+        print(f"{name}: {total:,}")
+    print(f"Saved in {out}" if out else "With --out DIR, also heat maps and every interval.")

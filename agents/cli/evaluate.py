@@ -74,11 +74,17 @@ def evaluate(
 def _row(result: dict[str, Any], counted: list[str], is_best: bool) -> tuple[str, ...]:
     difference = with_interval(result["difference"], result["difference_ci95"], "+")
     verdict = "worse" if result["distinct_from_best"] else "cannot be told apart"
-    own = (with_interval(result["win_rate"], result["ci95"]), f"{result['mean_score']:.3f}")
+    score = "{:.3f} [{:.3f}, {:.3f}]".format(result["mean_score"], *result["mean_score_ci95"])
     counts = result.get("counts", {})
     count_cells = [f"{counts[name]:,}" if name in counts else "" for name in counted]
     against_best = ("", "best") if is_best else (difference, verdict)
-    return (result["team"], *own, *count_cells, *against_best)
+    return (
+        result["team"],
+        with_interval(result["win_rate"], result["ci95"]),
+        score,
+        *count_cells,
+        *against_best,
+    )
 
 
 def print_regret(results: list[dict[str, Any]], title: str) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ..console.values import count
 from .common import Json, print_json, print_table
 
 
@@ -16,6 +17,15 @@ def report(
     out: Annotated[
         Path | None, typer.Option(help="The report's folder; report/ in the first DIR.")
     ] = None,
+    test: Annotated[
+        bool,
+        typer.Option(
+            "--test", help="Play runs made outside a study on the test deals, to pair them."
+        ),
+    ] = False,
+    games: Annotated[
+        str | None, typer.Option(metavar="N", help="For --test: a study's, or else 10k.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Compare settings over their seeds, in a page and tables."""
@@ -23,8 +33,12 @@ def report(
     from ..report.summary import summarise
     from ..report.tables import ALL_TASKS, make_tables
     from ..report.writing import PAGE, write_report
+    from ..runs.study_results import MAX_GAMES
 
-    summary, out = summarise(collect(folders)), out or folders[0] / "report"
+    if games is not None and not test:
+        raise ValueError("--games goes with --test")
+    number = None if games is None else count("--games", games, 1, MAX_GAMES)
+    summary, out = summarise(collect(folders, test, number)), out or folders[0] / "report"
     write_report(summary, out)
     for warning in summary["warnings"]:
         print(f"note: {warning}", file=sys.stderr)
@@ -33,8 +47,8 @@ def report(
         return
     tables = make_tables(summary)
     for task in (*(task["task"] for task in summary["tasks"]), ALL_TASKS):
-        for name, title in (("results", task), ("comparisons", "")):
-            if (table := tables[name].of_task(task)).rows:
+        for name, title in (("results", task), ("crossplay", ""), ("comparisons", "")):
+            if name in tables and (table := tables[name].of_task(task)).rows:
                 print_table(table.header, table.texts(), title)
                 print()
     print(f"Saved in {out}; open {out / PAGE}")

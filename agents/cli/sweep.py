@@ -32,7 +32,7 @@ def sweep(
 ) -> None:
     """Train and evaluate whatever a study is still missing."""
     from ..sweep.runner import run_study
-    from ..sweep.store import missing_jobs
+    from ..sweep.store import missing_jobs, traceback_path
     from ..sweep.study import read_study
 
     study = read_study(file, out)
@@ -48,11 +48,19 @@ def sweep(
         raise
     failed = {path: each.error for path, each in outcomes.items() if each.error is not None}
     done, before = len(outcomes) - len(failed), len(study.jobs) - len(outcomes)
+    tracebacks = {
+        job.path: str(traceback_path(job, study.out))
+        for job in study.jobs
+        if job.path in failed and outcomes[job.path].traceback
+    }
     if as_json:
-        print_json({"out": str(study.out), "done": done, "done_before": before, "failed": failed})
+        counts = {"done": done, "done_before": before}
+        print_json({"out": str(study.out), **counts, "failed": failed, "tracebacks": tracebacks})
     else:
         for path, error in failed.items():
             print(f"Failed: {path}: {error}")
+            if path in tracebacks:
+                print(f"  Traceback in {tracebacks[path]}")
         print(f"{done:,} done, {before:,} done before, {len(failed):,} failed")
         print(f"Saved in {study.out}; next: coop report {study.out}")
     if failed:
@@ -66,7 +74,7 @@ def _show(job: "Job", outcome: "Outcome", left: int) -> None:
     elif job.kind == "optimum":
         text = with_interval(result["value"], None)
     else:
-        text = with_interval(result["win_rate"], result["ci95"])
+        text = with_interval(result["win_rate"], result.get("ci95"))
     print(f"[{left:,} left] {job.path}: {text}", file=sys.stderr)
     for note in outcome.notes:
         print(f"note: {job.path}: {note}", file=sys.stderr)
@@ -77,6 +85,7 @@ def _list(study: "Study", missing: set[str], as_json: bool) -> None:
         {
             "path": job.path,
             "kind": job.kind,
+            "algo": job.algo,
             "steps": job.training["hyperparameters"]["steps"] if job.training else None,
             "games": job.deals.get("games"),
             "done": job.path not in missing,
@@ -88,11 +97,14 @@ def _list(study: "Study", missing: set[str], as_json: bool) -> None:
         return
     rows = (
         (
-            *(str(job[key]) for key in ("path", "kind")),
-            *("" if job[key] is None else short_count(job[key]) for key in ("steps", "games")),
+            job["path"],
+            job["kind"],
+            job["algo"] or "",
+            short_count(job["steps"]) if job["steps"] else "",
+            short_count(job["games"]) if job["games"] else "",
             "done" if job["done"] else "to do",
         )
         for job in jobs
     )
     title = f"{study.name}: {len(missing):,} of {len(jobs):,} jobs to do, in {study.out}"
-    print_table(("job", "kind", "steps", "games", ""), rows, title)
+    print_table(("job", "kind", "algo", "steps", "games", ""), rows, title)

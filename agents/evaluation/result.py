@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .statistics import Interval, regret_interval, wilson
+from .statistics import Interval, regret_interval, score_ceiling, score_interval, wilson
 
 ROW = np.dtype([("seed", np.int64), ("won", np.bool_), ("score", np.int8), ("steps", np.int32)])
 ROW_WITH_REGRET = np.dtype([*ROW.descr, ("regret", np.float64)])
@@ -63,6 +63,9 @@ class Result:
         """The figures, as JSON data."""
         names = ("team", "games", "wins", "win_rate", "ci95", "mean_score")
         figures = {name: getattr(self, name) for name in names}
+        scores = self.rows["score"]
+        ceiling = score_ceiling(int(scores.max()), self.wins > 0)
+        figures["mean_score_ci95"] = score_interval(scores, ceiling)
         figures["mean_steps"] = float(self.rows["steps"].mean())
         if self.regret_by_kind is not None:
             figures["regret"] = float(self.rows["regret"].mean())

@@ -44,6 +44,16 @@ def share_interval(shares: np.ndarray) -> Interval:
     return wilson(mean * games, games)
 
 
+def score_ceiling(highest_seen: int, any_won: bool) -> int:
+    """What scores are divided by to lie from 0 to 1. A won game has the highest there is."""
+    return max(highest_seen if any_won else highest_seen + 1, 1)
+
+
+def score_interval(scores: np.ndarray, ceiling: int) -> Interval:
+    low, high = share_interval(scores / ceiling)
+    return low * ceiling, high * ceiling
+
+
 def mean_interval(values: np.ndarray) -> Interval | None:
     """The normal interval of a mean. None for a single value."""
     if len(values) < 2:

@@ -18,7 +18,7 @@ from coop_envs.core.task import Task
 
 from ..console.extras import require
 
-Transform = Callable[[np.ndarray], np.ndarray]
+Transform = Callable[[Any], Any]
 
 _OWN_POLICY = "evaluate a function of your own that prepares the observations and calls the model"
 
@@ -67,7 +67,7 @@ def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
     return _greedy(str(path), network, transforms)
 
 
-def _rebuilt(saved: dict[str, Any], weights: dict[str, Any]) -> Any:
+def _rebuilt(saved: dict[str, Any], weights: Any) -> Any:
     """The network alone: playing needs neither the algorithm nor its replay buffer."""
     arguments = {name: saved[name] for name in ("observation_space", "action_space")}
     if "lr_schedule" in inspect.signature(saved["policy_class"]).parameters:

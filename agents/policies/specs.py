@@ -36,7 +36,7 @@ _BUILT_IN: dict[str, Any] = {
     "pretrained": load_pretrained,
 }
 RUN_SETTINGS = ("step", "sample")
-PATH_SETTINGS = ("run",)  # settings of built-in agents that name a run folder
+PATH_SETTINGS = ("run", "normalize")  # they name a folder or a file, and so keep their case
 
 
 def load(spec: Any, env: Any, seed: int = 0) -> Policy:
@@ -67,8 +67,9 @@ def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1, env: Any 
     elif is_folder(name):
         policy = load_run(Path(name), task, seed, **own_settings(name, settings, RUN_SETTINGS))
     elif name.startswith(SB3_PREFIX):
-        model, *normalize = sb3_files(name, settings)
-        policy = sb3_models.from_file(model, task, *normalize)
+        files = own_settings(name, settings, ("normalize",))
+        normalize = Path(str(files["normalize"])) if files else None
+        policy = sb3_models.from_file(Path(name.removeprefix(SB3_PREFIX)), task, normalize)
     elif is_import_path(name):
         return _from_import(name, settings, task, env)
     else:
@@ -87,28 +88,13 @@ def built_in_name(name: str, home: Path = Path()) -> str | None:
 
 def own_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
     """The settings of one of this package's agents, whose names and choices ignore case."""
-    folded = _with_known_names(name, settings, known)
-    return {
-        key: value if key in PATH_SETTINGS else own_value(value) for key, value in folded.items()
-    }
-
-
-def sb3_files(name: str, settings: Mapping[str, Any]) -> list[Path]:
-    """The model's file, and then that of its `VecNormalize` if the spec gives one."""
-    others = _with_known_names(name, settings, ("normalize",)).values()
-    return [Path(name.removeprefix(SB3_PREFIX)), *(Path(str(file)) for file in others)]
-
-
-def _with_known_names(
-    name: str, settings: Mapping[str, Any], known: tuple[str, ...]
-) -> dict[str, Any]:
     folded: dict[str, Any] = {}
     for typed, value in settings.items():
-        if typed.casefold() not in known:
+        if (key := typed.casefold()) not in known:
             raise ValueError(f"agent {name!r}: {unknown('setting', typed, known)}")
-        if typed.casefold() in folded:
-            raise ValueError(f"agent {name!r}: {typed.casefold()} is given twice")
-        folded[typed.casefold()] = value
+        if key in folded:
+            raise ValueError(f"agent {name!r}: {key} is given twice")
+        folded[key] = value if key in PATH_SETTINGS else own_value(value)
     return folded
 
 

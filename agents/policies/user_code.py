@@ -9,7 +9,7 @@ from dis import opname
 from pathlib import Path
 from typing import Any
 
-_OWN_PACKAGES = {"coop_envs", "coop_agents"}
+OWN_PACKAGES = {"coop_envs", "coop_agents"}
 _users_packages: set[str] = set()  # those that `imported` was asked for
 
 
@@ -65,7 +65,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 def passed_through_users_code(error: BaseException) -> bool:
     frames = traceback.walk_tb(error.__traceback__)
     packages = {_package(frame.f_globals.get("__name__")) for frame, _ in frames}
-    return bool(packages & (_users_packages - _OWN_PACKAGES))
+    return bool(packages & (_users_packages - OWN_PACKAGES))
 
 
 def original(error: BaseException) -> BaseException:
@@ -82,7 +82,7 @@ def _was_raised_here(error: BaseException) -> bool:
         place = place.tb_next
     instruction = opname[place.tb_frame.f_code.co_code[place.tb_lasti]]
     package = _package(place.tb_frame.f_globals.get("__name__"))
-    return package in _OWN_PACKAGES and instruction == "RAISE_VARARGS"
+    return package in OWN_PACKAGES and instruction == "RAISE_VARARGS"
 
 
 def _package(module: object) -> str:

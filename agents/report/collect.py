@@ -1,36 +1,22 @@
 """Finding stored results, and grouping them by task and team."""
 
 import dataclasses
+import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from ..runs import study_folder
+from ..runs.run import ABOUT, CURVE, Run
+from ..runs.study_folder import BASELINES, INDEX, OPTIMUM
+from ..runs.study_results import read_index, read_optimum, read_pairing
+from .entries import Deals, Entry, Played, baseline_entry, run_entry
+from .retest import on_test_deals
 
-from coop_envs.core.task import COMMON_OPTIONS, make_task
-from coop_envs.guards.checks import at
-
-from ..runs import study_folder as layout
-from ..runs.run import ABOUT, CURVE, CurveRow, Run
-from ..sweep.study import task_name
-
-
-@dataclasses.dataclass(frozen=True)
-class Entry:
-    """One run or baseline, on one task."""
-
-    path: Path
-    task: str
-    name: str | None  # None for a run outside any study
-    recipe: dict[str, Any]  # all that it has in common with its other seeds
-    deals: tuple[str, int, int]  # split, seed, games
-    win_rate: float
-    won: np.ndarray | None  # of each game
-    seed: int | None = None  # None for a baseline
-    steps: int | None = None
-    curve: Sequence[CurveRow] = ()
+# For each two runs of a setting, by their places in its list: how they did in each seating.
+Pairings = dict[tuple[int, int], list[Played]]
 
 
 @dataclasses.dataclass
@@ -38,6 +24,7 @@ class Task:
     name: str
     teams: dict[str, list[Entry]] = dataclasses.field(default_factory=dict)
     optimum: float | None = None
+    pairings: dict[str, Pairings] = dataclasses.field(default_factory=dict)  # by setting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,30 +34,33 @@ class Found:
     notes: list[str]
 
 
-def collect(folders: Sequence[Path]) -> Found:
+def collect(folders: Sequence[Path], test: bool = False, games: int | None = None) -> Found:
+    """With `test`, runs made outside a study are evaluated now, on so many `games`."""
     entries, optima, indexes, notes = [], [], [], []
     for kind, path in _files(folders):
-        if kind == layout.INDEX:
-            indexes.append(layout.read_index(path))
-        elif kind == layout.OPTIMUM:
-            optima.append(layout.read_optimum(path))
-        elif kind == layout.BASELINES:
-            entries.append(_baseline(path))
+        if kind == INDEX:
+            indexes.append(read_index(path))
+        elif kind == OPTIMUM:
+            optima.append(read_optimum(path))
+        elif kind == BASELINES:
+            entries.append(baseline_entry(path))
         elif (run := Run(path.parent)).finished:
-            entries.append(_run(run))
+            entries.append(run_entry(run))
         else:
             notes.append(f"{run.folder} is not finished, and is left out")
     if not entries and not optima:
         places = ", ".join(map(str, folders))
         raise ValueError(f"there are no finished runs or baselines in {places}")
+    if test:
+        if all(entry.name is not None for entry in entries):
+            notes.append("--test changes nothing here: every run has its study's evaluation")
+        entries = on_test_deals(entries, games)
     tasks = {name: Task(name) for name in [e.task for e in entries] + [o["task"] for o in optima]}
     for optimum in optima:
         tasks[optimum["task"]].optimum = optimum["value"]
     teams = [name for index in indexes for name in index["teams"]]
     for task in tasks.values():
-        grouped = _grouped([entry for entry in entries if entry.task == task.name], notes)
-        names = sorted(_ordered(grouped, teams), key=lambda name: grouped[name][0].seed is not None)
-        task.teams = {name: grouped[name] for name in names}
+        _fill(task, [entry for entry in entries if entry.task == task.name], teams, notes)
     order = _ordered(tasks, [name for index in indexes for name in index["tasks"]])
     title = ", ".join(dict.fromkeys(index["study"] for index in indexes)) or "Runs"
     return Found(title, [tasks[name] for name in order], notes)
@@ -89,60 +79,37 @@ def _files(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
                 continue
             seen.add(folder.resolve())
             # Users name things too: a baseline may be called "run", and a run "baselines".
-            if folder.name == layout.BASELINES and not inner and CURVE not in names:
-                yield from ((layout.BASELINES, path) for path in sorted(folder.glob("[!.]*.json")))
+            if folder.name == BASELINES and not inner and CURVE not in names:
+                yield from ((BASELINES, path) for path in sorted(folder.glob("[!.]*.json")))
             elif ABOUT in names:
                 inner.clear()
                 yield ABOUT, folder / ABOUT
             else:
-                yield from ((n, folder / n) for n in (layout.INDEX, layout.OPTIMUM) if n in names)
+                yield from ((name, folder / name) for name in (INDEX, OPTIMUM) if name in names)
 
 
-def _baseline(path: Path) -> Entry:
-    stored = layout.read_evaluation(path)
-    recipe = stored["options"] | {"agents": stored.get("agents")}
-    return Entry(path, stored["task"], stored["name"], recipe, *_played(stored))
-
-
-def _played(stored: dict[str, Any]) -> tuple[tuple[str, int, int], float, np.ndarray]:
-    deals = (stored["split"], stored["seed"], stored["games"])
-    return deals, stored["wins"] / stored["games"], layout.unpack_wins(stored)
-
-
-def _run(run: Run) -> Entry:
-    about, path = run.about, run.folder / layout.EVALUATION
-    stored, curve = layout.read_evaluation(path) if path.exists() else None, run.curve()
-    with at(run.folder / ABOUT):
-        try:
-            result, study = about["result"], about.get("study")
-            ending = ("validation", 0, int(result["games"])), run.win_rate, None
-            partners = study["partners"] if study else about["partners"]
-            recipe = about["options"] | about["hyperparameters"]
-            recipe |= {"partners": partners, "init": about.get("init")}
-            task, name = (study["task"], study["setting"]) if study else (_task_of(about), None)
-            deals, win_rate, won = ending if stored is None else _played(stored)
-            steps = int(result["steps"])
-        except KeyError as error:
-            raise ValueError(f"damaged: {error} is missing") from None
-    return Entry(run.folder, task, name, recipe, deals, win_rate, won, about["seed"], steps, curve)
-
-
-def _task_of(about: dict[str, Any]) -> str:
-    rules = {key: value for key, value in about["options"].items() if key not in COMMON_OPTIONS}
-    return task_name(about["id"], make_task(about["id"], rules), rules)
+def _fill(task: Task, entries: list[Entry], preferred: list[str], notes: list[str]) -> None:
+    """Give the task its teams, baselines first, and the cross-play of its settings."""
+    grouped = _grouped(entries, notes)
+    names = sorted(_ordered(grouped, preferred), key=lambda name: grouped[name][0].seed is not None)
+    task.teams = {name: grouped[name] for name in names}
+    for name, runs in task.teams.items():
+        if runs[0].seed is not None and (pairings := _pairings(runs, notes)):
+            task.pairings[name] = pairings
+    if len(names) > 1 and any(entry.name is None and entry.played.won is None for entry in entries):
+        notes.append(
+            f"runs of {task.name} that were made outside a study have no paired differences; "
+            "--test plays them on the test deals"
+        )
 
 
 def _grouped(entries: list[Entry], notes: list[str]) -> dict[str, list[Entry]]:
     """Only runs that differ in nothing but their seed are put together."""
-    loose = [entry.recipe for entry in entries if entry.name is None]
-    varied = {key for one in loose for key in one if one[key] != loose[0].get(key)}
+    varied = {algo: _varied(entries, algo) for algo in {entry.algo for entry in entries}}
     groups: dict[tuple[str, str], dict[int | None, Entry]] = {}
     for entry in entries:
-        own = {key: entry.recipe[key] for key in varied if entry.recipe.get(key) not in (None, [])}
-        if "partners" in own:
-            own["partners"] = len(own["partners"])
-        name = layout.named("ppo", own) if entry.name is None else entry.name
-        key = (name, json.dumps([entry.recipe, entry.deals], sort_keys=True))
+        name = entry.name or _loose_name(entry, varied[entry.algo])
+        key = (name, json.dumps([entry.algo, entry.recipe, entry.played.deals], sort_keys=True))
         first = groups.setdefault(key, {}).setdefault(entry.seed, entry)
         if first is not entry:
             notes.append(f"{entry.path} repeats {first.path}, and is left out")
@@ -161,6 +128,45 @@ def _grouped(entries: list[Entry], notes: list[str]) -> dict[str, list[Entry]]:
     return teams
 
 
+def _varied(entries: list[Entry], algo: str | None) -> set[str]:
+    """The settings in which this learner's runs outside any study differ."""
+    recipes = [entry.recipe for entry in entries if entry.name is None and entry.algo == algo]
+    keys = {key for recipe in recipes for key in recipe}
+    return {key for key in keys if any(one.get(key) != recipes[0].get(key) for one in recipes)}
+
+
+def _loose_name(entry: Entry, varied: set[str]) -> str:
+    own: dict[str, Any] = {
+        key: entry.recipe[key] for key in varied if entry.recipe.get(key) not in (None, [])
+    }
+    if "partners" in own:
+        own["partners"] = len(own["partners"])
+    return study_folder.named(str(entry.algo), own)
+
+
+def _pairings(runs: Sequence[Entry], notes: list[str]) -> Pairings:
+    """The cross-play of every two of a setting's runs, or none if some are missing."""
+    pairings: Pairings = {}
+    for (i, one), (j, other) in itertools.combinations(enumerate(runs), 2):
+        path = one.path.parent / study_folder.pairing_path(one.seed or 0, other.seed or 0)
+        if one.path.parent == other.path.parent and path.exists():
+            stored = read_pairing(path)
+            deals = Deals(stored["split"], stored["seed"], stored["games"])
+            if (stored["task"], stored["name"], deals) == (one.task, one.name, one.played.deals):
+                pairings[i, j] = [Played.of(stored | seating) for seating in stored["seatings"]]
+            else:
+                notes.append(f"{path} is of another setting or of other deals, and is left out")
+    pairs = len(runs) * (len(runs) - 1) // 2
+    if 0 < len(pairings) < pairs:
+        notes.append(
+            f"{runs[0].path.parent} has the cross-play of only {len(pairings)} of its {pairs} "
+            "pairs of seeds, so that is left out"
+        )
+        return {}
+    return pairings
+
+
 def _ordered(names: Iterable[str], preferred: list[str]) -> list[str]:
     """As the studies have them, then any others as they were found."""
-    return sorted(names, key=lambda n: preferred.index(n) if n in preferred else len(preferred))
+    places = {name: place for place, name in enumerate(dict.fromkeys(preferred))}
+    return sorted(names, key=lambda name: places.get(name, len(places)))

@@ -1,7 +1,7 @@
 """Statistics over training seeds. Every interval is meant to cover 95% of the time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +12,24 @@ from ..evaluation.statistics import Interval, Z, wilson
 RESAMPLES = 10_000
 _CHUNK = 500  # resamples at a time, to bound the memory that thousands of runs take
 
+# For each two seeds, by their places: each deal's result, as a mean over their seatings.
+Pairs = Mapping[tuple[int, int], np.ndarray]
+
 
 class Estimate(NamedTuple):
     value: float
     ci95: Interval | None
 
+    def times(self, factor: float) -> "Estimate":
+        interval = self.ci95 and (self.ci95[0] * factor, self.ci95[1] * factor)
+        return Estimate(self.value * factor, interval)
+
 
 class Sample(NamedTuple):
-    """The runs of one setting on one task, which all played the same deals."""
+    """The runs of one setting on one task, which all played the same deals.
+
+    Scores are treated as wins are, once they are divided to lie from 0 to 1.
+    """
 
     rates: np.ndarray  # a win rate for each seed
     games: int
@@ -42,6 +52,8 @@ def spread(sample: Sample) -> Spread:
     """A two-way analysis of variance, with seeds and deals both random."""
     rates, games, won = sample
     deals = float(np.mean(rates * (1 - rates))) / max(games - 1, 1)
+    if won is not None and won.dtype != bool:
+        deals = float(won.var(1).mean()) / max(games - 1, 1)
     if won is None or min(won.shape) < 2:
         return Spread(None, deals, deals)
     count = len(rates)
@@ -119,6 +131,38 @@ def difference(one: np.ndarray, other: np.ndarray) -> Estimate:
             parts.append((seeds / len(side.rates), len(side.rates) - 1.0))
     half = _critical(parts) * math.sqrt(sum(variance for variance, _ in parts))
     return Estimate(value, (max(value - half, -1.0), min(value + half, 1.0)))
+
+
+def cross_play(alone: np.ndarray, pairs: Pairs) -> tuple[Estimate, Estimate]:
+    """The mean over all pairs of seeds, and how far it lies below that of the seeds `alone`.
+
+    Pairs share seeds, so the variance from seeds is the jackknife's, which leaves out one seed at a
+    time. That from the deals is added. Seeds that chanced to share no convention say little of how
+    often two would, so the interval also leaves room for one more pair that plays as a team does.
+    """
+    seeds, games = alone.shape
+    by_deal, by_seed = np.zeros(games), np.zeros(seeds)
+    for pair, outcomes in pairs.items():
+        by_deal += outcomes / len(pairs)
+        by_seed[list(pair)] += outcomes.mean()
+    value, gap = float(by_deal.mean()), float(alone.mean() - by_deal.mean())
+    if seeds < 3:  # a single pair shows no spread
+        return Estimate(value, None), Estimate(gap, None)
+    mixed_without = (value * len(pairs) - by_seed) / (len(pairs) - (seeds - 1))
+    alone_without = (alone.mean() * seeds - alone.mean(1)) / (seeds - 1)
+    unseen = Z * max(gap, 0.0) / (len(pairs) + 1)
+
+    def half_width(without_each_seed: np.ndarray, of_each_deal: np.ndarray) -> float:
+        from_seeds = (seeds - 1) * float(without_each_seed.var())
+        from_deals = max(float(of_each_deal.var()), 1 / games) / games
+        parts = [(from_seeds, seeds - 1.0), (from_deals, math.inf)]
+        return _critical(parts) * math.sqrt(from_seeds + from_deals)
+
+    half = half_width(mixed_without, by_deal)
+    gap_half = half_width(alone_without - mixed_without, alone.mean(0) - by_deal)
+    interval = (max(value - half, 0.0), min(value + math.hypot(half, unseen), 1.0))
+    gap_interval = (max(gap - math.hypot(gap_half, unseen), -1.0), min(gap + gap_half, 1.0))
+    return Estimate(value, interval), Estimate(gap, gap_interval)
 
 
 def _critical(parts: Sequence[tuple[float, float]]) -> float:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.statistics import wilson
+from ..evaluation.statistics import score_ceiling, score_interval, wilson
 from . import statistics
-from .collect import Entry, Found, Task
+from .collect import Found, Pairings, Task
+from .entries import Entry, Played
 from .statistics import Estimate, Sample
 
 FORMAT = 1
@@ -33,53 +34,127 @@ def _settings(task: Task) -> dict[str, list[Entry]]:
 
 
 def _sample(entries: Sequence[Entry]) -> Sample:
-    stored = [entry.won for entry in entries if entry.won is not None]
+    stored = [entry.played.won for entry in entries if entry.played.won is not None]
     if len(stored) == len(entries):
         return Sample.of(np.array(stored))
-    return Sample(np.array([entry.win_rate for entry in entries]), entries[0].deals[2])
+    rates = np.array([entry.played.win_rate for entry in entries])
+    return Sample(rates, entries[0].played.deals.games)
+
+
+def _scores(results: Sequence[Played]) -> np.ndarray | None:
+    """A row for each result and a column for each game, if all of them keep their scores."""
+    stored = [played.scores for played in results if played.scores is not None]
+    return np.array(stored) if len(stored) == len(results) else None
+
+
+def _ceiling(task: Task) -> int:
+    results = [entry.played for entries in task.teams.values() for entry in entries]
+    results += [one for pairs in task.pairings.values() for pair in pairs.values() for one in pair]
+    scored = [(int(p.scores.max()), p.win_rate > 0) for p in results if p.scores is not None]
+    highest, any_won = max(scored, default=(0, False))
+    return score_ceiling(highest, any_won)
 
 
 def _task(task: Task) -> dict[str, Any]:
     samples = {name: _sample(entries) for name, entries in task.teams.items()}
-    settings = _settings(task)
+    scores = {name: _scores([e.played for e in entries]) for name, entries in task.teams.items()}
+    settings, ceiling = _settings(task), _ceiling(task)
     pairs = _pairs({name: float(samples[name].rates.mean()) for name in settings})
-    ranked = dict.fromkeys(name for name, _ in pairs) or settings
-    leaders = settings if len(settings) <= _ALL_PAIRS_UP_TO else ranked
+    leaders = list(settings) if len(settings) <= _ALL_PAIRS_UP_TO else [pairs[0][0]]
     pairs += [(name, other) for name in leaders for other in samples if other not in settings]
     comparisons = []
     for name, other in pairs:
         one, two = samples[name], samples[other]
-        row = {"team": name, "other": other, "difference": None, "improvement": None}
-        same_deals = task.teams[name][0].deals[:2] == task.teams[other][0].deals[:2]
-        if same_deals and one.won is not None and two.won is not None:
-            row["difference"] = _data(statistics.difference(one.won, two.won))
+        row = _comparison(name, other)
+        own_deals, other_deals = (task.teams[team][0].played.deals for team in (name, other))
+        if (own_deals.split, own_deals.seed) == (other_deals.split, other_deals.seed):
+            if one.won is not None and two.won is not None:
+                row["difference"] = _data(statistics.difference(one.won, two.won))
+            if (ours := scores[name]) is not None and (theirs := scores[other]) is not None:
+                difference = statistics.difference(ours / ceiling, theirs / ceiling)
+                row["score_difference"] = _data(difference.times(ceiling))
         if other in settings:
             row["improvement"] = _data(statistics.improvement([(one, two)]))
         if row["difference"] or row["improvement"]:
             comparisons.append(row)
-    teams = [_team(name, entries, samples[name]) for name, entries in task.teams.items()]
+    teams = []
+    for name, entries in task.teams.items():
+        team = _team(name, entries, samples[name])
+        team["mean_score"] = _mean_score(entries, scores[name], ceiling)
+        if name in task.pairings:
+            team |= _cross_play(task.pairings[name], samples[name].won, scores[name], ceiling)
+        teams.append(team)
     return {"task": task.name, "optimum": task.optimum, "teams": teams, "comparisons": comparisons}
+
+
+def _comparison(name: str, other: str) -> dict[str, Any]:
+    figures = dict.fromkeys(("difference", "score_difference", "improvement"))
+    return {"team": name, "other": other, **figures}
 
 
 def _team(name: str, entries: Sequence[Entry], sample: Sample) -> dict[str, Any]:
     first, spread = entries[0], statistics.spread(sample)
-    split, seed, games = first.deals
+    split, seed, games = first.played.deals
     team = {"name": name, "kind": "baseline" if first.seed is None else "setting"}
     mean = statistics.bootstrap(statistics.mean, [sample])
     if len(entries) == 1:
-        mean = Estimate(first.win_rate, wilson(round(first.win_rate * games), games))
+        win_rate = first.played.win_rate
+        mean = Estimate(win_rate, wilson(round(win_rate * games), games))
     figures = team | {"split": split, "deal_seed": seed, "games": games, "mean": _data(mean)}
     figures["deal_sd"] = _rounded(math.sqrt(spread.deals))
     if first.seed is None:
         return figures
     return figures | {
+        "algo": first.algo,
         "iqm": _data(statistics.bootstrap(statistics.interquartile_mean, [sample])),
         "seed_sd": None if spread.seeds is None else _rounded(math.sqrt(spread.seeds)),
         "steps": first.steps,
         "seeds": [entry.seed for entry in entries],
         "win_rates": _rounded(sample.rates),
+        "mean_scores": [entry.played.mean_score for entry in entries],
         "curve": _curve(entries),
     }
+
+
+def _mean_score(entries: Sequence[Entry], scores: np.ndarray | None, ceiling: int) -> Any:
+    """It has no interval unless each game's score is stored."""
+    means = [entry.played.mean_score for entry in entries if entry.played.mean_score is not None]
+    if scores is None:
+        return _data(Estimate(float(np.mean(means)), None)) if len(means) == len(entries) else None
+    if len(entries) == 1:
+        return _data(Estimate(float(scores.mean()), score_interval(scores[0], ceiling)))
+    return _data(
+        statistics.bootstrap(statistics.mean, [Sample.of(scores / ceiling)]).times(ceiling)
+    )
+
+
+def _cross_play(
+    pairings: Pairings, won: np.ndarray | None, scores: np.ndarray | None, ceiling: int
+) -> dict[str, Any]:
+    """A setting's seeds with each other, and the gap from each with itself."""
+    if won is None:
+        return {}
+    wins = {
+        pair: np.array([one.won for one in seatings]).mean(0) for pair, seatings in pairings.items()
+    }
+    win_rate, gap = statistics.cross_play(won, wins)
+    figures = {
+        "win_rate": _data(win_rate),
+        "gap": _data(gap),
+        "mean_score": None,
+        "score_gap": None,
+    }
+    if scores is not None:
+        shares = {
+            pair: np.array([one.scores for one in seatings]).mean(0) / ceiling
+            for pair, seatings in pairings.items()
+        }
+        score, gap = statistics.cross_play(scores / ceiling, shares)
+        figures |= {
+            "mean_score": _data(score.times(ceiling)),
+            "score_gap": _data(gap.times(ceiling)),
+        }
+    return {"cross_play": figures}
 
 
 def _curve(runs: Sequence[Entry]) -> dict[str, Any]:
@@ -108,8 +183,7 @@ def _across(tasks: Sequence[Task]) -> dict[str, Any] | None:
     comparisons = []
     for name, other in _pairs({team["name"]: team["mean"]["value"] for team in teams}):
         chance = statistics.improvement(list(zip(samples[name], samples[other], strict=True)))
-        row = {"team": name, "other": other, "difference": None, "improvement": _data(chance)}
-        comparisons.append(row)
+        comparisons.append(_comparison(name, other) | {"improvement": _data(chance)})
     return {"tasks": len(tasks), "teams": teams, "comparisons": comparisons} if teams else None
 
 

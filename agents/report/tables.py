@@ -47,21 +47,41 @@ def make_tables(summary: Mapping[str, Any]) -> dict[str, Table]:
     if across is not None:
         results += [_result(ALL_TASKS, team) for team in across["teams"]]
         comparisons += [(ALL_TASKS, row) for row in across["comparisons"]]
-    measures = ["win rate", "IQM", "runs", "steps", "deals", "sd from seeds", "sd from deals"]
-    keys = ("team", "other", "difference", "improvement")
-    return {
+    measures = ["win rate", "IQM", "mean score", "algo", "runs", "steps", "deals"]
+    keys = ("team", "other", "difference", "score_difference", "improvement")
+    differences = ["difference", "difference of scores", "probability of improvement"]
+    tables = {
         "overview": _overview(tasks),
-        "results": Table(["task", "team", *measures], results),
+        "results": Table(["task", "team", *measures, "sd from seeds", "sd from deals"], results),
         "comparisons": Table(
-            ["task", "team", "against", "difference", "probability of improvement"],
+            ["task", "team", "against", *differences],
             [[task, *(row[key] for key in keys)] for task, row in comparisons],
         ),
     }
+    if (cross_play := _cross_play(tasks)).rows:
+        tables["crossplay"] = cross_play
+    return tables
+
+
+def _cross_play(tasks: Sequence[Mapping[str, Any]]) -> Table:
+    """A column for each kind of company that a setting's runs have played in."""
+    rows: list[list[Cell]] = []
+    for task in tasks:
+        for team in task["teams"]:
+            if mixed := team.get("cross_play"):
+                names = [task["task"], team["name"]]
+                rows.append([*names, "win rate", team["mean"], mixed["win_rate"], mixed["gap"]])
+                if mixed["mean_score"]:
+                    scores = [team["mean_score"], mixed["mean_score"], mixed["score_gap"]]
+                    rows.append([*names, "mean score", *scores])
+    return Table(["task", "team", "figure", "self-play", "cross-play", "gap"], rows)
 
 
 def _with_optimum(task: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if task["optimum"] is None:
+        return task["teams"]
     exact = {"name": "optimum", "kind": "optimum", "mean": {"value": task["optimum"], "ci95": None}}
-    return task["teams"] + [exact] * (task["optimum"] is not None)
+    return [*task["teams"], exact]
 
 
 def _result(task: str, team: Mapping[str, Any]) -> list[Cell]:
@@ -69,8 +89,9 @@ def _result(task: str, team: Mapping[str, Any]) -> list[Cell]:
     deals = f"{team['games']:,} {team['split']}" if "games" in team else None
     if team.get("deal_seed"):
         deals = f"{deals}, seed {team['deal_seed']}"
-    figures = [team["mean"], team.get("iqm"), runs, team.get("steps"), deals]
-    return [task, team["name"], *figures, team.get("seed_sd"), team.get("deal_sd")]
+    figures = [team["mean"], team.get("iqm"), team.get("mean_score")]
+    about = [team.get("algo"), runs, team.get("steps"), deals]
+    return [task, team["name"], *figures, *about, team.get("seed_sd"), team.get("deal_sd")]
 
 
 def _overview(tasks: Sequence[Mapping[str, Any]]) -> Table:

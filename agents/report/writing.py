@@ -1,6 +1,7 @@
 """A report's folder: the page, the figures, the tables and the data behind them."""
 
 import base64
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,9 @@ def write_report(summary: Mapping[str, Any], out: Path) -> None:
     }
     trained = [t for t in summary["tasks"] if any("curve" in team for team in t["teams"])]
     pictures = _picture_names([task["task"] for task in trained])
-    files = [PAGE, *texts, *pictures.values(), *[CURVES] * bool(trained)]
+    files = [PAGE, *texts, *pictures.values()]
+    if trained:
+        files.append(CURVES)
     earlier = _earlier_files(out)
     for name in files:
         if (out / name).exists() and name not in earlier:
@@ -41,7 +44,7 @@ def write_report(summary: Mapping[str, Any], out: Path) -> None:
             path.unlink()
     write_json(out / DATA, {**summary, "files": files})  # first, so a stopped report can be redone
     for name, text in texts.items():
-        write_file(out / name, text)
+        write_file(out / name, _encoded(text))
     for task in trained:
         plot_curves(out / pictures[task["task"]], [task], trained)
     if trained:
@@ -60,16 +63,22 @@ def write_report(summary: Mapping[str, Any], out: Path) -> None:
         all_tasks=ALL_TASKS,
         max_curves=MAX_CURVES,
     )
-    write_file(out / PAGE, page + "\n")
+    write_file(out / PAGE, _encoded(page + "\n"))
+
+
+def _encoded(text: str) -> bytes:
+    """The name of a user's folder may not be valid text."""
+    return text.encode(errors="backslashreplace")
 
 
 def _picture_names(tasks: list[str]) -> dict[str, str]:
-    stems = [file_name(task) for task in tasks]
-    folded = [stem.casefold() for stem in stems]
-    return {
-        task: f"curves-{stem}{f'-{digest(task)}' * (folded.count(stem.casefold()) > 1)}.png"
-        for task, stem in zip(tasks, stems, strict=True)
-    }
+    """Names that differ only in case get a digest, as some file systems take them for one."""
+    uses = Counter(file_name(task).casefold() for task in tasks)
+    names = {}
+    for task in tasks:
+        suffix = f"-{digest(task)}" if uses[file_name(task).casefold()] > 1 else ""
+        names[task] = f"curves-{file_name(task)}{suffix}.png"
+    return names
 
 
 def _earlier_files(out: Path) -> list[Any]:

@@ -1,29 +1,26 @@
-"""A sweep's folder: what things are called in it, and its small result files."""
+"""A sweep's folder: what things are called in it."""
 
-import base64
 import hashlib
 import json
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from coop_envs.guards import files
-from coop_envs.guards.checks import at
-
 from ..console.values import short_count
+from .study_results import FORMAT as FORMAT
+from .study_results import MAX_GAMES as MAX_GAMES
+from .study_results import pack_wins as pack_wins
+from .study_results import read_evaluation as read_evaluation
+from .study_results import read_index as read_index
+from .study_results import read_optimum as read_optimum
+from .study_results import unpack_wins as unpack_wins
 
-FORMAT = 1
 INDEX = "sweep.json"
 EVALUATION = "evaluation.json"
 BASELINES = "baselines"
 OPTIMUM = "optimum.json"
-MAX_GAMES = 10**7
 
 _LONGEST_NAME = 80
-_FILE_LIMIT = 2**22  # holds a bit for each of MAX_GAMES
 _DEVICES = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?"  # names that Windows keeps for itself
 
 
@@ -52,34 +49,6 @@ def digest(data: Any) -> str:
     return hashlib.sha256(raw).hexdigest()[:16]
 
 
-def pack_wins(won: np.ndarray) -> str:
-    return base64.b64encode(np.packbits(won).tobytes()).decode()
-
-
-def unpack_wins(stored: Mapping[str, Any]) -> np.ndarray:
-    bits = np.unpackbits(np.frombuffer(base64.b64decode(stored["won"]), np.uint8))
-    won = bits[: stored["games"]].astype(bool)
-    if not 0 < len(won) == stored["games"] or won.sum() != stored["wins"]:
-        raise ValueError("damaged: 'won' does not agree with 'games' and 'wins'")
-    return won
-
-
-def read_stored(path: Path, **kinds: type) -> dict[str, Any]:
-    """One of a sweep's JSON files, which has keys of these types."""
-    return files.read_stored(path, FORMAT, kinds, _FILE_LIMIT)
-
-
-def read_index(path: Path) -> dict[str, Any]:
-    return read_stored(path, study=str, tasks=list, teams=list)
-
-
-def read_optimum(path: Path) -> dict[str, Any]:
-    return read_stored(path, task=str, id=str, options=dict, value=float)
-
-
-def read_evaluation(path: Path) -> dict[str, Any]:
-    kinds = {"task": str, "name": str, "id": str, "options": dict, "split": str, "won": str}
-    stored = read_stored(path, **kinds, games=int, seed=int, wins=int)
-    with at(path):
-        unpack_wins(stored)
-    return stored
+def pairing_path(seed: int, higher_seed: int) -> str:
+    """Of the cross-play of two seeds, within their setting's folder."""
+    return f"crossplay/seed{seed}-seed{higher_seed}.json"

@@ -1,5 +1,6 @@
 """Doing what a study is missing: jobs go to Dask, and their results land as they come."""
 
+import dataclasses
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from coop_envs.guards.checks import whole
 
 from ..console.extras import require
+from ..training.learners import LEARNERS
 from . import store
 from .jobs import Job, Outcome
+from .modules import sources_in
 from .study import Study
 from .work import work
 
@@ -27,7 +30,14 @@ def run_study(
     scheduler: str | None = None,
     listener: Listener = lambda job, outcome, left: None,
 ) -> dict[str, Outcome]:
-    """The outcome of each job that was missing, by its path. A failed one has an `error`."""
+    """The outcome of each job that was missing, by its path. A failed one has an `error`.
+
+    Args:
+        study: From `read_study`.
+        workers: How many to start on this machine; by default, as many as fit its cores.
+        scheduler: The address of a Dask cluster to use instead.
+        listener: Called with each job as it ends, its outcome, and the number of jobs left.
+    """
     if workers is not None:
         whole("workers", workers, 1, MAX_WORKERS)
         if scheduler is not None:
@@ -38,25 +48,29 @@ def run_study(
         if not jobs:
             return {}
         require("cluster")
-        from .cluster import default_workers, local_client, remote_client
+        from .cluster import default_workers, local_client, remote_client, watched
 
         if scheduler is not None:
             connection = remote_client(scheduler)
         else:
-            if any(job.kind == "run" for job in jobs):
+            if any(job.algo in LEARNERS for job in jobs):
                 require("train")
             connection = local_client(min(workers or default_workers(jobs[0].threads), len(jobs)))
-        with connection as client:
-            return _Sweep(client, jobs, study.out, scheduler is None, listener).finish()
+        with connection as client, watched(client):
+            return _Sweep(client, jobs, study, scheduler is None, listener).finish()
 
 
 class _Sweep:
     def __init__(
-        self, client: "Client", jobs: list[Job], out: Path, local: bool, listener: Listener
+        self, client: "Client", jobs: list[Job], study: Study, local: bool, listener: Listener
     ) -> None:
         from distributed import as_completed
 
-        self.client, self.out, self.local, self.listener = client, out, local, listener
+        self.client, self.out, self.local, self.listener = client, study.out, local, listener
+        # How a worker finds the modules of the user's own agents and learners.
+        self.modules: dict[str, Any] = {"home": str(study.home.resolve())}
+        if not local:
+            self.modules = {"sources": sources_in(study.home, Path.cwd())}
         self.waiting, self.paths = jobs, {job.path for job in jobs}
         self.outcomes: dict[str, Outcome] = {}
         self.sent: dict[Any, Job] = {}
@@ -69,10 +83,9 @@ class _Sweep:
                 raise ConnectionError("the scheduler is gone; the jobs that finished are kept")
             job = self.sent.pop(future.key)
             outcome = _outcome_of(future)
-            if outcome.error is None:
-                store.land(job, outcome, self.out)
+            store.land(job, outcome, self.out)
             future.release()
-            self._record(job, Outcome(outcome.result, {}, outcome.notes, outcome.error))
+            self._record(job, dataclasses.replace(outcome, files={}))
             self._send_ready()
         return self.outcomes
 
@@ -91,7 +104,8 @@ class _Sweep:
                 self._record(job, Outcome(error=f"its partner {failed[0]} failed"))
             else:
                 try:
-                    parcels.append(store.pack(job, self.out, self.local))
+                    parcel = store.pack(job, self.out, self.local)
+                    parcels.append(dataclasses.replace(parcel, **self.modules))
                 except (OSError, ValueError) as error:
                     self._record(job, Outcome(error=str(error)))
         if not parcels:

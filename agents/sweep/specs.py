@@ -10,67 +10,86 @@ from coop_envs.guards.checks import shown
 
 from ..policies.names import AGENTS
 from ..policies.pretrained import pretrained_file
-from ..policies.specs import policy_for, split_spec
+from ..policies.spec_text import SB3_PREFIX, is_folder, join_spec, split_spec
+from ..policies.specs import PATH_SETTINGS, RUN_SETTINGS, built_in_name, own_settings, policy_for
 from ..runs.run import ABOUT, POLICY, SNAPSHOTS, Run
 from ..runs.study_folder import digest
+
+NAME = "@"  # in `Spec.paths`, the key of a path that the spec's name holds
 
 
 @dataclasses.dataclass(frozen=True)
 class Spec:
     name: str
     settings: dict[str, Any]
-    folder: Path | None = None  # of a run, on the machine that has the study
+    # The runs and files that it reads, on the machine that has the study: by setting, or by NAME.
+    paths: dict[str, Path] = dataclasses.field(default_factory=dict)
     version: str | None = None  # changes when the weights behind the name do
 
     def __str__(self) -> str:
-        return self.name + "".join(f"@{key}={value}" for key, value in self.settings.items())
+        return join_spec(self.name, self.settings)
 
     def identity(self) -> str:
         return str(self) if self.version is None else f"{self} ({self.version})"
 
-    def each_step(self, folder: Path) -> list["Spec"]:
-        if self.settings.get("step") != "all":
-            return [self]
-        settings = [self.settings | {"step": step} for step in Run(folder).snapshots()]
-        if not settings:
-            raise ValueError(f"{folder} has no checkpoints")
-        return [dataclasses.replace(self, settings=each) for each in settings]
-
     def files(self) -> dict[str, bytes]:
-        """As much of its run as it takes to play."""
-        if self.folder is None:
-            return {}
-        run = Run(self.folder)
-        paths = run.snapshots().values() if "step" in self.settings or not run.finished else ()
-        names = [ABOUT, *[POLICY] * run.finished, *(f"{SNAPSHOTS}/{path.name}" for path in paths)]
-        return {name: (self.folder / name).read_bytes() for name in names}
+        """As much of what it reads as it takes to play, by path within a folder of its own."""
+        files = {}
+        for key, path in self.paths.items():
+            if path.is_file():
+                files[key] = path.read_bytes()
+                continue
+            run = Run(path)
+            if not run.has_weights:
+                run.policy_file()  # which refuses, with the reason
+            names = [ABOUT, POLICY] if run.finished else [ABOUT]
+            if "step" in self.settings or not run.finished:
+                names += [f"{SNAPSHOTS}/{file.name}" for file in run.snapshots().values()]
+            files |= {f"{key}/{name}": (path / name).read_bytes() for name in names}
+        return files
 
-    def policies(self, task: Task, folder: Path, seed: int = 0, threads: int = 1) -> list[Policy]:
-        """Loaded from a copy of its files in `folder`, and named as the study names them."""
-        if self.folder is None:
+    def policies(
+        self, task: Task, copies: Path | None = None, seed: int = 0, threads: int = 1
+    ) -> list[Policy]:
+        """Named as the study names them. `copies` is a folder that holds its `files()`."""
+        if not self.paths:
             return [policy_for(str(self), task, seed, threads)]
+        paths = {key: str(copies / key if copies else path) for key, path in self.paths.items()}
+        name, each_step = self.name, [self.settings]
+        if name.startswith(SB3_PREFIX):
+            name = SB3_PREFIX + paths.pop(NAME)
+        elif NAME in paths:
+            name = paths.pop(NAME)
+            each_step = Run(name).each_step(self.settings)
         policies = []
-        for spec in self.each_step(folder):
-            policy: Any = policy_for(str(dataclasses.replace(spec, name=str(folder))), task, seed)
-            policy.name = str(spec)
+        for settings in each_step:
+            policy: Any = policy_for(join_spec(name, settings | paths), task, seed, threads)
+            policy.name = join_spec(self.name, settings)
             policies.append(policy)
         return policies
 
 
 def checked_spec(text: Any, task: Task, home: Path) -> Spec:
-    """A run folder is found from `home`, the study's own folder."""
+    """Paths start at `home`, the study's own folder."""
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f'an agent is a spec such as "scripted", not {shown(text)}')
-    name, settings = split_spec(text)
+    name, settings = split_spec(text, home)
+    typed_paths = {}
+    if built_in := built_in_name(name, home):
+        name, settings = built_in, own_settings(name, settings, AGENTS[built_in].settings)
+        typed_paths = {key: str(settings[key]) for key in PATH_SETTINGS if key in settings}
+    elif is_folder(name, home) or is_folder(name):
+        settings, typed_paths = own_settings(name, settings, RUN_SETTINGS), {NAME: name}
+    elif name.startswith(SB3_PREFIX):
+        settings = own_settings(name, settings, ("normalize",))
+        typed_paths = {key: str(value) for key, value in settings.items()}
+        typed_paths[NAME] = name.removeprefix(SB3_PREFIX)
+    for path in typed_paths.values():
+        if not (home / path).exists():
+            raise ValueError(f"there is no {home / path}: paths start at the study's folder")
+    spec = Spec(name, settings, {key: (home / path).resolve() for key, path in typed_paths.items()})
+    spec.policies(task)
     if name == "pretrained":
-        policy_for(text, task)
-        return Spec(name, settings, version=digest(pretrained_file(task).read_bytes()))
-    if name in AGENTS or not (home / name).is_dir():
-        if name not in AGENTS and Path(name).is_dir():
-            raise ValueError(f"there is no {home / name}: paths start at the study's folder")
-        policy_for(text, task)
-        return Spec(name, settings)
-    spec = Spec(name, settings, (home / name).resolve())
-    spec.policies(task, home / name)
-    weights = [digest(content) for file, content in spec.files().items() if file != ABOUT]
-    return dataclasses.replace(spec, version=digest(weights))
+        return dataclasses.replace(spec, version=digest(pretrained_file(task).read_bytes()))
+    weights = [digest(data) for file, data in spec.files().items() if Path(file).name != ABOUT]
+    return dataclasses.replace(spec, version=digest(weights)) if spec.paths else spec

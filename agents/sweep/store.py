@@ -7,53 +7,54 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from coop_envs.guards.files import write_file, write_json
 
+from ..runs.folder import locked
 from ..runs.run import ABOUT, POLICY, Run
-from ..runs.study_folder import EVALUATION, FORMAT, INDEX, read_evaluation, read_index, read_optimum
+from ..runs.study_folder import EVALUATION, INDEX
+from ..runs.study_results import FORMAT, read_evaluation, read_optimum, read_pairing
+from ..training.learners import with_implied
 from ..training.plan import differences
 from .jobs import Job, Outcome, Parcel
 from .study import Study
 
 _WORK = ".work"  # the lock, and runs that are not finished
 _CONFLICTS_SHOWN = 5
+_READERS = {"optimum": read_optimum, "pairing": read_pairing}
 
 
 def missing_jobs(study: Study) -> list[Job]:
     """The jobs with no result yet. A result that was made another way stops the study."""
-    if (study.out / INDEX).exists():
-        read_index(study.out / INDEX)
     missing, conflicts = [], []
     for job in study.jobs:
         try:
             if not _is_done(job, study.out):
                 missing.append(job)
         except ValueError as error:
-            conflicts.append(f"\n  {error}")
+            conflicts.append(str(error))
+    if len(conflicts) > _CONFLICTS_SHOWN:
+        conflicts[_CONFLICTS_SHOWN:] = [f"and {len(conflicts) - _CONFLICTS_SHOWN:,} more"]
     if conflicts:
-        more = len(conflicts) - _CONFLICTS_SHOWN
         raise ValueError(
             f"{study.out} holds results that this study cannot use. Remove them to have them made "
-            f"again, give the setting a new name, or choose another folder with --out:"
-            + "".join(conflicts[:_CONFLICTS_SHOWN])
-            + f"\n  and {more:,} more" * (more > 0)
+            f"again, give the setting a new name, or choose another folder with --out:\n  "
+            + "\n  ".join(conflicts)
         )
     return missing
 
 
 def _is_done(job: Job, out: Path) -> bool:
-    path = out / job.path
-    if job.kind == "run" and path.exists():
-        run = Run(path)
-        _same(path, run.about, job.run_header())
+    folder, path = out / job.path, result_path(job, out)
+    if job.kind == "run" and folder.exists():
+        run = Run(folder)
+        _same(folder, with_implied(run.about), job.run_header())
         if not run.finished:
-            raise ValueError(f"{path} is not finished")
-    if not (path := result_path(job, out)).exists():
+            raise ValueError(f"{folder} is not finished")
+        if not run.has_weights and not path.exists():
+            raise ValueError(f"{folder} has no {EVALUATION}, and no weights to evaluate again")
+    if not path.exists():
         return False
-    read = read_optimum if job.kind == "optimum" else read_evaluation
-    _same(path, read(path), job.result_header())
+    _same(path, _READERS.get(job.kind, read_evaluation)(path), job.result_header())
     return True
 
 
@@ -66,44 +67,46 @@ def result_path(job: Job, out: Path) -> Path:
     return out / job.path / EVALUATION if job.kind == "run" else out / job.path
 
 
+def traceback_path(job: Job, out: Path) -> Path:
+    return out / f"{job.path.removesuffix('.json')}.traceback.txt"
+
+
 @contextmanager
 def held(study: Study) -> Iterator[None]:
     """Keep other sweeps out of the folder, and find out now whether it can be written."""
-    lock = FileLock(study.out / _WORK / "lock", timeout=0)
-    try:
-        (study.out / _WORK).mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise ValueError(f"{study.out} is being written by another sweep") from None
-    except OSError as error:
-        raise OSError(error.errno, f"cannot write to {study.out}: {error.strerror}") from None
-    try:
+    with locked(study.out, f"{_WORK}/lock", "sweep"):
         write_file(study.out / _WORK / ".gitignore", "*\n")
         yield
-    finally:
-        lock.release()
 
 
 def write_index(study: Study) -> None:
-    """The study's own order of things, for reports to keep."""
+    """The study's own order of things, for reports to keep; and the defaults that it runs with."""
     tasks = list(dict.fromkeys(job.task for job in study.jobs))
     teams = list(dict.fromkeys(job.name for job in study.jobs if job.kind != "optimum"))
-    index = {"format": FORMAT, "study": study.name, "tasks": tasks, "teams": teams}
-    write_json(study.out / INDEX, index)
+    name = study.name.encode(errors="replace").decode()  # a file's name may not be valid text
+    index = {"format": FORMAT, "study": name, "tasks": tasks, "teams": teams}
+    write_json(study.out / INDEX, index | {"defaults": study.defaults})
 
 
 def pack(job: Job, out: Path, local: bool) -> Parcel:
     folder = out / job.path
     if job.kind == "run" and folder.exists():
-        return Parcel(job, [], {n: (folder / n).read_bytes() for n in (ABOUT, POLICY)}, None)
+        trained = {name: (folder / name).read_bytes() for name in (ABOUT, POLICY)}
+        return Parcel(job, [], trained, None)
     workshop = str(_workshop(job, out).resolve()) if local and job.kind == "run" else None
     return Parcel(job, [spec.files() for spec in job.agents], {}, workshop)
 
 
 def land(job: Job, outcome: Outcome, out: Path) -> None:
-    """Put a result in its place, whole or not at all."""
+    """Put a result in its place, whole or not at all; or the traceback of a failure beside it."""
     path = out / job.path
+    traceback_path(job, out).unlink(missing_ok=True)
+    if outcome.error is not None and outcome.traceback is None:
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
+    if outcome.traceback is not None:
+        write_file(traceback_path(job, out), outcome.traceback.encode(errors="backslashreplace"))
+        return
     if not outcome.files:
         write_json(result_path(job, out), outcome.result)
         return

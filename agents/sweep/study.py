@@ -1,28 +1,30 @@
 """A study file, checked as a whole and expanded into jobs. See docs/studies.md."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from coop_envs.core.task import COMMON_OPTIONS, Task, make_task
-from coop_envs.engine.threads import MAX_THREADS
-from coop_envs.guards.checks import at, flag, known_format, one_of, tidy, typed_whole, unknown
+from coop_envs.core.task import Task, make_task
+from coop_envs.guards.checks import at, known_format, tidy, unknown
 from coop_envs.registration import known_id
 
-from ..console.values import count, number_or_text
+from ..console.models import checked
+from ..console.values import count
 from ..evaluation.comparison import is_solved
-from ..evaluation.deals import EVALUATION_SPLITS
-from ..runs.study_folder import BASELINES, FORMAT, MAX_GAMES, OPTIMUM, file_name, named
-from ..training.hyperparameters import NAMES
-from ..training.plan import make_plan
-from . import tables
-from .jobs import Job
-from .specs import Spec, checked_spec
+from ..policies.spec_text import split_team
+from ..runs.study_folder import BASELINES, OPTIMUM, file_name, named, pairing_path
+from ..runs.study_results import FORMAT
+from . import study_file
+from .defaults import StudyDefaults
+from .jobs import Job, Kind
+from .modules import importable
+from .settings import Setting
+from .specs import NAME, Spec, checked_spec
+from .study_file import BaselineEntry, Deals, PartnerEntry, TaskEntry, TopLevel, within_limit
 
-_KEYS = ("format", "out", "seeds", "threads", "tasks", "settings", "baselines", "evaluation")
-_TASK_KEYS = ("id", "options", "grid", "baselines", "optimum")
-_SETTING_KEYS = (*NAMES, *COMMON_OPTIONS, "grid", "seeds", "partners")
+MAX_PARTNERS = 1000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Study:
     name: str
     out: Path
     jobs: list[Job]
+    home: Path  # the file's folder
+    defaults: dict[str, Any]  # for `out` to record
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,18 +42,34 @@ class _Task:
     id: str
     given: dict[str, Any]
     task: Task
-    entry: dict[str, Any]
+    entry: TaskEntry
 
 
 def read_study(path: str | Path, out: str | Path | None = None) -> Study:
+    """The jobs of the study in the file `path`. `out` is a results' folder in place of its own."""
     path = Path(path)
-    data = tables.read_toml(path)
+    data = study_file.read_toml(path)
     with at(path):
         known_format(data, FORMAT)
-        data = tables.table("the top level", data, _KEYS)
-        own = path.parent / Path(tables.text("out", data.get("out", "."))).expanduser()
-        folder = Path(out or (own if "out" in data else Path("runs") / file_name(path.stem)))
-        return Study(path.stem, folder, _Expansion(data, path.parent, folder).jobs())
+        with at("the top level"):
+            top = checked(TopLevel, data)
+        folder = Path(out) if out else _own_folder(path, top.out)
+    defaults = StudyDefaults(folder)
+    with at(path), importable(path.parent):
+        jobs = _Expansion(top, path.parent, folder, defaults).jobs()
+    return Study(path.stem, folder, jobs, path.parent, defaults.by_id)
+
+
+def _own_folder(path: Path, out: str | None) -> Path:
+    if out is None:
+        return Path("runs") / file_name(path.stem)
+    try:
+        return path.parent / Path(out).expanduser()
+    except RuntimeError:
+        raise ValueError(
+            f"out: {Path(out).parts[0]} is nobody's home folder; for a folder of that name, "
+            "begin with ./"
+        ) from None
 
 
 def task_name(env_id: str, task: Task, given: Mapping[str, Any]) -> str:
@@ -62,152 +82,147 @@ def task_name(env_id: str, task: Task, given: Mapping[str, Any]) -> str:
 
 
 class _Expansion:
-    def __init__(self, data: dict[str, Any], home: Path, out: Path) -> None:
-        self.data, self.home, self.out = data, home, out
-        self.threads = typed_whole("threads", data.get("threads", 1), 1, MAX_THREADS)
-        self.seeds = tables.seeds(data.get("seeds", 1))
-        given = tables.table("evaluation", data.get("evaluation", {}), ("games", "seed", "split"))
+    def __init__(self, top: TopLevel, home: Path, out: Path, defaults: StudyDefaults) -> None:
+        self.top, self.home, self.out, self.defaults = top, home, out, defaults
         with at("evaluation"):
-            self.deals = {
-                "games": count("games", given.get("games", 10_000), 1, MAX_GAMES),
-                "seed": typed_whole("seed", given.get("seed", 0), 0),
-                "split": one_of("split", tidy(given.get("split", "test")), EVALUATION_SPLITS),
-            }
-        self.settings = data.get("settings", {"default": {}})
-        if not isinstance(self.settings, dict):
-            raise ValueError("settings must be tables with names, such as [settings.ppo]")
+            self.deals = dict(checked(Deals, top.evaluation))
         self.found: dict[str, Job] = {}
 
     def jobs(self) -> list[Job]:
-        entries = tables.one_or_more(self.data.get("tasks", []))
-        if not entries:
+        if not self.top.tasks:
             raise ValueError('there are no tasks; add some, such as tasks = ["FrostyParade-v0"]')
-        for number, entry in enumerate(entries, 1):
+        tasks: list[tuple[int, _Task]] = []
+        for number, entry in enumerate(self.top.tasks, 1):
             with at(f"task {number}"):
-                tasks = list(_tasks(entry))
-            for task in tasks:
-                self._add_task(task, number)
+                tasks += [(number, task) for task in _tasks(entry)]
+                within_limit(len(tasks))
+        settings, ids = [], {task.id for _, task in tasks}
+        for name, entry in self.top.settings.items():
+            with at(f"settings.{name}"):
+                settings.append(Setting(name, entry, sorted(ids), self.defaults))
+        for number, task in tasks:
+            self._add_baselines(task, number)
+            earlier: dict[str, list[Job]] = {}
+            for setting in settings:
+                with at(f"settings.{setting.name} (on {task.name})"):
+                    earlier[setting.name] = self._add_runs(task, setting, earlier)
         if not self.found:
             raise ValueError("there is nothing to do: no settings and no baselines")
         return list(self.found.values())
 
-    def _add_task(self, task: _Task, number: int) -> None:
-        for place, owner in ((BASELINES, self.data), (f"task {number}: {BASELINES}", task.entry)):
-            with at(f"{place} (on {task.name})"):
-                for entry in tables.one_or_more(owner.get(BASELINES, [])):
-                    self._add(self._baseline(task, entry))
-        with at(f"task {number}"):
-            if flag("optimum", tidy(task.entry.get("optimum", is_solved(task.task)))):
-                if reason := task.task.game_options.unsolvable():
-                    raise ValueError(f"{task.name} has no exact optimum: {reason}")
-                self._add(self._job("optimum", task, "optimum", OPTIMUM))
-        earlier: dict[str, list[Job]] = {}
-        for name, entry in self.settings.items():
-            entry = tables.table(f"settings.{name}", entry, _SETTING_KEYS)
-            with at(f"settings.{name} (on {task.name})"):
-                earlier[name] = [self._add(job) for job in self._runs(task, name, entry, earlier)]
-
-    def _add(self, job: Job) -> Job:
-        key = job.path.casefold()  # as some file systems compare them
+    def _add(self, kind: Kind, task: _Task, name: str, path: str, **more: Any) -> Job:
+        path = f"{file_name(task.name)}/{path}"
+        job = Job(kind, path, task.name, name, task.id, task.task.options, self.top.threads, **more)
+        key = path.casefold()  # as some file systems compare them
         if key in self.found:
-            raise ValueError(f"{job.path} would be made twice; drop or rename one")
+            raise ValueError(f"{path} would be made twice; drop or rename one")
         self.found[key] = job
-        tables.within_limit(len(self.found))
+        within_limit(len(self.found))
         return job
 
-    def _job(self, kind: Any, task: _Task, name: str, path: str, **more: Any) -> Job:
-        path = f"{file_name(task.name)}/{path}"
-        return Job(kind, path, task.name, name, task.id, task.task.options, self.threads, **more)
+    def _add_baselines(self, task: _Task, number: int) -> None:
+        places = {
+            BASELINES: self.top.baselines,
+            f"task {number}: {BASELINES}": task.entry.baselines,
+        }
+        for place, entries in places.items():
+            with at(f"{place} (on {task.name})"):
+                for entry in entries:
+                    self._add_baseline(task, entry if isinstance(entry, dict) else {"agent": entry})
+        with at(f"task {number}"):
+            if is_solved(task.task) if task.entry.optimum is None else task.entry.optimum:
+                if reason := task.task.game_options.unsolvable():
+                    raise ValueError(f"{task.name} has no exact optimum: {reason}")
+                self._add("optimum", task, "optimum", OPTIMUM)
 
-    def _baseline(self, task: _Task, entry: Any) -> Job:
-        entry = entry if isinstance(entry, dict) else {"agent": entry}
-        entry = tables.table("a baseline", entry, ("agent", "games", "name"))
-        agent = tables.text("agent", entry.get("agent"))
-        name = tables.text("name", entry.get("name", agent))
-        seats = [agent] if (self.home / agent).is_dir() else agent.split(",")
+    def _add_baseline(self, task: _Task, given: dict[str, Any]) -> None:
+        entry = checked(BaselineEntry, given)
+        seats = split_team(entry.agent, self.home)
         if len(seats) not in (1, task.task.players):
-            raise ValueError(f"{agent!r} must be one agent, or one for each seat")
+            raise ValueError(f"{entry.agent!r} must be one agent, or one for each seat")
         team = tuple(checked_spec(seat, task.task, self.home) for seat in seats)
-        if any(spec.settings.get("step") == "all" for spec in team):
-            raise ValueError(f"{agent!r}: a baseline is one policy; step=all is for partners")
-        games = count("games", entry.get("games", self.deals["games"]), 1, MAX_GAMES)
+        if any(spec.paths and spec.settings.get("step") == "all" for spec in team):
+            raise ValueError(f"{entry.agent!r}: a baseline is one policy; step=all is for partners")
+        name = entry.name or entry.agent
+        deals = self.deals | {"games": entry.games or self.deals["games"]}
         path = f"{BASELINES}/{file_name(name)}.json"
-        deals = self.deals | {"games": games}
-        return self._job("baseline", task, name, path, deals=deals, agents=team)
+        self._add("baseline", task, name, path, deals=deals, agents=team)
 
-    def _runs(
-        self, task: _Task, stem: str, entry: dict[str, Any], earlier: dict[str, list[Job]]
-    ) -> Iterator[Job]:
-        if tables.text("a setting's name", stem).casefold() in (BASELINES, OPTIMUM):
-            raise ValueError("that name is taken; choose another")
-        seeds = tables.seeds(entry.pop("seeds")) if "seeds" in entry else self.seeds
-        partners, needs = self._partners(task, entry.pop("partners", []), earlier)
-        axes = tables.table("grid", entry.pop("grid", {}), (*NAMES, *COMMON_OPTIONS))
-        points = tables.grid(axes, entry)
-        tables.within_limit(len(points) * len(seeds))
-        for point in points:
-            changes = {key: number_or_text(tidy(value)) for key, value in (entry | point).items()}
-            options = {key: changes.pop(key) for key in COMMON_OPTIONS if key in changes}
-            plan = make_plan(task.id, task.given | options, changes).settings()
-            chosen = plan["hyperparameters"] | plan["options"]
-            name = named(stem.strip(), {key: chosen[key] for key in point})
+    def _add_runs(self, task: _Task, setting: Setting, earlier: dict[str, list[Job]]) -> list[Job]:
+        seeds = setting.entry.seeds or self.top.seeds
+        if setting.entry.crossplay and len(seeds) < 2:
+            raise ValueError("crossplay pairs a setting's seeds, so it needs two or more")
+        with at("partners"):
+            partners, needs = self._partners(task, setting.entry.partners, earlier)
+        every_run: list[Job] = []
+        for name, plan in setting.plans(task.id, task.given, len(seeds)):
+            training = {key: plan[key] for key in ("options", "hyperparameters")}
+            common = {"deals": self.deals, "agents": partners, "needs": needs, "algo": plan["algo"]}
+            runs = {}
             for seed in seeds:
-                training = {key: plan[key] for key in ("options", "hyperparameters")}
-                yield self._job(
-                    *("run", task, name, f"{file_name(name)}/seed{seed}"),
-                    deals=self.deals,
-                    agents=partners,
-                    training=training | {"seed": seed},
-                    needs=needs,
-                )
+                path, own = f"{file_name(name)}/seed{seed}", training | {"seed": seed}
+                runs[seed] = self._add("run", task, name, path, training=own, **common)
+            if setting.entry.crossplay:
+                self._add_pairings(task, name, runs)
+            every_run += runs.values()
+        return every_run
+
+    def _add_pairings(self, task: _Task, name: str, runs: Mapping[int, Job]) -> None:
+        """A job for each two seeds, so that more seeds later only add jobs."""
+        for seeds in itertools.combinations(sorted(runs), 2):
+            path = f"{file_name(name)}/{pairing_path(*seeds)}"
+            agents = tuple(self._spec_of(runs[seed], {}) for seed in seeds)
+            needs = tuple(runs[seed].path for seed in seeds)
+            self._add("pairing", task, name, path, deals=self.deals, agents=agents, needs=needs)
+
+    def _spec_of(self, run: Job, settings: dict[str, Any]) -> Spec:
+        return Spec(run.path, settings, {NAME: self.out / run.path}, run.version)
 
     def _partners(
-        self, task: _Task, entries: Any, earlier: dict[str, list[Job]]
+        self, task: _Task, entries: list[Any], earlier: dict[str, list[Job]]
     ) -> tuple[tuple[Spec, ...], tuple[str, ...]]:
         partners, needs = [], []
-        for entry in tables.one_or_more(entries):
-            with at("partners"):
-                if not isinstance(entry, dict):
-                    partners.append(checked_spec(entry, task.task, self.home))
-                    continue
-                runs, settings = _referred(entry, earlier)
-            partners += [Spec(run.path, settings, self.out / run.path, run.version) for run in runs]
-            needs += [run.path for run in runs]
+        for entry in entries:
+            if isinstance(entry, dict):
+                runs, settings = _referred(checked(PartnerEntry, entry), earlier)
+                partners += [self._spec_of(run, settings) for run in runs]
+                needs += [run.path for run in runs]
+            else:
+                partners.append(checked_spec(entry, task.task, self.home))
+            if len(partners) > MAX_PARTNERS:
+                raise ValueError(f"a setting can name {MAX_PARTNERS:,} agents and runs")
         return tuple(partners), tuple(needs)
 
 
-def _tasks(entry: Any) -> Iterator[_Task]:
-    entry = tables.table("a task", entry if isinstance(entry, dict) else {"id": entry}, _TASK_KEYS)
-    options = tables.values("options", entry.get("options", {}))
-    points = tables.grid(entry.get("grid", {}), options)
-    ids = tables.one_or_more(entry.get("id", []))
-    if not ids:
-        raise ValueError("the key 'id' is missing")
-    tables.within_limit(len(ids) * len(points))
-    for typed in ids:
-        env_id = known_id(tables.text("id", typed))
-        for given in (options | point for point in points):
-            task = make_task(env_id, given)
-            yield _Task(task_name(env_id, task, given), env_id, given, task, entry)
+def _tasks(given: Any) -> Iterator[_Task]:
+    entry = checked(TaskEntry, given if isinstance(given, dict) else {"id": given})
+    points = study_file.grid_points(entry.grid, entry.options)
+    if not entry.id:
+        raise ValueError("id must list one or more")
+    within_limit(len(entry.id) * len(points))
+    for typed in entry.id:
+        env_id = known_id(study_file.text("id", typed))
+        for options in (entry.options | point for point in points):
+            task = make_task(env_id, options)
+            yield _Task(task_name(env_id, task, options), env_id, options, task, entry)
 
 
-def _referred(entry: Any, earlier: dict[str, list[Job]]) -> tuple[list[Job], dict[str, Any]]:
+def _referred(
+    entry: PartnerEntry, earlier: dict[str, list[Job]]
+) -> tuple[list[Job], dict[str, Any]]:
     """The runs that `{ setting = ... }` stands for, and the settings to load them with."""
-    entry = tables.table("a partner", entry, ("setting", "seeds", "step", "sample"))
-    name = tables.text("setting", entry.get("setting"))
-    if name not in earlier:
-        raise ValueError(unknown("earlier setting", name, earlier))
-    runs = earlier[name]
-    if "seeds" in entry:
-        wanted = tables.seeds(entry["seeds"])
-        if absent := set(wanted) - {run.training["seed"] for run in runs}:
-            raise ValueError(f"the setting {name!r} has no seed {min(absent)}")
-        runs = [run for run in runs if run.training["seed"] in wanted]
+    if entry.setting not in earlier:
+        raise ValueError(unknown("earlier setting", entry.setting, earlier))
+    runs = earlier[entry.setting]
+    if entry.seeds is not None:
+        if absent := set(entry.seeds) - {run.training["seed"] for run in runs}:
+            raise ValueError(f"the setting {entry.setting!r} has no seed {min(absent)}")
+        runs = [run for run in runs if run.training["seed"] in entry.seeds]
     settings: dict[str, Any] = {}
-    if "step" in entry:
+    if entry.step is not None:
         last = min(run.training["hyperparameters"]["steps"] for run in runs)
-        step = tidy(entry["step"])
+        step = tidy(entry.step)
         settings["step"] = step if step == "all" else count('step (or "all")', step, 0, last)
-    if flag("sample", tidy(entry.get("sample", False))):
+    if entry.sample:
         settings["sample"] = True
     return runs, settings

@@ -1,8 +1,10 @@
 """What a worker does with a job. It reads nothing but the parcel, and sends everything back."""
 
 import json
+import shutil
 import tempfile
 import threading
+import traceback
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,26 +14,43 @@ from coop_envs.apis.policy import Policy
 from coop_envs.core.task import make_task
 
 from ..console.extras import require
+from ..evaluation.crossplay import seatings_of
 from ..evaluation.play import evaluate
 from ..policies.search.solver import solve
-from ..runs.run import ABOUT
-from ..runs.study_folder import pack_wins
+from ..policies.user_code import is_refusal, original
+from ..runs.run import ABOUT, Run
+from ..runs.study_results import pack_games
+from ..training.learners import LEARNERS
 from .jobs import Job, Outcome, Parcel
+from .modules import borrowed, importable
 
 # Torch's threads and random state belong to the process, so a worker's threads take turns.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def work(parcel: Parcel) -> Outcome:
-    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
-        try:
-            with tempfile.TemporaryDirectory(prefix="coop-job-") as scratch:
+    with (
+        _ONE_AT_A_TIME,
+        warnings.catch_warnings(record=True) as caught,
+        tempfile.TemporaryDirectory(prefix="coop-job-") as scratch,
+    ):
+        sources = Path(scratch, "sources")
+        write_files(sources, parcel.sources)
+        with importable(Path(parcel.home)) if parcel.home else borrowed(sources):
+            try:
                 result, files = _do(parcel, Path(scratch))
-        except (Exception, SystemExit) as error:
-            kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
-            return Outcome(error=f"{kind}{error}")
+            except (Exception, SystemExit) as error:
+                return _failure(error)  # while the sources are there for a traceback to quote
     notes = tuple(dict.fromkeys(str(warning.message) for warning in caught))
     return Outcome(parcel.job.result_header() | result, files, notes)
+
+
+def _failure(error: BaseException) -> Outcome:
+    if is_refusal(error):
+        return Outcome(error=str(error))
+    bug = original(error)
+    lines = traceback.format_exception(bug)
+    return Outcome(error=f"{type(bug).__name__}: {bug}", traceback="".join(lines))
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -44,15 +63,18 @@ def _do(parcel: Parcel, scratch: Path) -> tuple[dict[str, Any], dict[str, bytes]
     job = parcel.job
     if job.kind == "optimum":
         return {"value": solve(job.id, **job.options).value}, {}
-    if job.kind == "baseline":
-        team = _agents(parcel, scratch, job.options, job.deals["seed"], job.threads)
-        return _evaluated(job, team), {}
-    if parcel.trained:
-        write_files(scratch, parcel.trained)
-        return _evaluated(job, scratch), {}
+    if job.kind != "run":
+        agents = _agents(parcel, scratch, job.options, job.deals["seed"], job.threads)
+        return _evaluated(job, agents) if job.kind == "baseline" else _paired(job, agents), {}
     folder = Path(parcel.workshop or scratch / "run")
-    files = _trained(job, folder, _agents(parcel, scratch, job.training["options"]))
-    return _evaluated(job, folder), files
+    if parcel.trained:
+        write_files(folder, parcel.trained)
+        return _evaluated(job, folder), {}
+    run = _trained(job, folder, _agents(parcel, scratch, job.training["options"]))
+    paths = [path for path in folder.rglob("[!.]*") if path.is_file()]
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    about = json.dumps(run.about | {"study": job.run_header()["study"]}, indent=2) + "\n"
+    return _evaluated(job, run), files | {ABOUT: about.encode()}
 
 
 def _agents(
@@ -65,27 +87,38 @@ def _agents(
     return policies
 
 
-def _trained(job: Job, folder: Path, partners: list[Policy]) -> dict[str, bytes]:
-    require("train")
+def _trained(job: Job, folder: Path, partners: list[Policy]) -> Run:
+    if job.algo in LEARNERS:
+        require("train")
     from ..training.trainer import train
 
-    run = train(
+    if (folder / ABOUT).exists() and (before := Run(folder)).finished and not before.has_weights:
+        shutil.rmtree(folder)  # its policy was lost with the process that had trained it
+    return train(
         job.id,
         seed=job.training["seed"],
         out=folder,
+        algo=job.algo,
         hyperparameters=job.training["hyperparameters"],
         partners=partners,
         resume=True,
         threads=job.threads,
         **job.training["options"],
     )
-    paths = [path for path in folder.rglob("[!.]*") if path.is_file()]
-    about = json.dumps(run.about | {"study": job.run_header()["study"]}, indent=2) + "\n"
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-    return files | {ABOUT: about.encode()}
 
 
 def _evaluated(job: Job, team: Any) -> dict[str, Any]:
     result = evaluate(job.id, team, **job.deals, **job.options)
     figures = {key: value for key, value in result.summary().items() if key != "team"}
-    return figures | {"won": pack_wins(result.rows["won"])}
+    return figures | pack_games(result.rows)
+
+
+def _paired(job: Job, agents: list[Policy]) -> dict[str, Any]:
+    players = make_task(job.id, job.options).players
+    seatings = dict.fromkeys(seatings_of(0, 1, players) + seatings_of(1, 0, players))
+    results: list[dict[str, Any]] = [
+        {"seats": seating} | _evaluated(job, [agents[index] for index in seating])
+        for seating in seatings
+    ]
+    win_rate = sum(result["win_rate"] for result in results) / len(results)
+    return {"win_rate": win_rate, "seatings": results}

@@ -135,9 +135,7 @@ class UsersTraining:
             raise TypeError(f"algo {plan.algo!r} must be a function, not {shown(function)}")
         for name, given in (("init", plan.init), ("callback", callback)):
             if given is not None:
-                raise ValueError(
-                    f"{name} is for the built-in learners, not for {plan.algo}"
-                )
+                raise ValueError(f"{name} is for the built-in learners, not for {plan.algo}")
         _loaded_partners(plan)
         self.plan, self.function, self.device, self.threads = plan, function, device, threads
         self.total = plan.hyperparameters.steps

@@ -11,7 +11,7 @@ import pytest
 from playing import FAIRY, FROSTY, same
 from scipy import stats
 
-from coop_agents import evaluate, load
+from coop_agents import crossplay, evaluate, load
 from coop_agents.evaluation.deals import first_seed
 from coop_agents.evaluation.statistics import (
     gap_interval,
@@ -229,3 +229,36 @@ def test_cross_play_rotates_the_seats(command):
     assert table["gap"] == pytest.approx((rates.trace() - rates[::-1].trace()) / 2)
     assert table == json.loads(Path("saved/crossplay.json").read_text())
     assert Path("saved/crossplay.png").stat().st_size > 1000
+
+
+def test_crossplay_takes_any_agents_and_gives_mean_scores_beside_win_rates():
+    figures = crossplay(FAIRY, {"mine": first_legal, "theirs": "scripted"}, "0.2k")
+    teams = ([first_legal, "scripted"], ["scripted", first_legal])
+    mixed = np.mean([evaluate(FAIRY, team, 200).mean_score for team in teams])
+    assert figures["agents"] == ["mine", "theirs"]
+    assert figures["mean_scores"][0][1] == figures["cross_play_score"] == pytest.approx(mixed)
+    low, high = figures["cross_play_score_ci95"]
+    assert low < mixed < high
+    with pytest.raises(TypeError, match="a list of two or more"):
+        crossplay(FAIRY, "scripted,random")
+
+
+def test_a_policy_with_memory_plays_alike_in_every_path_however_often_it_is_used():
+    def make():
+        steps_taken = {}
+
+        def policy(observations, action_masks, context):
+            actions = []
+            for mask, game, seat, first in zip(action_masks, *context[:3], strict=True):
+                steps_taken[game, seat] = 0 if first else steps_taken[game, seat] + 1
+                actions.append(np.flatnonzero(mask)[steps_taken[game, seat] % mask.sum()])
+            return actions
+
+        return policy
+
+    used = make()
+    scores = crossplay(FAIRY, [used, "scripted"], 60)["mean_scores"]
+    teams = ([make(), "scripted"], ["scripted", make()])
+    mixed = np.mean([evaluate(FAIRY, team, 60, batch_size=7).mean_score for team in teams])
+    assert scores[0] == pytest.approx([evaluate(FAIRY, make(), 60).mean_score, mixed])
+    assert evaluate(FAIRY, used, 60, batch_size=1).mean_score == scores[0][0]

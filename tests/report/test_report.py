@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import re
 import shutil
@@ -43,7 +44,11 @@ def add_run(folder, seed, rate, task=None, setting=None, players=2, **hyperparam
     if task is not None:
         about["study"] = {"task": task, "setting": setting, "partners": []}
         add_evaluation(folder / "evaluation.json", task, setting, rate)
-    write(folder / "run.json", **about, result={"games": GAMES, "win_rate": rate, "steps": 2000})
+    wins = round(rate * GAMES)
+    played = {"team": "trained", "games": GAMES, "wins": wins, "win_rate": rate, "mean_score": 1.0}
+    played["ci95"] = wilson(wins, GAMES)
+    result = played | {"steps": 2000, "seconds": 1.0, "random": played}
+    write(folder / "run.json", **about, result=result)
     header = "steps,win_rate,mean_score,training_games,training_win_rate"
     (folder / "curve.csv").write_text(f"{header}\n0,0,0,0,0\n2000,{rate},1,9,0.5\n")
 
@@ -251,3 +256,48 @@ def test_paired_differences_cover_the_truth(seed_sd):
     studies = (simulated(rng, 10, seed_sd) for _ in range(400))
     intervals = [statistics.difference(won[:5], won[5:]).ci95 for won in studies]
     assert 0.92 <= np.mean([low <= 0 <= high for low, high in intervals]) <= 0.99
+
+
+def test_intervals_of_mean_scores_cover_the_truth():
+    rng, covered = np.random.default_rng(3), 0
+    for _ in range(300):
+        scores = rng.binomial(5, special.expit(rng.normal(0, 0.2, (5, 1)) + rng.normal(0, 1, 500)))
+        estimate = statistics.bootstrap(statistics.mean, [Sample.of(scores / 5)], resamples=1000)
+        low, high = estimate.times(5).ci95
+        covered += low <= 2.5 <= high
+    assert 0.92 <= covered / 300 <= 0.99
+
+
+def teams_of_graded_skill(rng, seeds):
+    """Chances of each pair of seeds: 0.7 for a seed alone and 0.5 for two, on average."""
+    skill, fit = rng.normal(0, 0.03, seeds), rng.normal(0, 0.03, (seeds, seeds))
+    return 0.5 + np.add.outer(skill, skill) + fit + 0.2 * np.eye(seeds), 0.5
+
+
+def teams_with_one_of_some_codes(codes):
+    def chances(rng, seeds):
+        code = rng.integers(codes, size=seeds)
+        return np.where(np.equal.outer(code, code), 0.7, 0.1), 0.1 + 0.6 / codes
+
+    return chances
+
+
+def cross_play_coverage(teams, seeds, trials, games=500):
+    rng, covered = np.random.default_rng(4), np.zeros(2)
+    for _ in range(trials):
+        (chances, truth), ease = teams(rng, seeds), rng.uniform(-0.1, 0.1, games)
+        won = rng.random((seeds, seeds, games)) < chances[..., None] + ease
+        pairs = {pair: won[pair] for pair in itertools.combinations(range(seeds), 2)}
+        mixed, gap = statistics.cross_play(won.diagonal().T, pairs)
+        checks = ((mixed.ci95, truth), (gap.ci95, 0.7 - truth))
+        covered += [low <= value <= high for (low, high), value in checks]
+    return covered / trials
+
+
+@pytest.mark.parametrize("seeds", [5, 10])
+@pytest.mark.parametrize(
+    "teams",
+    [teams_of_graded_skill, teams_with_one_of_some_codes(3), teams_with_one_of_some_codes(12)],
+)
+def test_cross_play_intervals_cover_the_truth_over_seeds(teams, seeds):
+    assert cross_play_coverage(teams, seeds, trials=400).min() >= 0.92

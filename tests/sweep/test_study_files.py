@@ -133,14 +133,36 @@ def test_how_a_study_was_typed_or_saved_changes_nothing(read, content):
         ('setting = "ppo"', 'setting = "pool"', "partners: unknown earlier setting 'pool'"),
         ("seeds = [3]", "seeds = [4]", "'ppo' has no seed 4"),
         ('"all"', '"5M"', "partners: step .* to 4,000,000"),
+        ("seeds = 1", "seeds = 1\ncrossplay = true", "settings.pool .*needs two or more"),
+        ("seeds = 1", 'algo = "pop"', r"settings.pool: unknown algo 'pop' \(did you mean 'ppo'"),
+        ("seeds = 1", 'algo = "no_such_module:learn"', "settings.pool: .*cannot be imported"),
+        ("seeds = 1", 'algo = "math:pi"', "settings.pool: .*not a function"),
+        ("seeds = 1", 'algo = "math:exp"\nwhen = 2020-01-01', "settings.pool .*when"),
+        ("seeds = 1", 'algo = "math:exp"\nrate = nan', "settings.pool .*rate"),
+        ("seeds = 1", "gamma = 1\nGamma = 0.9", "settings.pool: the key 'gamma' is given twice"),
+        ("seeds = [0, 3]", 'out = "~nouser_zz/x"', "out: ~nouser_zz is nobody's home folder"),
+        ("seeds = [0, 3]", "x = " + "[" * 100 + "]" * 100, "nested"),
+        ("seeds = [0, 3]", "x = " + "[" * 5000 + "]" * 5000, "nested"),
+        ("seeds = [0, 3]", "a" + ".a" * 20_000 + " = 1", "line 1: a key can have 32 dotted parts"),
+        ("seeds = [0, 3]", "[a" + " . 'a'.\"b\"" * 9000 + "]", "a key can have 32 dotted parts"),
+        ("seeds = [0, 3]", "seeds = " + "9" * 5000, "digits"),
         ("settings.pool", "settings.Baselines", "name is taken"),
         ("settings.pool", 'settings."PPO learning_rate=0.001"', "would be made twice"),
         ("[[tasks]]", "[[tasks]]\noptimum = true\noptions.hidden_hands = true", "no exact optimum"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_mistake_is_named_with_its_file_and_place(read, old, new, message):
     with pytest.raises(ValueError, match=rf"study\.toml: .*{message}"):
         read(STUDY.replace(old, new, 1))
+
+
+def test_a_grid_can_range_over_learners_and_their_choices_ignore_case(read):
+    own, built_in = read(
+        f'{ONE}[settings.a]\nOptimizer = "Adam"\ngrid.algo = ["math:exp", "PPO"]'
+    ).jobs
+    assert (own.name, own.training["hyperparameters"]["Optimizer"]) == ("a algo=math:exp", "Adam")
+    assert (built_in.algo, built_in.training["hyperparameters"]["optimizer"]) == ("ppo", "adam")
 
 
 def test_a_huge_grid_is_refused_before_it_is_expanded(read):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -15,7 +16,7 @@ from coop_agents.cli import main
 from coop_agents.report.collect import collect
 from coop_agents.runs.run import Run
 from coop_agents.runs.study_folder import read_evaluation, read_optimum, unpack_wins
-from coop_agents.sweep import store
+from coop_agents.sweep import cluster, store
 from coop_agents.sweep.jobs import Outcome
 from coop_agents.sweep.runner import run_study
 from coop_agents.sweep.study import read_study
@@ -160,6 +161,10 @@ def test_only_what_is_missing_is_done_and_failures_do_not_stop_the_rest(out, tmp
         "RuntimeError: no idea",
         f"its partner {ID}/bad/seed0 failed",
     ]
+    assert len(result["tracebacks"]) == 2
+    for path in result["tracebacks"].values():
+        assert "in breaks" in (tmp_path / path).read_text()
+        (tmp_path / path).unlink()
     assert contents(out) | {Path("sweep.json"): b""} == before | {Path("sweep.json"): b""}
 
 
@@ -226,15 +231,37 @@ def test_two_sweeps_cannot_share_a_folder(out, tmp_path, capsys):
     assert "is being written by another sweep" in capsys.readouterr().err
 
 
-def test_a_real_cluster_finishes_a_study_though_a_worker_is_killed_mid_run(tmp_path):
+def test_a_cluster_without_workers_is_reported_again_at_intervals(monkeypatch):
+    monkeypatch.setattr(cluster, "_LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(cluster, "_REMIND_SECONDS", 0.05)
+    with pytest.warns(UserWarning) as said, cluster.watched(SimpleNamespace(nthreads=dict)):
+        wait_for(lambda: len(said) >= 3)
+    assert all("has no workers" in str(warning.message) for warning in said)
+
+
+def test_a_saved_model_travels_with_its_job(tmp_path):
+    from stable_baselines3 import PPO
+
+    PPO("MlpPolicy", coop_agents.sb3_vec_env(ID, 1), seed=0).save(tmp_path / "My,model.zip")
+    expected = coop_agents.evaluate(ID, f"sb3:{tmp_path}/My,model.zip,random", 300).wins
+    job = study_in(tmp_path, f'{HEAD}baselines = "sb3:My,model.zip,random"').jobs[0]
+    parcel = store.pack(job, tmp_path, local=False)
+    (tmp_path / "My,model.zip").unlink()
+    assert work(parcel).result["wins"] == expected
+
+
+def test_a_real_cluster_says_when_its_last_worker_dies_mid_run_and_finishes_with_another(tmp_path):
     quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     with contextlib.ExitStack() as stack:
 
         def start(name, *command):
             home = tmp_path / name
             home.mkdir(exist_ok=True)
-            (home / "own.py").write_text(OWN_AGENTS)
-            process = subprocess.Popen(command, cwd=home, env=os.environ | {"TMPDIR": str(home)})
+            env, log = (
+                os.environ | {"TMPDIR": str(home)},
+                stack.enter_context((home / "log").open("w")),
+            )
+            process = subprocess.Popen(command, cwd=home, env=env, stderr=log)
             stack.callback(process.wait)
             stack.callback(process.kill)
             return process
@@ -248,14 +275,16 @@ def test_a_real_cluster_finishes_a_study_though_a_worker_is_killed_mid_run(tmp_p
         (tmp_path / "doomed/hold").touch()
         (tmp_path / "user").mkdir()
         (tmp_path / "user/study.toml").write_text(CLUSTER_STUDY)
+        (tmp_path / "user/own.py").write_text(OWN_AGENTS)  # which the workers lack
         sweep = start("user", *COOP, "sweep", "study.toml", "--scheduler", address)
         wait_for(lambda: (tmp_path / "doomed/playing").exists() or sweep.poll() is not None)
-        survivor = start("survivor", *worker)
-        wait_for(lambda: listening([psutil.Process(survivor.pid)]))
-        servers = [psutil.Process(process.pid) for process in (scheduler, doomed, survivor)]
-        assert set(listening(servers)) == {"127.0.0.1"}
         assert sweep.poll() is None
+        servers = [psutil.Process(process.pid) for process in (scheduler, doomed)]
+        assert set(listening(servers)) == {"127.0.0.1"}
+        said_before = (tmp_path / "user/log").read_text().count("has no workers")
         doomed.kill()
+        wait_for(lambda: (tmp_path / "user/log").read_text().count("has no workers") > said_before)
+        start("survivor", *worker)
         assert sweep.wait(300) == 0
     runs = sorted((tmp_path / "user/out" / ID).glob("*/seed*"))
     assert [Run(run).finished for run in runs] == [True] * 3

@@ -1,0 +1,108 @@
+"""One stored run or baseline, as a report needs it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coop_envs.core.task import COMMON_OPTIONS, Task, make_task
+from coop_envs.guards.checks import at
+
+from ..runs.run import ABOUT, CurveRow, Run
+from ..runs.study_folder import EVALUATION
+from ..runs.study_results import read_evaluation, unpack_scores, unpack_wins
+from ..sweep.study import task_name
+from ..training.learners import with_implied
+
+
+class Deals(NamedTuple):
+    split: str
+    seed: int
+    games: int
+
+
+class Played(NamedTuple):
+    """How a team did. Not every kind of result keeps each game."""
+
+    deals: Deals
+    win_rate: float
+    mean_score: float | None
+    won: np.ndarray | None = None
+    scores: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Played":
+        deals = Deals(stored["split"], stored["seed"], stored["games"])
+        win_rate, mean_score = stored["wins"] / stored["games"], stored.get("mean_score")
+        return cls(deals, win_rate, mean_score, unpack_wins(stored), unpack_scores(stored))
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    path: Path
+    id: str
+    rule_options: dict[str, Any]
+    task: str
+    name: str | None  # None for a run outside any study
+    recipe: dict[str, Any]  # all that it has in common with its other seeds
+    played: Played
+    # The rest is of a run alone.
+    seed: int | None = None
+    algo: str | None = None
+    steps: int | None = None
+    curve: Sequence[CurveRow] = ()
+
+    def make_task(self) -> Task:
+        return make_task(self.id, self.rule_options)
+
+
+def baseline_entry(path: Path) -> Entry:
+    stored = read_evaluation(path)
+    recipe = stored["options"] | {"agents": stored.get("agents")}
+    rule_options = _rule_options(stored["options"])
+    played = Played.of(stored)
+    return Entry(path, stored["id"], rule_options, stored["task"], stored["name"], recipe, played)
+
+
+def run_entry(run: Run) -> Entry:
+    """A study's run counts with its evaluation; any other, with its own validation."""
+    about = with_implied(run.about)
+    result, study, rule_options = (
+        about["result"],
+        about.get("study"),
+        _rule_options(about["options"]),
+    )
+    deals = Deals("validation", 0, result["games"])
+    played = Played(deals, run.win_rate, result["mean_score"])
+    if (path := run.folder / EVALUATION).exists():
+        stored = read_evaluation(path)
+        if study and (stored["task"], stored["name"]) != (study["task"], study["setting"]):
+            raise ValueError(f"{path}: damaged: 'task' and 'name' are not those in {ABOUT}")
+        played = Played.of(stored)
+    with at(run.folder / ABOUT):
+        own_task = task_name(about["id"], make_task(about["id"], rule_options), rule_options)
+    partners = study["partners"] if study else about["partners"]
+    # A user's hyperparameter may have the name of an option, and neither may hide the other.
+    shadowed = {
+        f"option {k}": v for k, v in about["options"].items() if k in about["hyperparameters"]
+    }
+    recipe = about["options"] | shadowed | about["hyperparameters"]
+    return Entry(
+        path=run.folder,
+        id=about["id"],
+        rule_options=rule_options,
+        task=study["task"] if study else own_task,
+        name=study["setting"] if study else None,
+        recipe=recipe | {"partners": partners, "init": about["init"]},
+        played=played,
+        seed=about["seed"],
+        algo=about["algo"],
+        steps=result["steps"],
+        curve=run.curve(),
+    )
+
+
+def _rule_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key not in COMMON_OPTIONS}

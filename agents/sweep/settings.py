@@ -1,0 +1,85 @@
+"""A setting of a study: one way to train, or a grid of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from coop_envs.core.task import COMMON_OPTIONS
+from coop_envs.guards.checks import at, shown, tidy, unknown
+
+from ..console.models import checked
+from ..console.values import own_value
+from ..policies.user_code import imported
+from ..runs.study_folder import BASELINES, OPTIMUM, named
+from ..training.learners import LEARNERS, algo_name, hyperparameter_names
+from ..training.plan import make_plan
+from .defaults import StudyDefaults
+from .study_file import SettingEntry, folded, grid_points, text, within_limit
+
+_OWN_KEYS = ("algo", "steps", *COMMON_OPTIONS)  # they mean the same to every learner
+
+
+class Setting:
+    """`given` is its table in the file, and `ids` are those of the study's tasks."""
+
+    def __init__(self, name: str, given: Any, ids: Sequence[str], defaults: StudyDefaults) -> None:
+        if text("a setting's name", name).casefold() in (BASELINES, OPTIMUM):
+            raise ValueError("that name is taken; choose another")
+        if not isinstance(given, dict):
+            raise ValueError(
+                f"a setting is a table with a name, such as [settings.ppo], not {shown(given)}"
+            )
+        self.name, self.defaults = name, defaults
+        self.entry = checked(SettingEntry, given)
+        self.values = folded(self.entry.model_extra or {}, _OWN_KEYS)
+        self.axes = folded(self.entry.grid, _OWN_KEYS)
+        if self.entry.algo is not None:
+            self.values["algo"] = self.entry.algo
+        named_algos = self.axes.get("algo", [self.entry.algo])
+        for algo in named_algos if isinstance(named_algos, list) else ():
+            for name in dict.fromkeys(self._algo(algo, env_id) for env_id in ids):
+                _known_keys(self.values, name, list(SettingEntry.model_fields))
+                if name not in LEARNERS and not callable(imported(name, "algo")):
+                    raise ValueError(f"algo {name!r} is not a function")
+
+    def plans(
+        self, env_id: str, options: Mapping[str, Any], seeds: int
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        """For each point of the grid, its name and the checked settings of its runs on a task."""
+        points = grid_points(self.axes, self.values)
+        within_limit(len(points) * seeds)
+        for typed in points:
+            algo = self._algo((self.values | typed).get("algo"), env_id)
+            with at("grid"):
+                point = _known_keys(typed, algo, ["algo"])
+            changes = _joined(_known_keys(self.values, algo, ["algo"]), point)
+            changes.pop("algo", None)
+            own = {key: tidy(changes.pop(key)) for key in COMMON_OPTIONS if key in changes}
+            changes = _joined(changes, self.entry.hyperparameters)
+            if algo in LEARNERS:
+                changes = {key: own_value(value) for key, value in changes.items()}
+            defaults = self.defaults.of(env_id, algo)
+            plan = make_plan(env_id, {**options, **own}, changes, defaults=defaults).settings()
+            chosen = plan["hyperparameters"] | {key: plan["options"][key] for key in own}
+            varied = {key: algo if key == "algo" else chosen[key] for key in point}
+            yield named(self.name.strip(), varied), plan
+
+    def _algo(self, typed: Any, env_id: str) -> str:
+        return self.defaults.usual_algo(env_id) if typed is None else algo_name(typed)
+
+
+def _known_keys(values: Mapping[str, Any], algo: str, others: list[str]) -> dict[str, Any]:
+    """A built-in learner's hyperparameters ignore case. A user's takes any, as they were typed."""
+    names = hyperparameter_names(algo)
+    if names is None:
+        return dict(values)
+    known = [*names, *COMMON_OPTIONS, *others]
+    for key in (values := folded(values, names)):
+        if key not in known:
+            raise ValueError(unknown("key", key, known))
+    return values
+
+
+def _joined(values: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    for name in values.keys() & more.keys():
+        raise ValueError(f"{name} is given in two places")
+    return {**values, **more}
