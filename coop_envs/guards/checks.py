@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 MAX_DEPTH = 32  # of lists and mappings inside one another
+# Letters, digits and signs as East Asian keyboards type them. NFKC would also read 10² as 102.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def shown(value: object) -> str:
@@ -76,6 +78,8 @@ def plain(value: Any, depth: int = MAX_DEPTH) -> Any:
 
     Data nested deeper than `depth` is refused, so code that walks the copy cannot run out of stack.
     """
+    if type(value) in (int, str):  # most values, and much quicker than the tests below
+        return value
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if not isinstance(value, Mapping) and not is_sequence(value):
@@ -92,9 +96,13 @@ def tidy(value: Any) -> Any:
     return _tidied(plain(value))
 
 
+def _folded(text: str) -> str:
+    return " ".join(text.translate(_FULL_WIDTH).split()).casefold()
+
+
 def _tidied(value: Any) -> Any:
     if isinstance(value, str):
-        text = " ".join(value.split()).casefold()
+        text = _folded(value)
         if re.fullmatch(r"[+-]?[0-9]{1,200}(\.0*)?", text):
             return int(text.partition(".")[0])
         return {"true": True, "false": False}.get(text, text)
@@ -138,7 +146,7 @@ def typed_mapping(
         raise ValueError(f"{place} must be an object with keys, not {shown(value)}")
     entries: dict[str, Any] = {}
     for typed, item in value.items():
-        key = str(typed).strip().casefold()
+        key = _folded(str(typed))
         if key not in required and key not in optional:
             raise ValueError(f"{place}: {unknown('key', typed, [*required, *optional])}")
         if key in entries:

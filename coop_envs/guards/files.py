@@ -33,13 +33,19 @@ def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
 def read_json(path: str | Path, limit: int = MAX_FILE_BYTES) -> Any:
     """The data of a small JSON file, in which no key is given twice."""
     text = read_text(path, limit)
+    if not text.strip():
+        raise ValueError(f"{path}: the file is empty, or was cut short")
     try:
         return plain(json.loads(text, object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
-        if not text[error.pos :].strip() or text.count("{") > text.count("}"):
+        rest = text[error.pos :].strip()
+        if not rest or text.count("{") > text.count("}"):
             cause = f"the file is cut short, or lacks a closing bracket ({error.msg})"
         else:
-            cause = f"not valid JSON ({error.msg}); JSON allows no comments or trailing commas"
+            cause = (
+                f"not valid JSON at {rest.splitlines()[0][:20]!r} ({error.msg}); "
+                "JSON allows no comments, code fences or trailing commas"
+            )
         raise ValueError(f"{path}: line {error.lineno}, column {error.colno}: {cause}") from None
     except RecursionError:
         raise ValueError(f"{path}: nested too deeply; the limit is {MAX_DEPTH} levels") from None

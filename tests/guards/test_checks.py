@@ -65,3 +65,8 @@ def test_a_number_too_long_to_print_is_still_judged():
     assert whole("seed", 10**5000, 0) == 10**5000
     with pytest.raises(ValueError, match="players must be a whole number from 2 to 4"):
         whole("players", 10**5000, 2, 4)
+
+
+def test_full_width_text_reads_as_plain_text_but_a_power_is_no_number():
+    full_width = "".join(chr(ord(letter) + 0xFEE0) for letter in "Wild12")
+    assert tidy([full_width[:4], full_width[4:], "10²"]) == ["wild", 12, "10²"]

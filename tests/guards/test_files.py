@@ -73,3 +73,10 @@ def test_a_write_that_is_interrupted_leaves_the_old_file(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("start", ["```json", "// my game"])
+def test_what_is_not_json_is_quoted(tmp_path, start):
+    (tmp_path / "pasted").write_text(start + "\n{}")
+    with pytest.raises(ValueError, match=f"line 1, column 1: not valid JSON at '{start}'"):
+        read_json(tmp_path / "pasted")
