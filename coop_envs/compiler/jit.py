@@ -1,7 +1,6 @@
 """Compiling with Numba: rules that inline into kernels, and kernels cached on disk."""
 
 import contextlib
-import functools
 import hashlib
 import sys
 from collections.abc import Callable
@@ -11,8 +10,10 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from .cache import KernelCache, folder_digest
+from .interrupts import held_until_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,7 +29,12 @@ _UNANNOUNCED: dict[str, str] = {}
 
 def rule(function: Function) -> Function:
     """Mark a function that kernels inline and that Python can call as it stands."""
-    return register_jitable(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function)
+    return _callable_from_kernels(function, forceinline=True)
+
+
+def _callable_from_kernels(function: Function, **flags: Any) -> Function:
+    function.is_rule = True  # type: ignore[attr-defined]  # the cache follows calls of these
+    return register_jitable(no_cpython_wrapper=True, **flags, **_FLAGS)(function)
 
 
 @rule
@@ -40,27 +46,32 @@ def as_index(number: int) -> int:
 class Compiler:
     """Compiles functions that are built round one game's rules.
 
-    Numba's cache notices changes to a kernel's own file only. So each function's name, which is
-    its cache key, gets a digest of the engine's and the games' sources, and of those beside
-    `modules`.
+    Numba's cache notices changes to a kernel's own file only. So each function's name, which names
+    its cache files, gets a digest of the engine's and the games' sources, and of those beside
+    `modules`. The cache adds the folder of any other rule that a kernel calls.
+
+    Args:
+        title: What the user is told is being compiled.
+        modules: The names of the imported modules whose rules and constants the functions use.
     """
 
     def __init__(self, title: str, *modules: str) -> None:
         self._title = title
-        digest = hashlib.sha256(f"{modules}{numba.config.BOUNDSCHECK}".encode())  # type: ignore[attr-defined]
+        digest = hashlib.sha256(f"{title}{modules}{numba.config.BOUNDSCHECK}".encode())  # type: ignore[attr-defined]
         beside = [Path(str(sys.modules[module].__file__)).parent for module in modules]
         for folder in (*_COMPILED_FOLDERS, *beside):
-            digest.update(_folder_digest(folder))
+            digest.update(folder_digest(folder))
         self._suffix = f"_{digest.hexdigest()[:16]}"
 
     def rule(self, function: Function) -> Function:
+        """A `rule` that is built round the game's own."""
         function.__qualname__ = function.__name__ + self._suffix
         return rule(function)
 
     def subroutine(self, function: Function) -> Function:
         """Called, not inlined: the loops on either side then have the registers to themselves."""
         function.__qualname__ = function.__name__ + self._suffix
-        return register_jitable(no_cpython_wrapper=True, **_FLAGS)(function)
+        return _callable_from_kernels(function)
 
     def kernel(self, function: Function) -> Function:
         """An entry point from Python, which releases the GIL."""
@@ -69,30 +80,10 @@ class Compiler:
         function.__qualname__ = function.__name__ + self._suffix
         _UNANNOUNCED[function.__qualname__] = self._title
         kernel = numba.njit(nogil=True, **_FLAGS)(function)
+        kernel.compile = held_until_safe()(kernel.compile)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
-            kernel._cache = _QuickCache(function)
+            kernel._cache = KernelCache(function)
         return kernel
-
-
-class _QuickCache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Without first importing all of Numba's compiler, which would double the start-up time.
-
-        Kernels need none of it, since they use neither its memory manager nor its libraries.
-        """
-        try:
-            return self._load_overload(signature, context)
-        except OSError:
-            return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk is no reason not to play
-            super().save_overload(signature, result)
-
-
-@functools.cache
-def _folder_digest(folder: Path) -> bytes:
-    return hashlib.sha256(b"".join(f.read_bytes() for f in sorted(folder.glob("*.py")))).digest()
 
 
 class _Announcer(event.Listener):

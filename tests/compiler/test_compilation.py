@@ -43,5 +43,5 @@ def test_a_game_compiles_once_and_again_after_an_edit_of_a_rule(tmp_path):
     assert run() == (1, True)
     assert run("players=3, copies=1") == (1, False)
     rules = folder / "rules.py"
-    rules.write_text(rules.read_text().replace("game.score += 1", "game.score += 2"))
+    rules.write_text(rules.read_text().replace("state.score += 1", "state.score += 2"))
     assert run() == (2, True)
