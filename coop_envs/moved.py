@@ -71,7 +71,7 @@ MOVED = {
     "coop_envs.partners:Tables": "coop_envs.apis.partners:Seating",
 }
 # In pickled seat envs.
-RENAMED_ATTRIBUTES = {"_game": "_single", "_tables": "seating"}
+RENAMED_ATTRIBUTES = {"_game": "_single", "_tables": "seating", "_terminated": "_over"}
 
 
 def install() -> None:

@@ -55,12 +55,20 @@ class Agent:
 
 
 def checked_observations(task: Task, observations: Any) -> np.ndarray:
-    array = _plain(observations, np.float32)
+    """A batch of observations as `float32`, scaled if they are `int8` ones."""
+    array = np.asarray(observations)
     if array.ndim != 2 or array.shape[1] != task.observation_size:
         raise ValueError(
             f"observations must have shape (rows, {task.observation_size}), not {array.shape}"
         )
-    return array
+    highest = task.game.layout.high[: task.observation_size]
+    if array.dtype == np.int8:
+        array = array * task.observation_scale
+    elif task.observation_dtype == np.int8 and (array > highest).any():
+        raise ValueError(
+            f"these {array.dtype} observations are not scaled; pass the env's int8 ones as they are"
+        )
+    return _plain(array, np.float32)
 
 
 def unfit_observation(task: Task, row: int) -> ValueError:

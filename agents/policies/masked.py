@@ -1,9 +1,11 @@
 """The agents that look only at the mask: `random` and `blind`."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
+from coop_envs.apis.policy import Context
 from coop_envs.compiler.jit import Compiler, rule
 from coop_envs.compiler.native import as_bits, ones, place_of_one
 from coop_envs.core.rng import mix, scaled
@@ -13,10 +15,12 @@ from .agent import Agent
 from .scripted import heuristics_of
 
 _WORD = 64
+_INT8 = np.dtype(np.int8)
 
 
 @rule
 def _lowest(count: int) -> np.uint64:
+    """A word with its lowest `count` bits set."""
     return ~np.uint64(0) >> np.uint64(max(_WORD - count, 0)) if count > 0 else np.uint64(0)
 
 
@@ -40,40 +44,76 @@ def _uniform(low: np.uint64, high: np.uint64, seed: np.uint64) -> int:
 def _choose(
     flags: np.ndarray,
     width: int,
-    start: int,
-    stop: int,
-    is_first: bool,
+    kinds: np.ndarray,
     seeds: np.ndarray,
+    offset: int,
     actions: np.ndarray,
-) -> None:
-    """In rows that have no action yet, choose uniformly among the legal ones of a range."""
-    in_low, in_rest = _lowest(stop - start), _lowest(stop - start - _WORD)
-    for row in range(len(actions)):
-        if is_first or actions[row] < 0:
-            low = _bits(flags, row * width + start) & in_low
-            high = _bits(flags, row * width + start + _WORD) & in_rest if in_rest else in_rest
-            actions[row] = start + _uniform(low, high, seeds[row]) if low | high else -1
+) -> bool:
+    """Choose uniformly in the first of the `kinds`, ranges of actions, that has a legal one.
+
+    A row's seed is its entry of `seeds` plus `offset`. Returns whether every row has an action.
+    """
+    missing = 0
+    for rank in range(len(kinds)):
+        start, stop = kinds[rank, 0], kinds[rank, 1]
+        in_low, in_high = _lowest(stop - start), _lowest(stop - start - _WORD)
+        missing = 0
+        for row in range(len(actions)):
+            if rank == 0 or actions[row] < 0:
+                low = _bits(flags, row * width + start) & in_low
+                high = _bits(flags, row * width + start + _WORD) & in_high if in_high else in_high
+                seed = seeds[row] + np.uint64(offset)
+                actions[row] = start + _uniform(low, high, seed) if low | high else -1
+                missing += actions[row] < 0
+    return missing == 0
 
 
 class Random(Agent):
-    """Uniform over the legal actions."""
+    """Uniform over the legal actions. Its arguments are those of `Agent`."""
 
     name = "random"
+    _usual_shapes: tuple[Any, Any] | None = None  # of the last batch that passed all checks
+    _offsets: np.ndarray  # 0, 1, ... for its rows
+
+    def __call__(
+        self, observations: Any, action_masks: Any, context: Context | None = None
+    ) -> np.ndarray:
+        """An action for each row. A batch just like the last skips the general checks for speed."""
+        if (
+            context is None
+            and type(observations) is type(action_masks) is np.ndarray
+            and (observations.shape, action_masks.shape) == self._usual_shapes
+            and action_masks.dtype is _INT8
+            and action_masks.flags.carray
+        ):
+            rows, width = action_masks.shape
+            flags, actions = action_masks.ravel(), np.empty(rows, np.int64)
+            if _choose(flags, width, self._kinds, self._offsets, self._next_seed, actions):
+                self._next_seed += rows
+                return actions
+        actions = super().__call__(observations, action_masks, context)
+        is_batch = np.ndim(actions) == 1 and np.size(action_masks) >= _WORD
+        if is_batch and context is None and self.threads == 1:
+            self._usual_shapes = np.shape(observations), np.shape(action_masks)
+            self._offsets = np.arange(len(actions), dtype=np.uint64)
+        return actions
 
     @functools.cached_property
     def _preferences(self) -> list[range]:
         return [range(self.task.game.actions)]
 
+    @functools.cached_property
+    def _kinds(self) -> np.ndarray:
+        return np.array([(kind.start, kind.stop) for kind in self._preferences], np.int64)
+
     def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        actions, width = np.empty(len(masks), np.int64), masks.shape[1]
+        actions = np.empty(len(masks), np.int64)
 
         def share(begin: int, end: int) -> None:
             flags = masks[begin:end].ravel().view(np.int8)
-            if len(flags) < _WORD:
+            if flags.size < _WORD:  # the kernel reads a whole word at a time
                 flags = np.resize(flags, _WORD)
-            own = seeds[begin:end], actions[begin:end]
-            for rank, kind in enumerate(self._preferences):
-                _choose(flags, width, kind.start, kind.stop, rank == 0, *own)
+            _choose(flags, masks.shape[1], self._kinds, seeds[begin:end], 0, actions[begin:end])
 
         in_shares(share, len(masks), self.threads)
         return actions

@@ -7,26 +7,34 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.env import AECIterable
 
 from ..engine.batch import warn_of_step_after_end
 from ..guards.checks import shown, unknown
 from ..registration import GAME_MODULES, known_id
-from .env import METADATA, CardGameEnv, reset_needed
+from .attributes import WithTask, step_limit
+from .env import METADATA, CardGameEnv, checked_render_mode, reset_needed
 
 Observation = dict[str, np.ndarray]
 Infos = dict[str, dict[str, Any]]
 
 
-class _Seats:
+class _Seats(WithTask):
     """What the two forms share: the single env, the agents and their spaces."""
 
-    def __init__(self, env_id: str, **options: Any) -> None:
-        env_id = known_id(env_id)
+    def __init__(self, env_id: str, max_episode_steps: int | None = None, **options: Any) -> None:
+        if "max_cycles" in options:
+            raise TypeError(
+                "max_cycles has no meaning here, since seats do not act in cycles; "
+                "max_episode_steps truncates a game after so many moves"
+            )
+        env_id, limit = known_id(env_id), step_limit(max_episode_steps)
         presets = gymnasium.spec(env_id).kwargs
         env: CardGameEnv = import_module(GAME_MODULES[env_id]).Env(**presets | options)
-        self._env, self.task, self.render_mode = env, env.task, env.render_mode
+        self._env, self.task = env, env.task
+        self._wrapped: Any = env if limit is None else TimeLimit(env, limit)
         self.metadata = METADATA | {"name": env_id, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.task.players)]
         self.agents: list[str] = []
@@ -43,6 +51,17 @@ class _Seats:
         self._actor = ""  # until the first reset
         self._unclaimed: Observation | None = None  # the actor's, until someone asks for it
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update({"_wrapped": attributes["_env"]} | attributes)  # release 0.1.0 had none
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._env.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._env.render_mode = checked_render_mode(mode)
+
     def _note(self, observation: np.ndarray, info: dict[str, Any]) -> Infos:
         """Keep what the single env returned, and make each agent's info from it."""
         # TorchRL fails on a mask that is in both the observation and the info.
@@ -54,12 +73,12 @@ class _Seats:
         return infos
 
     def _deal(self, seed: int | None, options: dict[str, Any] | None) -> Infos:
-        observation, info = self._env.reset(seed=seed, options=options)
+        observation, info = self._wrapped.reset(seed=seed, options=options)
         self.agents = self.possible_agents.copy()
         return self._note(observation, info)
 
     def observe(self, agent: str) -> Observation:
-        """What an agent sees now, in new arrays. A waiting seat's only legal action is 0."""
+        """What `agent` sees now, in new arrays. A waiting seat's only legal action is 0."""
         observation = self._unclaimed
         if agent == self._actor and observation is not None:
             self._unclaimed = None
@@ -81,15 +100,15 @@ class _Seats:
         return self.action_spaces[agent]
 
     def state(self, seat: int | str = 0) -> np.ndarray:
-        """For centralised critics: what a seat, or the "actor", would see with nothing hidden."""
+        """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
         return self._env.state(seat)
 
     def action_name(self, action: Any) -> str:
-        """An action of the acting seat in words, for the current position."""
+        """The name of the acting seat's `action`, a number, in the current position."""
         return self._env.action_name(action)
 
     def parse_action(self, text: str) -> int:
-        """The action with this name or number, in any letter case."""
+        """The action that `text` names or numbers, in any letter case."""
         return self._env.parse_action(text)
 
     def get_state(self) -> dict[str, Any]:
@@ -97,7 +116,7 @@ class _Seats:
         return self._env.get_state()
 
     def resample(self, seed: int | None = None) -> None:
-        """Deal afresh all that the acting seat cannot see."""
+        """Deal afresh all that the acting seat cannot see. A `seed` fixes how."""
         self._env.resample(seed)
 
     def render(self) -> Any:
@@ -108,12 +127,16 @@ class _Seats:
 
 
 class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
-    """Agents act one at a time, and each gets the team's reward."""
+    """Agents act one at a time, and each gets the team's reward.
+
+    Args:
+        env_id: An id, as for `gym.make`.
+        **options: What `aec_env` takes.
+    """
 
     def __init__(self, env_id: str, **options: Any) -> None:
         super().__init__(env_id, **options)
         self.agent_selection = self.possible_agents[0]
-        self._playing = False
         self._start_accounts({})
 
     def _start_accounts(self, infos: Infos) -> None:
@@ -124,15 +147,18 @@ class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
         self.truncations = dict.fromkeys(self.agents, False)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a game, or start from the position in `options["state"]`."""
+        """Deal the game of `seed`, or start from the position in `options["state"]`."""
         self._start_accounts(self._deal(seed, options))
-        self.agent_selection, self._playing = self._actor, True
+        self.agent_selection = self._actor
 
     def step(self, action: Any) -> None:
-        if not self._playing:
+        """Play `action` for `agent_selection`. Once the game is over, each agent steps `None`."""
+        agent = self.agent_selection
+        # Wrappers end a game by writing into these two.
+        if not self.agents or self.terminations[agent] or self.truncations[agent]:
             self._step_without_game(action)
             return
-        observation, reward, terminated, _, info = self._env.step(action)
+        observation, reward, terminated, truncated, info = self._wrapped.step(action)
         owed = self._cumulative_rewards
         owed[self._actor] = 0.0
         if reward:
@@ -142,8 +168,9 @@ class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
         self.infos = self._note(observation, info)
         self.agent_selection = self._actor
         if terminated:
-            self._playing = False
             self.terminations = dict.fromkeys(owed, True)
+        if truncated:
+            self.truncations = dict.fromkeys(owed, True)
 
     def _step_without_game(self, action: Any) -> None:
         if not self._actor:
@@ -159,7 +186,8 @@ class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
         agent = self.agent_selection
         observation = self.observe(agent) if observe else None
         reward = self._cumulative_rewards[agent]
-        return observation, reward, self.terminations[agent], False, self.infos[agent]
+        terminated, truncated = self.terminations[agent], self.truncations[agent]
+        return observation, reward, terminated, truncated, self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> AECIterable:
         if not self._actor:
@@ -168,18 +196,24 @@ class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
 
 
 class CardGameParallelEnv(_Seats, ParallelEnv[str, Observation, Any]):
-    """Every step is one seat's move. The other seats' actions are ignored, and may be left out."""
+    """Every step is one seat's move. The other seats' actions are ignored, and may be left out.
+
+    Args:
+        env_id: An id, as for `gym.make`.
+        **options: What `parallel_env` takes.
+    """
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], Infos]:
-        """Deal a game, or start from the position in `options["state"]`."""
+        """Deal the game of `seed`, or start from the position in `options["state"]`."""
         infos = self._deal(seed, options)
         return {agent: self.observe(agent) for agent in self.agents}, infos
 
     def step(
         self, actions: dict[str, Any]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play the acting seat's entry of `actions`, a mapping from agents to actions."""
         agents = self.agents
         if not self._actor:
             raise reset_needed()
@@ -188,20 +222,30 @@ class CardGameParallelEnv(_Seats, ParallelEnv[str, Observation, Any]):
             return {}, {}, {}, {}, {}
         if not isinstance(actions, Mapping) or self._actor not in actions:
             raise ValueError(f"{self._actor!r} is to act, but has no action in {shown(actions)}")
-        observation, reward, terminated, _, info = self._env.step(actions[self._actor])
+        observation, reward, terminated, truncated, info = self._wrapped.step(actions[self._actor])
         infos = self._note(observation, info)
-        if terminated:
+        if terminated or truncated:
             self.agents = []
         observations = {agent: self.observe(agent) for agent in agents}
         rewards, terminations = dict.fromkeys(agents, reward), dict.fromkeys(agents, terminated)
-        return observations, rewards, terminations, dict.fromkeys(agents, False), infos
+        return observations, rewards, terminations, dict.fromkeys(agents, truncated), infos
 
 
 def aec_env(id: str, **options: Any) -> CardGameAECEnv:
-    """A PettingZoo AEC env, with the ids and options of `gym.make`."""
+    """A PettingZoo AEC env.
+
+    Args:
+        id: An id, as for `gym.make`.
+        **options: What `gym.make` takes: `render_mode`, `max_episode_steps` and the game's options.
+    """
     return CardGameAECEnv(id, **options)
 
 
 def parallel_env(id: str, **options: Any) -> CardGameParallelEnv:
-    """A PettingZoo Parallel env, with the ids and options of `gym.make`."""
+    """A PettingZoo Parallel env.
+
+    Args:
+        id: An id, as for `gym.make`.
+        **options: What `gym.make` takes: `render_mode`, `max_episode_steps` and the game's options.
+    """
     return CardGameParallelEnv(id, **options)

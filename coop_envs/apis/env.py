@@ -1,10 +1,12 @@
 """One game as a Gymnasium environment, in which one stream of steps plays every seat."""
 
+import copy
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils import seeding
 
 from ..core.game import PLAYING, WIN, Game
 from ..core.records import Record
@@ -15,6 +17,8 @@ from ..engine.batch import Batch, warn_of_illegal_action, warn_of_step_after_end
 from ..engine.kernels import WAIT
 from ..engine.positions import read_position, write_position
 from ..guards.checks import one_of, whole
+from .attributes import WithTask, add_option_attributes
+from .resets import first_seed, reset_options, seed_from_generator
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 1}
@@ -27,7 +31,7 @@ def checked_render_mode(mode: str | None) -> str | None:
 
 
 def render(task: Task, state: Record, mode: str | None, seat: int | None = None) -> Any:
-    """The table as `seat` sees it; by default, the seat that acts next."""
+    """The game as `seat` sees it; by default, the seat that acts next."""
     viewer = int(state.actor) if seat is None else seat
     if mode is None:
         gymnasium.logger.warn("render() shows nothing unless the env is made with a render_mode")
@@ -45,11 +49,28 @@ def reset_needed() -> Exception:
     return gymnasium.error.ResetNeeded("there is no game yet: call reset() first")
 
 
-class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
-    """Each observation is from the seat that acts next, and the reward is the team's."""
+class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
+    """Each observation is from the seat that acts next, and the reward is the team's.
+
+    Args:
+        render_mode: `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` to print the
+            text after each step.
+        **options: The game's own options, which its `Env` lists, and those of every game:
+
+            - `reward`: `"score"` pays 1 for each point, `"win"` 1 for a win, and `"shaped"` a
+              signal for learning.
+            - `on_illegal`: an illegal action makes the team `"lose"`, or `"raise"`s an error.
+            - `skip_forced`: whether the env plays the steps that have one legal action.
+            - `observation_dtype`: `"float32"`, or `"int8"` for the same numbers unscaled.
+    """
 
     game: ClassVar[Game]
     metadata = METADATA
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if hasattr(cls, "game"):
+            add_option_attributes(cls.game)
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
         self.task = Task(self.game, options)
@@ -58,36 +79,54 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
         self.action_space = spaces.Discrete(self.game.actions)
         self.observation_parts = self.task.observation_parts
         self._batch = Batch(self.task, 1)
-        self._outcome: int | None = None
+        self._outcome: int | None = None  # until the first reset
         self._bind()
 
     def _bind(self) -> None:
         """Set up what `step` would otherwise look up or allocate at every call."""
-        observations = np.empty((1, self.task.observation_size), np.float32)
+        batch, task = self._batch, self.task
+        observations = np.empty((1, task.observation_size), task.observation_dtype)
         masks = np.empty((1, self.game.actions), np.int8)
-        buffers = (self._batch.states, self.task.packed, self._batch.scratch(), observations, masks)
-        self._hot = (self._batch.kernels.step_one, *buffers, observations[0], masks[0])
-        self._actions = self.game.actions
+        buffers = (batch.states, task.packed, batch.scratch(), observations.view(np.int8), masks)
+        self._hot = (batch.kernels.step_one, *buffers, observations[0], masks[0])
+        self._actions, self._raises = self.game.actions, task.on_illegal == "raise"
         self._mask = self._batch.states["legal"][0]  # a view, so always up to date
+
+    def _take_over(self, states: np.ndarray, seed: int | None) -> None:
+        """Play on this array of one state, which belongs to a larger batch."""
+        self._batch = copy.copy(self._batch)
+        self._batch.states, self._outcome = states, int(states[0].outcome)
+        self._np_random, self._np_random_seed = seeding.np_random(seed)
+        self._bind()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Deal a game, or start from the position in `options["state"]`."""
-        states, position = self._batch.states, (options or {}).get("state")
+        """Deal a game, or start from a position.
+
+        Args:
+            seed: Fixes this game and the deals of all later resets.
+            options: `{"state": position}` starts from a position, such as `get_state` returns.
+        """
+        states, position = self._batch.states, reset_options(options).get("state")
         seed = None if seed is None else whole("seed", seed, 0)
+        is_seeded = seed is not None
+        deal_seed = seed if is_seeded else seed_from_generator(self)
+        if deal_seed is None and self._outcome is None:
+            seed = deal_seed = first_seed()
         if position is not None:
-            key = states["deals"]["rng"][0] if seed is None else seed_keys(seed)[0]
-            states[:] = read_position(self.task, position, key, reseed=seed is not None)
+            key = states["deals"]["rng"][0] if deal_seed is None else seed_keys(deal_seed)[0]
+            states[:] = read_position(self.task, position, key, reseed=is_seeded)
         else:
-            if seed is not None:
-                states["deals"]["rng"] = seed_keys(seed)
+            if deal_seed is not None:
+                states["deals"]["rng"] = seed_keys(deal_seed)
             self._batch.deal()
         super().reset(seed=seed)
         observation, _, _, _, info = self._play(WAIT)
         return observation, info
 
     def step(self, action: Any) -> Step:
+        """Play `action`, a whole number, for the seat that acts."""
         if type(action) is not int or not 0 <= action < self._actions:
             action = as_action(action, self._actions)
         if self._outcome != PLAYING:
@@ -95,7 +134,7 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
                 raise reset_needed()
             warn_of_step_after_end()
             action = WAIT
-        elif self.task.on_illegal == "raise" and not self._mask[action]:
+        elif self._raises and not self._mask[action]:
             raise ValueError(refusal(self.task, self.record, action))
         return self._play(action)
 
@@ -136,21 +175,21 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
         return self._mask != 0
 
     def action_name(self, action: Any) -> str:
-        """An action in words, for the current position."""
+        """The name of `action`, a number, in the current position."""
         return self.game.action_name(
             self.record, self.task.game_options, as_action(action, self._actions)
         )
 
     def parse_action(self, text: str) -> int:
-        """The action with this name or number, in any letter case."""
+        """The action that `text` names or numbers, in any letter case."""
         return parse_action(self.task, self.record, text)
 
     def observe(self, seat: int) -> np.ndarray:
-        """What any seat sees now."""
+        """What `seat` sees now, whether or not it is to act."""
         return self._started.observe(seat)[0]
 
     def state(self, seat: int | str = 0) -> np.ndarray:
-        """For centralised critics: what a seat, or the "actor", would see with nothing hidden."""
+        """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
         return self._started.critic_state(seat)[0]
 
     def get_state(self) -> dict[str, Any]:
@@ -158,13 +197,14 @@ class CardGameEnv(gymnasium.Env[np.ndarray, Any]):
         return write_position(self.task, self.record)
 
     def resample(self, seed: int | None = None) -> None:
-        """Deal afresh all that the acting seat cannot see."""
+        """Deal afresh all that the acting seat cannot see. A `seed` fixes how."""
         self._started.resample(seed)
 
     def render(self) -> Any:
         return render(self.task, self.record, self.render_mode)
 
     def render_for(self, seat: int, mode: str | None) -> Any:
+        """The game as `seat` sees it, in one of the render modes."""
         return render(self.task, self.record, mode, seat)
 
     def __getstate__(self) -> dict[str, Any]:

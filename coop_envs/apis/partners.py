@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.game import PLAYING
 from ..core.records import record
 from ..core.rng import mix, nth_word
 from ..engine.batch import Batch, Report
@@ -14,7 +13,14 @@ from .policy import Context, Player
 
 
 class Seating:
-    """Who sits where in each game. Its chance is counter-based, so `rows` is its whole state."""
+    """Who sits where in each game. Its chance is counter-based, so `rows` is its whole state.
+
+    Args:
+        players: The number of seats.
+        size: The number of games.
+        pool: The partners.
+        seat: The learner's seat, or `None` to draw one for each game.
+    """
 
     def __init__(self, players: int, size: int, pool: Sequence[Player], seat: int | None) -> None:
         self.players, self.pool, self.seat = players, pool, seat
@@ -33,6 +39,7 @@ class Seating:
         self.rows["game"] = np.arange(size) - size
 
     def reseed(self, rows: np.ndarray, keys: np.ndarray) -> None:
+        """Start the chance of these rows again, from a generator state each."""
         self.rows["key"][rows] = mix(~keys)  # unrelated to the deals that the same keys give
         self.rows["draws"][rows] = 0
 
@@ -47,9 +54,9 @@ class Seating:
             drawn = self._words(rows) % np.uint64(len(self.pool))
             seating["partners"][rows, seat] = drawn if lineup is None else lineup[seat]
 
-    def waiting(self, seats: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+    def waiting(self, seats: np.ndarray, over: np.ndarray) -> np.ndarray:
         """The rows in which a partner is to act."""
-        return np.flatnonzero(~terminated & (seats != self.rows["learner"]))
+        return np.flatnonzero(~over & (seats != self.rows["learner"]))
 
     def choose(
         self, rows: np.ndarray, seats: np.ndarray, observations: np.ndarray, masks: np.ndarray
@@ -68,13 +75,13 @@ class Seating:
 
     def play_partners(self, batch: Batch, report: Report) -> Report:
         """Play on until every game is over or back with its learner, and report from that seat."""
-        while len(rows := self.waiting(report.seats, report.terminated)):
+        while len(rows := self.waiting(report.seats, report.terminated | batch.truncated())):
             rewards, report = batch.step(
                 self.choose(rows, report.seats, report.observations, report.masks)
             )
             self.rows["unpaid"] += rewards
         learners = self.rows["learner"].copy()
-        over = (batch.states["outcome"] != PLAYING) & (report.seats != learners)
+        over = report.seats != learners  # it ended on a partner's turn
         for seat in np.unique(learners[over]).tolist():
             rows = np.flatnonzero(over & (learners == seat))
             report.observations[rows] = batch.report(batch.states[rows], seat).observations

@@ -13,16 +13,28 @@ Policy = Callable[..., Any]
 
 
 class Context(NamedTuple):
-    """Given to a policy whose third parameter is named `context`. Each array has an entry a row."""
+    """Given to a policy that has a parameter named `context`. Each array has an entry a row.
 
-    game: np.ndarray  # a number that no other game of this evaluation or env has
+    Args:
+        game: A number that no other game of this evaluation or env has.
+        seat: The seat that is to act.
+        first: Whether this is that seat's first step of the game.
+        seed: A `uint64` for this one decision, which does not depend on the batching.
+    """
+
+    game: np.ndarray
     seat: np.ndarray
-    first: np.ndarray  # whether this is that seat's first step of the game
-    seed: np.ndarray  # uint64, for this one decision; it does not depend on the batching
+    first: np.ndarray
+    seed: np.ndarray
 
 
 class Player:
-    """A policy in a seat: given its context if it wants one, and held to legal actions."""
+    """A policy in a seat: given its context if it wants one, and held to legal actions.
+
+    Args:
+        policy: `policy(observations, action_masks) -> actions`, on batches.
+        name: What messages call it; by default, the policy's own name.
+    """
 
     def __init__(self, policy: Policy, name: str | None = None) -> None:
         if not callable(policy):
@@ -32,7 +44,8 @@ class Player:
             )
         self.policy = policy
         self.name = name or name_of(policy)
-        self._reads_only = getattr(policy, "_reads_only", False)  # others may write to their input
+        # Built-in agents promise not to write to their input, so they need no copy of it.
+        self._reads_only = getattr(policy, "_reads_only", False)
         try:
             self.wants_context = "context" in inspect.signature(policy).parameters
         except ValueError:  # a built-in without a signature
@@ -42,14 +55,16 @@ class Player:
     def act(
         self, observations: np.ndarray, masks: np.ndarray, context: Callable[[], Context]
     ) -> np.ndarray:
+        """The policy's actions, checked. `context` is called only if the policy wants one."""
         extra = {"context": context()} if self.wants_context else {}
         given = (observations, masks) if self._reads_only else (observations.copy(), masks.copy())
         chosen = self.policy(*given, **extra)
         rows, count = masks.shape
         with at(f"agent {self.name!r}"):
             actions = as_actions(chosen, rows, count)
-            inside = actions.view(np.uint64) < count
-            legal = inside & masks.ravel()[np.arange(0, rows * count, count) + actions * inside]
+            inside = (actions >= 0) & (actions < count)
+            places = np.arange(0, rows * count, count) + np.where(inside, actions, 0)
+            legal = inside & masks.ravel()[places]
             if not legal.all():
                 row = int(legal.argmin())
                 raise ValueError(

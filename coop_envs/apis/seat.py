@@ -10,19 +10,29 @@ from ..core.rng import seed_keys
 from ..engine.actions import as_action
 from ..guards.checks import typed_list, whole
 from ..moved import with_new_names
+from .attributes import WithTask, set_once
 from .env import CardGameEnv, Step
 from .partners import Seating
 from .policy import Player, Policy
+from .resets import seed_from_generator
 
 _ROW = np.array([0])
 
 
-class SeatEnv(gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
+class SeatEnv(WithTask, gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
     """`partners` play the other seats, in seat order, and what they earn is paid to the learner.
 
     A game that ends before the learner's first move still takes one step, which has one legal
     action, pays what the partners earned and terminates.
+
+    Args:
+        env: One game, from `gym.make`.
+        seat: The learner's seat.
+        partners: A policy for each other seat: `policy(observations, action_masks) -> actions`.
     """
+
+    seat: int = set_once()
+    partners: tuple[Policy, ...] = set_once()
 
     def __init__(self, env: gymnasium.Env, seat: int = 0, partners: Sequence[Policy] = ()) -> None:
         super().__init__(env)
@@ -31,12 +41,14 @@ class SeatEnv(gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
         if env.observation_space != env.unwrapped.observation_space:
             raise ValueError("partners need plain observations: put wrappers round the SeatEnv")
         self._single = env.unwrapped
-        players = self._single.task.players
+        self.task = self._single.task
+        players = self.task.players
         self.seat = whole("seat", seat, 0, players - 1)
         pool = [Player(policy) for policy in typed_list("partners", partners, players - 1)]
-        self._lineup = [max(other - (other >= self.seat), 0) for other in range(players)]
+        self.partners = tuple(player.policy for player in pool)
+        self._lineup = list(range(players - 1))
+        self._lineup.insert(self.seat, 0)  # the learner's own entry is never read
         self.seating = Seating(players, 1, pool, self.seat)
-        self.seating.reseed(_ROW, seed_keys(None))
         self._early_end: Step | None = None
 
     @property
@@ -46,7 +58,17 @@ class SeatEnv(gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Deal a game, and let the partners play up to the learner's first move.
+
+        Args:
+            seed: Fixes the deals, and the chance that partners are given.
+            options: As for the single env.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
+        if seed is None:
+            seed = seed_from_generator(self._single)
+        if seed is None and self.seating.rows["game"][0] < 0:  # the first game
+            seed = self._single.np_random_seed
         if seed is not None:
             self.seating.reseed(_ROW, seed_keys(seed))
         self.seating.seat_everyone(_ROW, self._lineup)
@@ -57,6 +79,7 @@ class SeatEnv(gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
         return observation.copy(), info | {"action_mask": info["action_mask"].copy()}
 
     def step(self, action: Any) -> Step:
+        """Play the learner's `action`, then the partners' up to its next move."""
         if self._early_end is not None:
             as_action(action, self._single.game.actions)
             step, self._early_end = self._early_end, None
@@ -68,9 +91,12 @@ class SeatEnv(gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
         return self._play_partners((observation, earned, terminated, truncated, info))
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        self.__dict__.update(with_new_names(attributes))
+        attributes = with_new_names(attributes)
+        partners = tuple(player.policy for player in attributes["seating"].pool)
+        vars(self).update(attributes, task=attributes["_single"].task, partners=partners)
 
     def action_masks(self) -> np.ndarray:
+        """Which actions are legal, as booleans."""
         return self._single.action_masks()
 
     def _play_partners(self, step: Step) -> Step:

@@ -1,37 +1,69 @@
 """The compiled batch as a Gymnasium vector environment."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..core.rng import seed_keys
 from ..core.task import Task
-from ..engine.batch import Batch, Report
+from ..engine.batch import Batch
 from ..engine.kernels import NO_RESET, RESET_NEXT_STEP, RESET_SAME_STEP
+from ..engine.limited import LimitedBatch
 from ..engine.positions import read_position
-from ..guards.checks import at, flag, typed_list
+from ..guards.checks import at, flag, shown, typed_list
+from .attributes import WithTask, set_once, step_limit
 from .env import METADATA, CardGameEnv, checked_render_mode, render, reset_needed
+from .infos import Played, VectorStep, vector_info, vector_step
+from .resets import (
+    Seeds,
+    asked_seeds,
+    first_seed,
+    keys_of,
+    merged,
+    reset_options,
+    seed_from_generator,
+)
+from .singles import Singles
 
 _AUTORESET = {
     AutoresetMode.NEXT_STEP: RESET_NEXT_STEP,
     AutoresetMode.SAME_STEP: RESET_SAME_STEP,
     AutoresetMode.DISABLED: NO_RESET,
 }
-_MARKS = ("_action_mask", "_seat", "_score", "_is_success", "_illegal_action")
-
-Seeds = int | Sequence[int | None] | None
-VectorStep = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]
 
 
-class CardGameVectorEnv(VectorEnv):
-    """Equals `SyncVectorEnv` over the single env, but checks all actions before it plays any."""
+class Dealt(NamedTuple):
+    """What a reset did, with an entry for each game."""
+
+    chosen: np.ndarray  # whether it was reset
+    seeded: np.ndarray  # whether it was also given a new seed
+    keys: np.ndarray  # the generator state that it was dealt from
+
+
+class CardGameVectorEnv(Singles, WithTask, VectorEnv):
+    """Equals `SyncVectorEnv` over the single env, but checks all actions before it plays any.
+
+    Args:
+        num_envs: The number of games.
+        threads: How many threads share a step, from 1 to 256. Results do not depend on it.
+        copy: With `False`, each step overwrites the last step's observations.
+        autoreset_mode: When a finished game is dealt again: any of Gymnasium's three modes.
+        render_mode: As for the single env.
+        max_episode_steps: Truncates each game after this many steps, as `TimeLimit` does.
+        **options: The single env's options.
+    """
 
     single: ClassVar[type[CardGameEnv]]
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    num_envs: int = set_once()
+    threads: int = set_once()
+    copy: bool = set_once()
+    autoreset_mode: AutoresetMode = set_once()
+    _seeds: Sequence[int | None] = ()  # the last that each game was given
 
     def __init__(
         self,
@@ -40,6 +72,7 @@ class CardGameVectorEnv(VectorEnv):
         copy: bool = True,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self.task = Task(self.single.game, options)
@@ -47,7 +80,11 @@ class CardGameVectorEnv(VectorEnv):
         self.autoreset_mode = _checked_mode(autoreset_mode)
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(render_mode)
-        self._batch = Batch(self.task, num_envs, threads, _AUTORESET[self.autoreset_mode])
+        autoreset, limit = _AUTORESET[self.autoreset_mode], step_limit(max_episode_steps)
+        if limit is None:
+            self._batch = Batch(self.task, num_envs, threads, autoreset)
+        else:
+            self._batch = LimitedBatch(self.task, num_envs, threads, autoreset, limit)
         self.num_envs, self.threads = self._batch.size, self._batch.threads
         self.single_observation_space = self.task.observation_space()
         self.single_action_space = spaces.Discrete(self.task.game.actions)
@@ -55,69 +92,87 @@ class CardGameVectorEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_parts = self.task.observation_parts
         shape = (self.num_envs, self.task.observation_size)
-        self._observations = None if self.copy else _aligned(shape)  # written at every step
+        self._observations = None if self.copy else _aligned(shape, self.task.observation_dtype)
         self._everyone = np.ones(self.num_envs, bool)
-        self._attributes: dict[str, list[Any]] = {}
+        self._attributes: dict[str, dict[int, Any]] = {}  # labels, by name and row
         self._has_games = False
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """Deal all games or those of `options["reset_mask"]`; or load `options["states"]`."""
-        options = options or {}
-        chosen = reset_mask(options, self.num_envs)
-        if not self._has_games and not chosen.all():
-            raise reset_needed()
-        states = self._batch.states
-        keys, seeded = self._keys(seed)
-        positions = self._positions(options)
-        loaded = {}
-        for row, position in enumerate(positions):
-            if chosen[row] and position is not None:
-                with at(f"env {row}"):
-                    loaded[row] = read_position(self.task, position, keys[row], seeded[row])[0]
-        states["deals"]["rng"][chosen] = keys[chosen]
-        self._batch.deal(chosen)
-        for row, state in loaded.items():
-            states[row] = state
-        if isinstance(seed, int):
-            super().reset(seed=seed)
-        self._has_games = True
+        """Deal games, or start them from positions.
+
+        Args:
+            seed: A number gives game `i` the seed `seed + i`. A sequence has a seed, or `None`,
+                for each game.
+            options: `"reset_mask"` chooses the games to reset. `"states"` has a position, or
+                `None`, for each game, and `"state"` one position for all.
+        """
+        chosen = self._deal(seed, options).chosen
         report = self._batch.report()
         if self.render_mode == "human":
             self.render()
         return report.observations, vector_info(report, chosen)
 
-    def _keys(self, seed: Seeds) -> tuple[np.ndarray, np.ndarray]:
-        """Each env's generator state after seeding, and whether it was given a seed."""
-        keys = self._batch.states["deals"]["rng"].copy()
-        if seed is None:
-            return keys, ~self._everyone
-        if not isinstance(seed, list | tuple | np.ndarray):
-            return seed_keys(seed, self.num_envs), self._everyone  # type: ignore[arg-type]
-        seeds = typed_list("seed", seed, self.num_envs)
-        for row, one in enumerate(seeds):
-            if one is not None:
-                keys[row] = seed_keys(one)[0]
-        return keys, np.array([one is not None for one in seeds])
+    def _deal(self, seed: Seeds, options: Any) -> Dealt:
+        """All of `reset` but its report. Nothing changes until every argument has been checked."""
+        given = reset_options(options, ("state", "states", "reset_mask"))
+        chosen = reset_mask(given, self.num_envs)
+        if not self._has_games and not chosen.all():
+            raise reset_needed()
+        seeds, asked = asked_seeds(seed, self.num_envs)
+        seeded, own = asked, seed_from_generator(self)
+        if own is None and not self._has_games:
+            own = first_seed()
+        if own is not None:
+            seeds, seeded = merged(seeds, range(own, own + self.num_envs), asked), self._everyone
+        states = self._batch.states
+        keys = np.where(seeded, keys_of(seeds, self.num_envs), states["deals"]["rng"])
+        loaded = {}
+        for row, position in enumerate(self._positions(given)):
+            if chosen[row] and position is not None:
+                with at(f"env {row}"):
+                    loaded[row] = read_position(self.task, position, keys[row], asked[row])[0]
+        states["deals"]["rng"][chosen] = keys[chosen]
+        self._batch.deal(chosen)
+        for row, state in loaded.items():
+            states[row] = state
+        self._seeds = merged(seeds, self._seeds or [None] * self.num_envs, chosen & seeded)
+        if isinstance(seeds, range) and (seed is not None or self._np_random_seed is None):
+            super().reset(seed=seeds.start)  # so `np_random_seed` repeats an unseeded start too
+        self._has_games = True
+        return Dealt(chosen, chosen & seeded, keys)
+
+    def _seed_of(self, row: int) -> int | None:
+        return self._seeds[row] if self._seeds else None
 
     def _positions(self, options: Mapping[str, Any]) -> list[Any]:
-        if options.get("states") is not None:
-            return typed_list("options['states']", options["states"], self.num_envs)
-        return [] if options.get("state") is None else [options["state"]] * self.num_envs
+        one, each = options.get("state"), options.get("states")
+        if each is None:
+            return [] if one is None else [one] * self.num_envs
+        if one is not None:
+            warnings.warn("reset ignores options['state'] beside options['states']", stacklevel=4)
+        return typed_list("options['states']", each, self.num_envs)
 
     def step(self, actions: Any) -> VectorStep:
+        """Play `actions`, a whole number for each game."""
+        return vector_step(*self.play(actions))
+
+    def play(self, actions: Any) -> Played:
+        """`step` without Gymnasium's infos. It is for this project's own adapters."""
         batch = self._started
         rewards, report = batch.step(batch.checked(actions), self._observations)
-        info = report.info()
-        for mark in _MARKS:
-            info[mark] = self._everyone.copy()
-        terminated = report.terminated
-        if batch.autoreset == RESET_SAME_STEP and terminated.any():
-            info |= final_info(batch.report(batch.ended.compress(terminated)), terminated)
+        truncated, ended = batch.truncated(), None
+        if batch.autoreset == RESET_SAME_STEP and (over := report.terminated | truncated).any():
+            ended = batch.report(batch.ended.compress(over))
         if self.render_mode == "human":
             self.render()
-        return report.observations, rewards, terminated, np.zeros(self.num_envs, bool), info
+        return rewards, report, truncated, ended
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """The number of steps after which a game is truncated, if any."""
+        return getattr(self._batch, "limit", None)
 
     @property
     def batch(self) -> Batch:
@@ -135,51 +190,21 @@ class CardGameVectorEnv(VectorEnv):
         return self._started.states["legal"] != 0
 
     def observe(self, seat: int) -> np.ndarray:
-        """What one seat sees now, in every game."""
+        """What `seat` sees now, in every game."""
         return self._started.observe(seat)
 
     def state(self, seat: int | str = 0) -> np.ndarray:
-        """For centralised critics: what a seat, or the "actor", would see with nothing hidden."""
+        """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
         return self._started.critic_state(seat)
 
     def render(self) -> tuple[Any, ...]:
         return tuple(render(self.task, state, self.render_mode) for state in self._started.states)
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call a method, or read an attribute, of the single env, for each game."""
-        return self.call_rows(range(self.num_envs), name, *args, **kwargs)
-
-    def attribute_of_rows(self, rows: Sequence[int], name: str) -> list[Any]:
-        if name in self._attributes:
-            return [self._attributes[name][row] for row in rows]
-        return [getattr(self._lone_env(), name)] * len(rows)
-
-    def _lone_env(self) -> CardGameEnv:
-        env = self.single(self.render_mode, **self.task.options)
-        env.spec = self.spec
-        return env
-
-    def call_rows(self, rows: Any, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        env = self._lone_env()
-        if name in self._attributes or not callable(getattr(env, name)):
-            return tuple(self.attribute_of_rows(rows, name))
-        results = []
-        for row in rows:
-            env._batch.states[0] = self._batch.states[row]
-            env._outcome = int(self._batch.states[row].outcome) if self._has_games else None
-            results.append(getattr(env, name)(*args, **kwargs))
-            self._batch.states[row] = env._batch.states[0]
-        return tuple(results)
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        return self.call(name)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """Keep a value for each game, for `get_attr`. The envs' own attributes are fixed."""
-        if hasattr(self._lone_env(), name):
-            raise ValueError(f"{name!r} is fixed when the envs are made")
-        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
-        self._attributes[name] = typed_list("values", each, self.num_envs)
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        for name, labels in self._attributes.items():
+            if isinstance(labels, list):  # as release 0.1.0 kept them
+                self._attributes[name] = dict(enumerate(labels))
 
 
 def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
@@ -187,20 +212,20 @@ def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
         return AutoresetMode(mode)
     except ValueError:
         allowed = ", ".join(repr(known.value) for known in AutoresetMode)
-        raise ValueError(f"autoreset_mode must be one of {allowed}, not {mode!r}") from None
+        raise ValueError(f"autoreset_mode must be one of {allowed}, not {shown(mode)}") from None
 
 
-def _aligned(shape: tuple[int, int]) -> np.ndarray:
-    """Starting on a cache line, so that no wide store spans two."""
+def _aligned(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+    """An array that starts on a cache line, so that no wide store spans two lines."""
     size = shape[0] * shape[1]
-    room = np.empty(size + 16, np.float32)
+    room = np.empty(size + 64, dtype)
     start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + size].reshape(shape)
 
 
 def _batched(space: spaces.Box, size: int) -> spaces.Box:
     """Like `batch_space`, whose copies of the bounds would outweigh a large batch itself."""
-    batched = spaces.Box(space.low[None], space.high[None], dtype=np.float32)
+    batched = spaces.Box(space.low[None], space.high[None], dtype=space.dtype.type)
     batched._shape = (size, *space.shape)
     for name in ("low", "high", "bounded_below", "bounded_above"):
         setattr(batched, name, np.broadcast_to(getattr(batched, name), batched._shape))
@@ -217,30 +242,3 @@ def reset_mask(options: Mapping[str, Any], size: int) -> np.ndarray:
     if mask.shape != (size,) or not mask.any():
         raise ValueError(f"options['reset_mask'] must have shape ({size},) and a true entry")
     return mask
-
-
-def vector_info(report: Report, rows: np.ndarray) -> dict[str, Any]:
-    """Gymnasium's form: zeros outside `rows`, and a `_key` that marks them beside each key."""
-    info: dict[str, Any] = {}
-    for key, values in report.info().items():
-        values[~rows] = 0
-        info[key], info["_" + key] = values, rows.copy()
-    return info
-
-
-def final_info(ended: Report, terminated: np.ndarray) -> dict[str, Any]:
-    """The extra keys of a same-step reset, from a report on just the games that ended."""
-    observations = np.full(len(terminated), None, object)
-    for row, observation in zip(np.flatnonzero(terminated), ended.observations, strict=True):
-        observations[row] = observation
-    inner: dict[str, Any] = {}
-    for key, values in ended.info().items():
-        inner[key] = np.zeros((len(terminated), *values.shape[1:]), values.dtype)
-        inner[key][terminated] = values
-        inner["_" + key] = terminated.copy()
-    return {
-        "final_obs": observations,
-        "_final_obs": terminated.copy(),
-        "final_info": inner,
-        "_final_info": terminated.copy(),
-    }

@@ -16,16 +16,25 @@ from .records import record
 
 REWARDS = ("score", "win", "shaped")
 COMMON_OPTIONS = {"reward": "score", "on_illegal": "lose", "skip_forced": False}
+OBSERVATION_DTYPES = ("float32", "int8")
 
 
 class Task:
+    """A game under checked options.
+
+    Args:
+        game: The game's definition.
+        options: Any of the game's own options, of `COMMON_OPTIONS`, and `observation_dtype`.
+    """
+
     def __init__(self, game: Game, options: Mapping[str, Any]) -> None:
         self.game = game
-        names = [*option_defaults(game), *COMMON_OPTIONS]
+        names = option_names(game)
         for name in options:
             if name not in names:
                 raise TypeError(unknown("option", name, names))
         own = COMMON_OPTIONS | dict(options)
+        self.observation_dtype = _checked_dtype(own.pop("observation_dtype", "float32"))
         self.reward = one_of("reward", own.pop("reward"), REWARDS)
         self.on_illegal = one_of("on_illegal", own.pop("on_illegal"), ("lose", "raise"))
         self.skip_forced = flag("skip_forced", own.pop("skip_forced"))
@@ -34,14 +43,14 @@ class Task:
         self.observation_size = game.observation_size(self.game_options)
         if self.observation_size < game.observation_size(game.options()):
             raise ValueError(f"{game.name}'s default options must have its smallest observation")
+        is_shaped = self.reward == "shaped"
         self.packed = _pack(
             {
                 **self.game_options.packed(),
                 "reward": REWARDS.index(self.reward),
                 "skip_forced": self.skip_forced,
-                "forfeit": self.game_options.lowest_shaped_return()
-                if self.reward == "shaped"
-                else 0.0,
+                "forfeit": self.game_options.lowest_shaped_return() if is_shaped else 0.0,
+                "int8_observations": self.observation_dtype == np.int8,
             }
         )
 
@@ -53,10 +62,20 @@ class Task:
 
     @property
     def options(self) -> dict[str, Any]:
-        return self.rule_options | {name: getattr(self, name) for name in COMMON_OPTIONS}
+        """All options, as JSON data that makes this task again."""
+        options = self.rule_options | {name: getattr(self, name) for name in COMMON_OPTIONS}
+        if self.observation_dtype != np.float32:  # the default is left out, as in stored results
+            options["observation_dtype"] = self.observation_dtype.name
+        return options
+
+    @property
+    def observation_scale(self) -> np.ndarray:
+        """The factors that turn an `int8` observation into the `float32` one."""
+        return self.game.layout.scale[: self.observation_size].copy()
 
     @property
     def observation_parts(self) -> dict[str, slice]:
+        """Each part's name, and its place in an observation."""
         slices = self.game.layout.slices
         return {name: part for name, part in slices.items() if part.stop <= self.observation_size}
 
@@ -67,8 +86,15 @@ class Task:
         return [f"{name}={theirs.get(name)} (here {ours.get(name)})" for name in names]
 
     def observation_space(self) -> spaces.Box:
+        """A new space for one seat's observation."""
         layout, size = self.game.layout, self.observation_size
-        return spaces.Box(layout.low[:size], layout.high[:size], dtype=np.float32)
+        low, high = layout.low[:size], layout.high[:size]
+        if self.observation_dtype == np.float32:
+            return spaces.Box(low, high, dtype=np.float32)
+        scale = self.observation_scale
+        return spaces.Box(
+            (low / scale).astype(np.int8), (high / scale).astype(np.int8), dtype=np.int8
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Task, (self.game, self.options)
@@ -97,7 +123,20 @@ def task_of(env: Any) -> Task:
 
 
 def option_defaults(game: Game) -> dict[str, Any]:
+    """The game's own options, with their defaults."""
     return dataclasses.asdict(game.options())
+
+
+def option_names(game: Game) -> list[str]:
+    """Every option that a task of this game takes."""
+    return [*option_defaults(game), *COMMON_OPTIONS, "observation_dtype"]
+
+
+def _checked_dtype(given: Any) -> np.dtype:
+    """The type that a name, or NumPy's own object, stands for."""
+    if isinstance(given, np.dtype) or given is np.int8 or given is np.float32:
+        given = np.dtype(given).name
+    return np.dtype(one_of("observation_dtype", given, OBSERVATION_DTYPES))
 
 
 _PACKED_TYPES: dict[np.dtype, np.dtype] = {}

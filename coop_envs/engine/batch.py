@@ -1,5 +1,7 @@
 """Many games of one task, in one array. Every environment is an adapter over this."""
 
+import functools
+import operator
 import warnings
 from typing import Any, NamedTuple
 
@@ -11,7 +13,15 @@ from ..core.task import Task
 from ..guards.checks import one_of, whole
 from ..guards.memory import require_memory
 from .actions import as_actions, refusal
-from .kernels import ACTOR, BLOCK, ILLEGAL_ACTION, NO_RESET, RESET_SAME_STEP, kernels_of
+from .kernels import (
+    ACTOR,
+    BLOCK,
+    ILLEGAL_ACTION,
+    NO_RESET,
+    RESET_SAME_STEP,
+    STEP_AFTER_END,
+    kernels_of,
+)
 from .threads import MAX_THREADS, in_shares
 
 _warned_of_illegal_action = False
@@ -39,6 +49,16 @@ class Report(NamedTuple):
 
 
 class Batch:
+    """The states of some games, and the kernels that deal, step and show them.
+
+    Args:
+        task: The game and its options.
+        size: The number of games.
+        threads: How many threads share a step.
+        autoreset: When a finished game is dealt again: `NO_RESET`, `RESET_NEXT_STEP` or
+            `RESET_SAME_STEP`.
+    """
+
     def __init__(self, task: Task, size: int, threads: int = 1, autoreset: int = NO_RESET) -> None:
         self.task = task
         self.size = whole("num_envs", size, 1)
@@ -47,9 +67,14 @@ class Batch:
         require_memory(self.size * bytes_per_game(task), f"num_envs={self.size:,}")
         self.states = np.zeros(self.size, task.game.state)
         self.states["deals"]["rng"] = seed_keys(None, self.size)
-        # With same-step resets: each row's last finished game.
-        self.ended = np.zeros(self.size if autoreset == RESET_SAME_STEP else 0, task.game.state)
-        self.kernels = kernels_of(task.game)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        # With same-step resets, `ended` holds each row's last finished game.
+        rows = self.size if self.autoreset == RESET_SAME_STEP else 0
+        self.ended = np.zeros(rows, self.task.game.state)
+        self.kernels = kernels_of(self.task.game)
+        self._actions, self._views = self.task.game.actions, self.scratch()
 
     def deal(self, chosen: np.ndarray | None = None) -> None:
         """Start the next game in all rows, or in those where `chosen` is true."""
@@ -61,12 +86,13 @@ class Batch:
         self.states, self.size = self.states.take(rows), len(rows)
 
     def resample(self, seed: int | None) -> None:
+        """Deal afresh, in every game, all that the acting seat cannot see."""
         self.states["chance"]["rng"] = seed_keys(seed, self.size)
         self.kernels.settle(self.states, self.task.packed, True)
 
     def checked(self, actions: Any) -> np.ndarray:
         """Users' actions, fit for `step`."""
-        numbers = as_actions(actions, self.size, self.task.game.actions)
+        numbers = as_actions(actions, self.size, self._actions)
         row = self.kernels.first_refused(self.states, numbers, self.task.on_illegal == "raise")
         if row >= 0:
             raise ValueError(
@@ -80,39 +106,58 @@ class Batch:
         """Play checked actions. Returns the rewards and a report, in new arrays unless given."""
         size, task = self.size, self.task
         if observations is None:
-            observations = np.empty((size, task.observation_size), np.float32)
-        masks = np.empty((size, task.game.actions), np.int8)
+            observations = np.empty((size, task.observation_size), task.observation_dtype)
+        masks = np.empty((size, self._actions), np.int8)
         rewards = np.empty(size)
         numbers = np.empty((2, size), np.int64)
         flags = np.empty((3, size), bool)
-
-        def play(begin: int, end: int) -> int:
-            return self.kernels.step(
-                *(self.states, task.packed, begin, end, actions, self.autoreset, self.ended),
-                *(self.scratch(), observations, masks, rewards, numbers, flags),
-            )
-
-        for trouble in in_shares(play, size, self.threads):
-            if trouble:
-                warn_of_illegal_action() if trouble & ILLEGAL_ACTION else warn_of_step_after_end()
+        outputs = (observations.view(np.int8), masks, rewards, numbers, flags)
+        if self.threads == 1:
+            troubles = self._play(0, size, actions, self._views, outputs)
+        else:
+            troubles = self._play_in_shares(actions, outputs)
+        if troubles & ILLEGAL_ACTION:
+            warn_of_illegal_action()
+        if troubles & STEP_AFTER_END:
+            warn_of_step_after_end()
         report = Report(observations, masks, numbers[0], numbers[1], flags[0], flags[1], flags[2])
         return rewards, report
+
+    def _play(
+        self, begin: int, end: int, actions: np.ndarray, views: np.ndarray, outputs: tuple[Any, ...]
+    ) -> int:
+        states, packed, ended = self.states, self.task.packed, self.ended
+        return self.kernels.step(
+            states, packed, begin, end, actions, self.autoreset, ended, views, *outputs
+        )
+
+    def _play_in_shares(self, actions: np.ndarray, outputs: tuple[Any, ...]) -> int:
+        def play(begin: int, end: int) -> int:
+            return self._play(begin, end, actions, self.scratch(), outputs)
+
+        return functools.reduce(operator.or_, in_shares(play, self.size, self.threads))
+
+    def truncated(self) -> np.ndarray:
+        """Which games the last step cut off. Only a `LimitedBatch` cuts any."""
+        return np.zeros(self.size, bool)
 
     def report(
         self, states: np.ndarray | None = None, seat: int = ACTOR, reveal: bool = False
     ) -> Report:
         """How this batch's games, or the given ones, look from a seat. Masks are the actors'."""
         states = self.states if states is None else states
-        observations = np.empty((len(states), self.task.observation_size), np.float32)
-        masks = np.empty((len(states), self.task.game.actions), np.int8)
-        packed = self.task.packed
-        self.kernels.look(states, packed, seat, reveal, self.scratch(), observations, masks)
+        task = self.task
+        observations = np.empty((len(states), task.observation_size), task.observation_dtype)
+        masks = np.empty((len(states), self._actions), np.int8)
+        as_bytes = observations.view(np.int8)
+        self.kernels.look(states, task.packed, seat, reveal, self.scratch(), as_bytes, masks)
         outcomes = states["outcome"]
         seats, scores = states["actor"].astype(np.int64), states["score"].astype(np.int64)
         over, won = outcomes != PLAYING, outcomes == WIN
         return Report(observations, masks, seats, scores, over, won, states["illegal"].copy())
 
     def observe(self, seat: int) -> np.ndarray:
+        """What one seat sees in every game."""
         return self.report(seat=whole("seat", seat, 0, self.task.players - 1)).observations
 
     def critic_state(self, seat: int | str = 0) -> np.ndarray:
@@ -124,6 +169,7 @@ class Batch:
         return self.report(seat=seat, reveal=True).observations
 
     def scratch(self) -> np.ndarray:
+        """Room for the views of one block of games. Each thread needs its own."""
         return np.empty(BLOCK, self.task.game.layout.dtype)
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -132,13 +178,12 @@ class Batch:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.task, self.size, self.threads, self.autoreset, raw = state
         self.states = np.frombuffer(bytearray(raw), self.task.game.state)
-        self.ended = np.zeros(self.size * (self.autoreset == RESET_SAME_STEP), self.states.dtype)
-        self.kernels = kernels_of(self.task.game)
+        self._prepare()
 
 
 def bytes_per_game(task: Task) -> int:
     """An upper bound while stepping: two states, and the outputs of this step and the last."""
-    outputs = 4 * task.observation_size + task.game.actions + 48
+    outputs = task.observation_dtype.itemsize * task.observation_size + task.game.actions + 48
     return 2 * (task.game.state.itemsize + outputs)
 
 

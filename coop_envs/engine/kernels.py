@@ -120,6 +120,11 @@ def steps_of(game: Game) -> SimpleNamespace:
 
 @functools.cache
 def kernels_of(game: Game) -> SimpleNamespace:
+    """The game's entry points.
+
+    They take `observations` as `int8` rows whatever the task's type, so both types share one
+    compilation: pass `observations.view(np.int8)`.
+    """
     compiler = Compiler(game.name, game.module)
     steps = steps_of(game)
     start, play, refresh_legal = steps.start, steps.play, steps.refresh_legal
@@ -150,6 +155,24 @@ def kernels_of(game: Game) -> SimpleNamespace:
         make_usual(known)
         fill_views(states, known, ACTOR, False, views, usual_size)
 
+    @compiler.rule
+    def write_int8(observations: Array, raw: Array) -> None:
+        size = np.uint64(observations.shape[1])
+        for row in _unsigned(0, len(observations)):
+            start = row * np.uint64(view_bytes)
+            copy_into(observations[row], raw[start : start + size])
+
+    @compiler.rule
+    def write_floats(observations: Array, raw: Array) -> None:
+        size = observations.shape[1]
+        for row in _unsigned(0, len(observations)):
+            widen(observations[row], raw, row * np.uint64(view_bytes))
+        if size > usual_size:
+            for row in _unsigned(0, len(observations)):
+                start = row * np.uint64(view_bytes)
+                for feature in _unsigned(usual_size, size):
+                    observations[row, feature] = np.float32(raw[start + feature]) * scale[feature]
+
     @compiler.subroutine
     def show(
         states: Array,
@@ -162,20 +185,18 @@ def kernels_of(game: Game) -> SimpleNamespace:
         observations: Array,
         masks: Array,
     ) -> None:
-        """Write the observations and masks of one block of games."""
-        raw, size = views.view(np.int8), observations.shape[1]
+        """Write the observations, as bytes, and the masks of one block of games."""
+        size = observations.shape[1] if options.int8_observations else observations.shape[1] // 4
         if is_usual(options) and size == usual_size and seat == ACTOR and not reveal:
             fill_usual_views(states[first:stop], options, views)
         else:
             fill_views(states[first:stop], options, seat, reveal, views, size)
+        if options.int8_observations:
+            write_int8(observations[first:stop], views.view(np.int8))
+        else:
+            write_floats(observations[first:stop].view(np.float32), views.view(np.int8))
         for row in _unsigned(first, stop):
-            offset = (row - np.uint64(first)) * np.uint64(view_bytes)
-            widen(observations[row], raw, offset)
             copy_into(masks[row], states[row].legal)
-        for row in _unsigned(first, stop if size > usual_size else first):
-            offset = (row - np.uint64(first)) * np.uint64(view_bytes)
-            for feature in _unsigned(usual_size, size):
-                observations[row, feature] = np.float32(raw[offset + feature]) * scale[feature]
 
     @compiler.subroutine
     def play_block(
@@ -251,10 +272,11 @@ def kernels_of(game: Game) -> SimpleNamespace:
             warnings |= play_block(
                 states[rows], options, actions[rows], autoreset, rewards[rows], flags[0, rows]
             )
-            for row in range(first, stop if autoreset == RESET_SAME_STEP else first):
-                if flags[0, row]:
-                    ended[row] = states[row]
-                    start(states, row, options)
+            if autoreset == RESET_SAME_STEP:
+                for row in range(first, stop):
+                    if flags[0, row]:
+                        ended[row] = states[row]
+                        start(states, row, options)
             for row in _unsigned(first, stop):
                 state = states[row]
                 numbers[0, row], numbers[1, row] = state.actor, state.score
@@ -267,7 +289,8 @@ def kernels_of(game: Game) -> SimpleNamespace:
         states: Array, packed: Array, action: int, views: Array, observations: Array, masks: Array
     ) -> tuple[float, int, int, int, bool]:
         state = states[0]
-        reward = 0.0 if action == WAIT else play(state, packed[0], action)
+        plays = action != WAIT and state.outcome == PLAYING
+        reward = play(state, packed[0], action) if plays else 0.0
         show(states, packed[0], 0, 1, ACTOR, False, views, observations, masks)
         return reward, int(state.outcome), int(state.actor), int(state.score), bool(state.illegal)
 

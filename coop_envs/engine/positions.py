@@ -9,8 +9,8 @@ import numpy as np
 from ..core.game import NOBODY, PLAYING, WIN
 from ..core.records import Record
 from ..core.rng import next_word
-from ..core.task import Task
-from ..guards.checks import at, known_format, shown, tidy, typed_mapping, typed_whole
+from ..core.task import Task, option_names
+from ..guards.checks import at, known_format, plain, shown, tidy, typed_mapping, typed_whole
 from .kernels import kernels_of
 
 FORMAT = 1
@@ -18,6 +18,7 @@ _EXTRAS = ("format", "game", "options", "outcome", "last_action", "random_state"
 
 
 def write_position(task: Task, state: Record) -> dict[str, Any]:
+    """A state as JSON data."""
     position = {"format": FORMAT, "game": task.game.name, "options": task.rule_options}
     position |= task.game.write_position(state, task.game_options)
     if state.outcome != PLAYING:
@@ -40,7 +41,8 @@ def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np
     with np.errstate(over="ignore"):
         state.chance.rng = next_word(state.deals)
     state.last_actor = NOBODY
-    with at("position"):  # first, because these two explain any unknown keys
+    with at("position"):  # a newer format or another game would explain any unknown keys
+        position = plain(position)
         known_format(position, FORMAT)
         _check_game(task, _header(position).get("game", task.game.name))
     required, optional = task.game.position_keys
@@ -66,10 +68,8 @@ def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np
 
 def typed_options(task: Task, options: Any) -> dict[str, Any]:
     """Options as a person may have typed them into a file."""
-    names = (*task.game_options.__dataclass_fields__, *task.options)
-    return {
-        name: tidy(value) for name, value in typed_mapping("options", options, (), names).items()
-    }
+    given = typed_mapping("options", options, (), option_names(task.game))
+    return {name: tidy(value) for name, value in given.items()}
 
 
 def saved_options(task: Task, position: Any) -> dict[str, Any]:

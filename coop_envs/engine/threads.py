@@ -11,7 +11,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
-_SMALLEST_SHARE = 32  # a thread's rows, over this
+_MOST_SHARES = 32  # for each thread: smaller shares would cost more to hand out than they save
 
 
 @functools.cache
@@ -27,19 +27,20 @@ def in_shares(work: Callable[[int, int], Result], rows: int, threads: int) -> li
     """
     if min(threads, rows) <= 1:
         return [work(0, rows)]
-    edges, least = [0], max(rows // (_SMALLEST_SHARE * threads), 1)
+    edges, smallest = [0], max(rows // (_MOST_SHARES * threads), 1)
     while (left := rows - edges[-1]) > 0:
-        edges.append(min(edges[-1] + max(left // (threads + 1), least), rows))
+        share = max(left // (threads + 1), smallest)
+        edges.append(edges[-1] + min(share, left))
     waiting = deque(itertools.pairwise(edges))
 
     def take_shares() -> list[Result]:
         results: list[Result] = []
         while True:
             try:
-                share = waiting.popleft()
+                begin, end = waiting.popleft()
             except IndexError:
                 return results
-            results.append(work(*share))
+            results.append(work(begin, end))
 
     others = [_pool(os.getpid()).submit(take_shares) for _ in range(min(threads, rows) - 1)]
     try:

@@ -42,8 +42,8 @@ def play_aec(env):
 
 
 @each_id
-@pytest.mark.filterwarnings("error")
-def test_pettingzoos_own_tests_pass_without_a_warning(env_id):
+@pytest.mark.filterwarnings("error", "ignore:reset ignores the unknown option 'options'")
+def test_pettingzoos_own_tests_pass_with_no_warning_but_of_their_made_up_option(env_id):
     aec, parallel = functools.partial(aec_env, env_id), functools.partial(parallel_env, env_id)
     zoo.api_test(aec())
     zoo.parallel_api_test(parallel())

@@ -1,0 +1,87 @@
+"""An env's attributes that cannot change: setting one raises, where it would else do nothing."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.game import Game
+from ..core.task import Task, option_names
+from ..guards.checks import plain, shown, whole
+
+
+def fixed(name: str, value: Any) -> ValueError:
+    return ValueError(
+        f"{name!r} is fixed when an env is made, so setting it would change no game. To play or "
+        f"train with {name}={shown(value)}, make a new env with it, and go on with the same policy "
+        "(in Stable-Baselines3, `model.set_env`; in `coop train`, `--init`)"
+    )
+
+
+def step_limit(max_episode_steps: Any) -> int | None:
+    """The argument checked. As in `gym.make`, -1 means no limit too."""
+    if max_episode_steps is None or plain(max_episode_steps) == -1:
+        return None
+    return whole("max_episode_steps", max_episode_steps, 1)
+
+
+def set_once() -> Any:
+    """Declare an attribute that only `__init__` may set."""
+    return _SetOnce()
+
+
+class _SetOnce:
+    """With no `__get__`, Python reads the value straight from the env."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, env: Any, value: Any) -> None:
+        if vars(env).setdefault(self._name, value) is not value:
+            raise fixed(self._name, value)
+
+
+class _Option:
+    """One of the task's options, as an attribute. To other games' envs it is an ordinary name."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, env: Any, owner: type) -> Any:
+        if env is None:
+            return self
+        try:
+            return (vars(env) | _options_of(env))[self._name]
+        except KeyError:
+            raise AttributeError(f"{owner.__name__!r} has no attribute {self._name!r}") from None
+
+    def __set__(self, env: Any, value: Any) -> None:
+        options = _options_of(env)
+        if self._name not in options:
+            vars(env)[self._name] = value
+        elif plain(value) != options[self._name]:
+            raise fixed(self._name, value)
+
+
+def _options_of(env: Any) -> dict[str, Any]:
+    if "task" not in vars(env):  # it is still being made
+        return {}
+    task = env.task
+    unset = dict.fromkeys(option_names(task.game))
+    return unset | task.options | {"observation_dtype": task.observation_dtype.name}
+
+
+class WithTask:
+    """An env whose options can be read as attributes, such as `env.players`, but not set."""
+
+    task: Task = set_once()
+
+    @property
+    def observation_scale(self) -> np.ndarray:
+        """The factors that turn an `int8` observation into the `float32` one."""
+        return self.task.observation_scale
+
+
+def add_option_attributes(game: Game) -> None:
+    """Give `WithTask` this game's options. A `__setattr__` would slow every step instead."""
+    for name in option_names(game):
+        setattr(WithTask, name, _Option(name))
