@@ -21,10 +21,13 @@ _LOG_SECONDS = 2  # at least, between lines of a log
 def progress_bar(title: str, total: int, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Yields `update(done, note="")`."""
     console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
-    note_column = TextColumn("{task.fields[note]}", markup=False)
     bar = Progress(
-        *(*columns, note_column, TimeElapsedColumn(), TimeRemainingColumn()),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[note]}", markup=False),
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
         console=console,
         disable=not (shown and console.is_terminal),
         transient=True,

@@ -106,7 +106,8 @@ def play_games(
     step_bytes = 2 * (4 * task.observation_size + 120)  # twice, since sorting copies them
     recorded_bytes = _RECORDED_STEPS * step_bytes if flag("record", record) else 0
     require_memory(games * (row_type.itemsize + recorded_bytes), f"games={games:,}")
-    final_observations = np.empty((games if record else 0, task.observation_size), np.float32)
+    final_shape = (games if record else 0, task.observation_size)
+    final_observations = np.empty(final_shape, task.observation_dtype)
     counted_before = counts_of(players)
     rows = np.zeros(games, row_type)
     by_action, history, ended = np.zeros(task.game.actions), [], 0

@@ -17,6 +17,7 @@ from coop_envs.apis.policy import Policy
 from coop_envs.core.task import Task
 
 from ..console.extras import require
+from .agent import checked_observations
 
 Transform = Callable[[Any], Any]
 
@@ -32,10 +33,10 @@ def from_model(model: Any, task: Task) -> Policy:
     name = type(model).__name__
     env = getattr(model, "env", None)
     _check_spaces(name, model, task)
-    transforms = [] if env is None else _transforms_of(name, env, task)
-    if not transforms:
+    transforms = _transforms_of(name, env, task) if hasattr(env, "num_envs") else []
+    if not transforms and hasattr(model, "policy"):  # some objects only imitate `predict`
         transforms = _without_wrappers(name, vars(model), model.observation_space, task)
-    return _greedy(name, model, transforms)
+    return _greedy(name, model, transforms, task)
 
 
 def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
@@ -62,9 +63,10 @@ def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
             raise ValueError(f"{normalize} is not a saved VecNormalize")
         _check_spaces(str(normalize), wrapper, task)
         transforms = [*_unscaling(wrapper.observation_space, task), wrapper.normalize_obs]
+        _check_unchanged(str(path), vars(wrapper).get("old_obs"), wrapper.observation_space, task)
     else:
         transforms = _without_wrappers(str(path), saved or {}, network.observation_space, task)
-    return _greedy(str(path), network, transforms)
+    return _greedy(str(path), network, transforms, task)
 
 
 def _rebuilt(saved: dict[str, Any], weights: Any) -> Any:
@@ -101,11 +103,12 @@ def _check_spaces(name: str, model: Any, task: Task) -> None:
 
 def _transforms_of(name: str, env: Any, task: Task) -> list[Transform]:
     """What the wrappers of a `VecEnv` do to an observation, innermost first."""
-    transforms: list[Transform] = []
+    normalisers = []
     while "venv" in vars(env):
         if hasattr(type(env), "normalize_obs") and env.norm_obs:
-            transforms.insert(0, env.normalize_obs)
+            normalisers.insert(0, env)
         env = env.venv
+    transforms: list[Transform] = []
     space = env.observation_space
     if isinstance(vars(env).get("envs"), list):  # a DummyVecEnv, whose wrappers are within reach
         env = env.envs[0]
@@ -122,6 +125,9 @@ def _transforms_of(name: str, env: Any, task: Task) -> list[Transform]:
     own = getattr(env, "task", None)
     if isinstance(own, Task) and (changes := task.differences(own.rule_options)):
         warnings.warn(f"{name} was trained with other options: {', '.join(changes)}", stacklevel=2)
+    if normalisers and not transforms:
+        _check_unchanged(name, vars(normalisers[0]).get("old_obs"), space, task)
+    transforms += [normaliser.normalize_obs for normaliser in normalisers]
     return _unscaling(space, task) + transforms if transforms else []
 
 
@@ -143,25 +149,32 @@ def _wrapper_transform(
 
 
 def _unscaling(space: Any, task: Task) -> list[Transform]:
-    """Undo the scale for a model that was trained on the view's whole numbers."""
-    scale = task.game.layout.scale[: task.observation_size]
-    return [lambda observations: observations / scale] if space.dtype == np.int8 else []
+    """Undo the scale for a model that was trained on `int8` observations."""
+    if space.dtype != np.int8:
+        return []
+    return [lambda observations: (observations / task.observation_scale).astype(np.int8)]
 
 
-def _without_wrappers(name: str, saved: dict[str, Any], space: Any, task: Task) -> list[Transform]:
-    """A model keeps the last observations of its training, which show if they had been changed."""
-    layout, size = task.game.layout, task.observation_size
-    scale = 1 if space.dtype == np.int8 else layout.scale[:size]
-    low, high = (bound[:size] / layout.scale[:size] for bound in (layout.low, layout.high))
-    plain = np.array_equal(space.low / scale, low) and np.array_equal(space.high / scale, high)
-    if plain and (last := saved.get("_last_obs")) is not None:
-        plain = np.array_equal(last / scale, np.clip(np.round(last / scale), low, high))
-    if not plain:
+def _check_unchanged(name: str, last: np.ndarray | None, space: Any, task: Task) -> None:
+    """The last observations of a training, and their space, show if a wrapper had changed them."""
+    own = Task(task.game, task.options | {"observation_dtype": "int8"}).observation_space()
+    scale = 1 if space.dtype == np.int8 else task.observation_scale
+    unchanged = space.shape == own.shape and np.array_equal(
+        [space.low / scale, space.high / scale], [own.low, own.high]
+    )
+    if unchanged and last is not None:
+        unchanged = np.array_equal(last / scale, np.round(last / scale).clip(own.low, own.high))
+    if not unchanged:
         raise ValueError(
             f"{name} was trained on observations that a wrapper had changed. For VecNormalize, "
             "give its statistics: sb3:model.zip@normalize=FILE, or "
             f"Model.load(path, env=VecNormalize.load(FILE, env)). Otherwise, {_OWN_POLICY}"
         )
+
+
+def _without_wrappers(name: str, saved: dict[str, Any], space: Any, task: Task) -> list[Transform]:
+    """For a model that holds no wrapper of observations. `saved` is its attributes."""
+    _check_unchanged(name, saved.get("_last_obs"), space, task)
     # Loading into an env drops that evidence. Only VecNormalize makes an on-policy model keep this:
     normalised = "rollout_buffer" in saved and saved.get("_last_original_obs") is not None
     if normalised and saved.get("_last_obs") is None and saved.get("_vec_normalize_env") is None:
@@ -173,7 +186,7 @@ def _without_wrappers(name: str, saved: dict[str, Any], space: Any, task: Task) 
     return _unscaling(space, task)
 
 
-def _greedy(name: str, model: Any, transforms: list[Transform]) -> Policy:
+def _greedy(name: str, model: Any, transforms: list[Transform], task: Task) -> Policy:
     network = getattr(model, "policy", model)
     if hasattr(network, "lstm_actor"):
         raise ValueError(
@@ -191,6 +204,7 @@ def _greedy(name: str, model: Any, transforms: list[Transform]) -> Policy:
         masks = np.asarray(action_masks, bool)
         if masks.ndim == 1:  # a single game, as `gym.make` gives it
             return policy(np.asarray(observations)[None], masks[None])[0]
+        observations = checked_observations(task, observations)
         for transform in transforms:
             observations = transform(observations)
         return choose(observations, masks)

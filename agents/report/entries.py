@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop_envs.core.task import COMMON_OPTIONS, Task, make_task
-from coop_envs.guards.checks import at
+from coop_envs.core.task import Task, make_task
 
 from ..runs.run import ABOUT, CurveRow, Run
 from ..runs.study_folder import EVALUATION
@@ -61,7 +60,7 @@ class Entry:
 def baseline_entry(path: Path) -> Entry:
     stored = read_evaluation(path)
     recipe = stored["options"] | {"agents": stored.get("agents")}
-    rule_options = _rule_options(stored["options"])
+    rule_options = _rule_options(stored)
     played = Played.of(stored)
     return Entry(path, stored["id"], rule_options, stored["task"], stored["name"], recipe, played)
 
@@ -69,11 +68,7 @@ def baseline_entry(path: Path) -> Entry:
 def run_entry(run: Run) -> Entry:
     """A study's run counts with its evaluation; any other, with its own validation."""
     about = with_implied(run.about)
-    result, study, rule_options = (
-        about["result"],
-        about.get("study"),
-        _rule_options(about["options"]),
-    )
+    result, study, rule_options = about["result"], about.get("study"), _rule_options(about)
     deals = Deals("validation", 0, result["games"])
     played = Played(deals, run.win_rate, result["mean_score"])
     if (path := run.folder / EVALUATION).exists():
@@ -81,8 +76,7 @@ def run_entry(run: Run) -> Entry:
         if study and (stored["task"], stored["name"]) != (study["task"], study["setting"]):
             raise ValueError(f"{path}: damaged: 'task' and 'name' are not those in {ABOUT}")
         played = Played.of(stored)
-    with at(run.folder / ABOUT):
-        own_task = task_name(about["id"], make_task(about["id"], rule_options), rule_options)
+    own_task = task_name(about["id"], make_task(about["id"], rule_options), rule_options)
     partners = study["partners"] if study else about["partners"]
     # A user's hyperparameter may have the name of an option, and neither may hide the other.
     shadowed = {
@@ -104,5 +98,5 @@ def run_entry(run: Run) -> Entry:
     )
 
 
-def _rule_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if key not in COMMON_OPTIONS}
+def _rule_options(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return make_task(stored["id"], stored["options"]).rule_options

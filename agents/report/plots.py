@@ -25,7 +25,7 @@ def plot_curves(
 ) -> None:
     """A panel for each of `tasks`. A team looks the same in all plots of `everything`."""
     tasks = tasks[:MAX_PANELS]
-    columns = 1 if len(tasks) == 1 else 2 if len(tasks) in (2, 4) else 3 if len(tasks) < 10 else 4
+    columns = _columns(len(tasks))
     rows = math.ceil(len(tasks) / columns)
     figure = Figure(dpi=120, layout=ConstrainedLayoutEngine(hspace=0.06))
     styles = _styles(everything)
@@ -47,6 +47,12 @@ def plot_curves(
     for axes in figure.axes[::columns]:
         axes.set_ylabel("win rate")
     save_figure(figure, path)
+
+
+def _columns(panels: int) -> int:
+    if panels <= 3:
+        return panels
+    return min(math.ceil(math.sqrt(panels)), 4)
 
 
 def _drawn(task: Mapping[str, Any]) -> list[Mapping[str, Any]]:

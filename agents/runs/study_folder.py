@@ -1,4 +1,4 @@
-"""A sweep's folder: what things are called in it."""
+"""A sweep's folder: what things are called in it. Its readers can be imported from here too."""
 
 import hashlib
 import json

@@ -45,6 +45,7 @@ def run_study(
     with store.held(study):
         jobs = store.missing_jobs(study)
         store.write_index(study)
+        store.remove_stale(jobs, study.out)
         if not jobs:
             return {}
         require("cluster")

@@ -1,9 +1,10 @@
 """A setting of a study: one way to train, or a grid of them."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from coop_envs.core.task import COMMON_OPTIONS
+from coop_envs.core.task import COMMON_OPTIONS, make_task, option_names
 from coop_envs.guards.checks import at, shown, tidy, unknown
 
 from ..console.models import checked
@@ -47,6 +48,7 @@ class Setting:
         """For each point of the grid, its name and the checked settings of its runs on a task."""
         points = grid_points(self.axes, self.values)
         within_limit(len(points) * seeds)
+        misleading = {"seed", *option_names(make_task(env_id, {}).game)} - COMMON_OPTIONS.keys()
         for typed in points:
             algo = self._algo((self.values | typed).get("algo"), env_id)
             with at("grid"):
@@ -54,6 +56,12 @@ class Setting:
             changes = _joined(_known_keys(self.values, algo, ["algo"]), point)
             changes.pop("algo", None)
             own = {key: tidy(changes.pop(key)) for key in COMMON_OPTIONS if key in changes}
+            for key in sorted(misleading & changes.keys()):
+                warnings.warn(
+                    f"settings.{self.name}: {key} only goes to {algo}, and changes neither the task "
+                    "nor the seeds. If that is meant, put it in the setting's `hyperparameters`",
+                    stacklevel=1,
+                )
             changes = _joined(changes, self.entry.hyperparameters)
             if algo in LEARNERS:
                 changes = {key: own_value(value) for key, value in changes.items()}

@@ -52,10 +52,22 @@ def _is_done(job: Job, out: Path) -> bool:
             raise ValueError(f"{folder} is not finished")
         if not run.has_weights and not path.exists():
             raise ValueError(f"{folder} has no {EVALUATION}, and no weights to evaluate again")
-    if not path.exists():
+    if not path.exists() or _is_stale(job, out):
         return False
     _same(path, _READERS.get(job.kind, read_evaluation)(path), job.result_header())
     return True
+
+
+def _is_stale(job: Job, out: Path) -> bool:
+    """Whether this is the cross-play of a run that was removed, to be trained again."""
+    return job.kind == "pairing" and not all((out / path).exists() for path in job.needs)
+
+
+def remove_stale(jobs: list[Job], out: Path) -> None:
+    """Before any training, so that no report shows a new run beside the old one's cross-play."""
+    for job in jobs:
+        if _is_stale(job, out):
+            (out / job.path).unlink(missing_ok=True)
 
 
 def _same(path: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:

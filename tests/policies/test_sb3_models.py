@@ -67,6 +67,37 @@ def test_gymnasiums_observation_wrappers_are_applied_in_order_and_missed_when_lo
         load(f"sb3:{tmp_path}/halved.zip", FAIRY)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_model_gets_the_type_of_observation_that_it_was_trained_on(dtype):
+    model = trained(VecNormalize(sb3_vec_env(FAIRY, 2, observation_dtype=dtype)))
+    same_type, other_type = (
+        evaluate(FAIRY, model, 20, split="training", record=True, observation_dtype=given)
+        for given in sorted(["float32", "int8"], key=lambda given: given != dtype)
+    )
+    steps = same_type.trajectories
+    seen = model.env.normalize_obs(steps["observations"])
+    assert steps["actions"].tolist() == predicted(model, seen, steps["action_masks"])
+    assert (same_type.rows == other_type.rows).all()
+    assert same_type.final_observations.dtype == dtype
+
+
+class Halving(gym.Wrapper):
+    def reset(self, **arguments):
+        observation, info = self.env.reset(**arguments)
+        return observation / 2, info
+
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return observation / 2, *rest
+
+
+def test_a_wrapper_of_no_known_kind_is_noticed_by_what_it_did():
+    plain = DummyVecEnv([lambda: Halving(gym.make(FAIRY))])
+    for env in (plain, VecNormalize(plain)):
+        with pytest.raises(ValueError, match="a wrapper had changed"):
+            load(trained(env), FAIRY)
+
+
 class Reversed(gym.ActionWrapper):
     def action(self, action):
         return self.action_space.n - 1 - action

@@ -140,6 +140,15 @@ def test_more_seeds_only_add_pairings_and_half_a_cross_play_is_not_reported(swep
     assert not found.tasks[0].pairings and "only 2 of its 3 pairs" in found.notes[0]
 
 
+def test_a_run_that_is_trained_again_gets_new_cross_play(swept, tmp_path):
+    folder = shutil.copytree(swept[0], tmp_path / "copy")
+    shutil.rmtree(folder / "out" / ID / "small/seed1")
+    jobs = store.missing_jobs(read_study(folder / "study.toml"))
+    store.remove_stale(jobs, folder / "out")
+    assert [Path(job.path).stem for job in jobs[1:]] == ["seed1", "seed0-seed1", "seed1-seed2"]
+    assert [path.stem for path in folder.rglob("crossplay/*")] == ["seed0-seed2"]
+
+
 def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(tmp_path):
     job = read_study(write_study(tmp_path)).jobs[1]
     sources = sources_in(tmp_path)

@@ -165,6 +165,11 @@ def test_a_grid_can_range_over_learners_and_their_choices_ignore_case(read):
     assert (built_in.algo, built_in.training["hyperparameters"]["optimizer"]) == ("ppo", "adam")
 
 
+def test_an_option_of_the_env_in_the_setting_of_a_users_learner_is_not_taken_in_silence(read):
+    with pytest.warns(UserWarning, match="players only goes to math:exp"):
+        read(f'{ONE}[settings.a]\nalgo = "math:exp"\nplayers = 3')
+
+
 def test_a_huge_grid_is_refused_before_it_is_expanded(read):
     axes = "".join(f"{name} = {list(range(2, 1002))}\n" for name in ("steps", "n_envs", "n_steps"))
     with pytest.raises(ValueError, match=r"1,000,000,000 jobs or more; a study can have 10,000"):
