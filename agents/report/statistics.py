@@ -150,10 +150,12 @@ def cross_play(alone: np.ndarray, pairs: Pairs) -> tuple[Estimate, Estimate]:
         return Estimate(value, None), Estimate(gap, None)
     mixed_without = (value * len(pairs) - by_seed) / (len(pairs) - (seeds - 1))
     alone_without = (alone.mean() * seeds - alone.mean(1)) / (seeds - 1)
+    # The jackknife sees no spread when the seeds fall into camps of one size, but the pairs do.
+    of_unrelated_pairs = float(np.var([each.mean() for each in pairs.values()])) / len(pairs)
     unseen = Z * max(gap, 0.0) / (len(pairs) + 1)
 
     def half_width(without_each_seed: np.ndarray, of_each_deal: np.ndarray) -> float:
-        from_seeds = (seeds - 1) * float(without_each_seed.var())
+        from_seeds = max((seeds - 1) * float(without_each_seed.var()), of_unrelated_pairs)
         from_deals = max(float(of_each_deal.var()), 1 / games) / games
         parts = [(from_seeds, seeds - 1.0), (from_deals, math.inf)]
         return _critical(parts) * math.sqrt(from_seeds + from_deals)

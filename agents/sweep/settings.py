@@ -58,8 +58,8 @@ class Setting:
             own = {key: tidy(changes.pop(key)) for key in COMMON_OPTIONS if key in changes}
             for key in sorted(misleading & changes.keys()):
                 warnings.warn(
-                    f"settings.{self.name}: {key} only goes to {algo}, and changes neither the task "
-                    "nor the seeds. If that is meant, put it in the setting's `hyperparameters`",
+                    f"settings.{self.name}: {key} only goes to {algo}, and changes neither the "
+                    "task nor the seeds. If that is meant, put it in `hyperparameters`",
                     stacklevel=1,
                 )
             changes = _joined(changes, self.entry.hyperparameters)

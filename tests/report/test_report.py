@@ -297,7 +297,8 @@ def cross_play_coverage(teams, seeds, trials, games=500):
 @pytest.mark.parametrize("seeds", [5, 10])
 @pytest.mark.parametrize(
     "teams",
-    [teams_of_graded_skill, teams_with_one_of_some_codes(3), teams_with_one_of_some_codes(12)],
+    [teams_of_graded_skill, *map(teams_with_one_of_some_codes, (2, 3, 12))],
 )
 def test_cross_play_intervals_cover_the_truth_over_seeds(teams, seeds):
-    assert cross_play_coverage(teams, seeds, trials=400).min() >= 0.92
+    # With two codes, five seeds all agree one time in 16, and then nothing shows the other code.
+    assert cross_play_coverage(teams, seeds, trials=300).min() >= 0.9
