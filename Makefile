@@ -1,9 +1,16 @@
+# PYTHON= chooses the interpreter. TORCH_INDEX= names another index that has torch's CPU build or,
+# left empty, takes PyPI's build for GPUs.
+SET_UP_FLAGS := $(if $(PYTHON),--this-python)
+ifneq ($(origin TORCH_INDEX),undefined)
+SET_UP_FLAGS += --torch-index="$(TORCH_INDEX)"
+endif
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 
-.PHONY: train test lint wheel-check bench results pretrained
+.PHONY: always train test lint wheel-check bench results pretrained
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
@@ -32,12 +39,9 @@ results: $(READY)
 pretrained: $(READY)
 	$(BIN)/python -m studies.pretrain $(ARGS)
 
-$(READY): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[train,cluster,dev]"
-	touch $@
+# These run every time, to notice a broken environment, but install only what is out of date.
+$(READY): always
+	@$(SET_UP) $(VENV) train,cluster,dev
 
-.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/peers.txt
-	test -x .venv-bench/bin/python || $(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python -m pip install --quiet -c constraints.txt -e ".[train,cluster]" -r benchmarks/peers.txt
-	touch $@
+.venv-bench/.ready: always
+	@$(SET_UP) .venv-bench train,cluster --requirements benchmarks/peers.txt
