@@ -13,8 +13,8 @@ from .timing import Work
 _SINGLE_STEPS = 500
 
 
-def vector_play(env_id: str, size: int, threads: int = 1) -> Work:
-    envs = gymnasium.make_vec(env_id, size, copy=False, threads=threads)
+def vector_play(env_id: str, size: int, threads: int = 1, **options: Any) -> Work:
+    envs = gymnasium.make_vec(env_id, size, copy=False, threads=threads, **options)
     policy = coop_agents.load("random", envs)
     observations, info = envs.reset(seed=0)
     resetting = 0
