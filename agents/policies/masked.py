@@ -15,7 +15,6 @@ from .agent import Agent
 from .scripted import heuristics_of
 
 _WORD = 64
-_INT8 = np.dtype(np.int8)
 
 
 @rule
@@ -83,11 +82,11 @@ class Random(Agent):
             context is None
             and type(observations) is type(action_masks) is np.ndarray
             and (observations.shape, action_masks.shape) == self._usual_shapes
-            and action_masks.dtype is _INT8
+            and action_masks.dtype.char in "b?"  # `int8` or boolean
             and action_masks.flags.carray
         ):
             rows, width = action_masks.shape
-            flags, actions = action_masks.ravel(), np.empty(rows, np.int64)
+            flags, actions = action_masks.ravel().view(np.int8), np.empty(rows, np.int64)
             if _choose(flags, width, self._kinds, self._offsets, self._next_seed, actions):
                 self._next_seed += rows
                 return actions

@@ -221,16 +221,19 @@ def _info_of_each(info: dict[str, np.ndarray], rows: Any) -> Infos:
 
 
 def _step_infos(report: Report) -> Infos:
-    """The infos of games that go on. Copying a dict is twice as quick as filling a new one."""
-    usual = dict.fromkeys(INFO_KEYS, False) | {"TimeLimit.truncated": False}
-    infos: Infos = []
-    for mask, seat, score in zip(
-        report.masks, report.seats.tolist(), report.scores.tolist(), strict=True
-    ):
-        info: dict[str, Any] = usual.copy()
-        info["action_mask"], info["seat"], info["score"] = mask, seat, score
-        infos.append(info)
-    return infos
+    """The infos of games that go on."""
+    seats, scores = report.seats.tolist(), report.scores.tolist()
+    return [
+        {
+            "action_mask": mask,
+            "seat": seat,
+            "score": score,
+            "is_success": False,
+            "illegal_action": False,
+            "TimeLimit.truncated": False,
+        }
+        for mask, seat, score in zip(report.masks, seats, scores, strict=True)
+    ]
 
 
 def _with_endings(infos: Infos, ended: Report | None, episodes: np.ndarray) -> Infos:
@@ -238,9 +241,10 @@ def _with_endings(infos: Infos, ended: Report | None, episodes: np.ndarray) -> I
     if ended is None:
         return infos
     lasts, cut_off = _info_of_each(ended.info(), slice(None)), (~ended.terminated).tolist()
-    endings = zip(lasts, ended.observations, cut_off, episodes.tolist(), strict=True)
+    totals = episodes.round(6).tolist()  # as `Monitor` rounds them
+    endings = zip(lasts, ended.observations, cut_off, totals, strict=True)
     for info, observation, is_cut_off, (row, total, length, seconds) in endings:
         info["TimeLimit.truncated"], info["terminal_observation"] = is_cut_off, observation
-        info["episode"] = {"r": round(total, 6), "l": int(length), "t": seconds}
+        info["episode"] = {"r": total, "l": int(length), "t": seconds}
         infos[int(row)] = info
     return infos

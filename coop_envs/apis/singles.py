@@ -27,7 +27,7 @@ class Singles:
     unwrapped: Any
     reset: Any
 
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Call the single env's method `name` with these arguments, for each game.
 
         If `name` is not a method, its value in each game is returned.

@@ -13,8 +13,8 @@ def test_repeated_batches_get_the_same_actions_and_the_same_checks(spec, size):
     envs = gym.make_vec(FAIRY, size)
     quick, general = coop_agents.load(spec, envs), coop_agents.load(spec, envs)
     observations, info = envs.reset(seed=0)
-    for _ in range(30):
-        actions = quick(observations, info["action_mask"])
+    for step in range(30):
+        actions = quick(observations, info["action_mask"] if step % 2 else envs.action_masks())
         assert same(actions, general(observations, info["action_mask"].tolist()))
         observations, *_, info = envs.step(actions)
     with pytest.raises(ValueError, match="observations must have shape"):
