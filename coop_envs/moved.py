@@ -69,6 +69,7 @@ MOVED = {
     "coop_envs.vector": "coop_envs.apis.vector",
     "coop_envs.checks:typed_table": "coop_envs.guards.checks:typed_mapping",
     "coop_envs.partners:Tables": "coop_envs.apis.partners:Seating",
+    "coop_envs.vector:final_info": "coop_envs.apis.infos:final_info",
 }
 # In pickled seat envs.
 RENAMED_ATTRIBUTES = {"_game": "_single", "_tables": "seating", "_terminated": "_over"}
