@@ -24,6 +24,7 @@ _RATIOS = {
 _CHARTED = {
     "Frosty batch": "Frosty Parade, gym.make_vec",
     "Fairy batch": "Fairy Garden, gym.make_vec",
+    "Leader batch": "Follow the Leader, gym.make_vec",
     "Frosty single": "Frosty Parade, gym.make",
     "Fairy single": "Fairy Garden, gym.make",
     "Frosty AEC": "Frosty Parade, aec_env",

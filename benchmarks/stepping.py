@@ -9,7 +9,7 @@ import pettingzoo
 import coop_envs
 
 from . import loops, peers
-from .timing import GAMES, REPEATS, Work, alternate, at_best_size, rate, ratio, spread
+from .timing import GAMES, LEADER, REPEATS, Work, alternate, at_best_size, rate, ratio, spread
 
 _OUR_SIZES = (1024, 2048, 4096, 8192, 16384)
 _THREADED_SIZES = (16384, 65536, 262144)
@@ -27,6 +27,7 @@ def one_core() -> dict[str, Any]:
     }
     for game, env_id in GAMES.items():
         batched[f"{game} batch"] = (functools.partial(loops.vector_play, env_id), _OUR_SIZES)
+    batched["Leader batch"] = (functools.partial(loops.vector_play, LEADER), _OUR_SIZES)
     sizes: dict[str, int] = {}
     contenders: dict[str, Work] = {}
     for name, (make, tried) in batched.items():
@@ -43,6 +44,7 @@ def one_core() -> dict[str, Any]:
     share = loops.share_of_choices(GAMES["Fairy"])
     rates["Fairy choices"] = [share * value for value in rates["Fairy batch"]]
     ratios = {"Fairy choices": ratio(rates["Fairy choices"], rates["Pgx Kuhn poker"])}
+    ratios["Leader batch"] = ratio(rates["Leader batch"], rates["Frosty batch"])
     for game in GAMES:
         pairs = {
             "batch": ("batch", "Pgx Kuhn poker"),

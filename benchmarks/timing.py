@@ -10,6 +10,7 @@ Work = Callable[[], int]  # plays a little, and returns how many steps that was
 REPEATS = 15
 SECONDS = 0.3
 GAMES = {"Frosty": "FrostyParade-v0", "Fairy": "FairyGarden-v0"}
+LEADER = "FrostyParadeLeader-v0"
 
 
 def rate(work: Work, seconds: float = SECONDS) -> float:

@@ -1,6 +1,7 @@
 """Fixed ways to play, whose outcomes under the first release are stored in `format1/`."""
 
 import hashlib
+import warnings
 
 import numpy as np
 
@@ -22,7 +23,8 @@ AGENT_CASES = [
 def agents_games(env_id, spec, players):
     """The actions of the first test deals, a list for each game."""
     games = 2 if spec == "planner" else 4
-    steps = coop_agents.evaluate(env_id, spec, games, record=True, players=players).trajectories
+    with warnings.catch_warnings(action="ignore"):  # about recording test deals
+        steps = coop_agents.evaluate(env_id, spec, games, record=True, players=players).trajectories
     return [steps["actions"][steps["game"] == game].tolist() for game in range(games)]
 
 
