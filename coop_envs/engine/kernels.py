@@ -309,4 +309,5 @@ def kernels_of(game: Game) -> SimpleNamespace:
         step=step,
         step_one=step_one,
         settle=settle,
+        show=show,  # for other kernels to call
     )
