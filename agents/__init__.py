@@ -8,16 +8,18 @@ import coop_envs  # noqa: F401  (registers the ids)
 if TYPE_CHECKING:
     from .evaluation.crossplay import crossplay
     from .evaluation.play import evaluate
+    from .policies.language import from_text
     from .policies.search.solver import solve
     from .policies.specs import load
     from .training.trainer import train
     from .training.vec_env import sb3_vec_env
 
-__all__ = ["crossplay", "evaluate", "load", "sb3_vec_env", "solve", "train"]
+__all__ = ["crossplay", "evaluate", "from_text", "load", "sb3_vec_env", "solve", "train"]
 
 _HOMES = {
     "crossplay": "evaluation.crossplay",
     "evaluate": "evaluation.play",
+    "from_text": "policies.language",
     "load": "policies.specs",
     "sb3_vec_env": "training.vec_env",
     "solve": "policies.search.solver",

@@ -2,7 +2,19 @@
 
 import typer
 
-from . import crossplay, evaluate, lexicon, listing, play, replay, report, solve, sweep, train
+from . import (
+    crossplay,
+    evaluate,
+    lexicon,
+    listing,
+    play,
+    replay,
+    report,
+    rules,
+    solve,
+    sweep,
+    train,
+)
 
 app = typer.Typer(
     help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
@@ -13,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("list")(listing.listing)
+app.command()(rules.rules)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(crossplay.crossplay)

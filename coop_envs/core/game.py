@@ -81,6 +81,9 @@ class Game:
     render_text: Callable[[Record, Any, int], str]  # what this seat, or ALL_SEEING, sees
     render_picture: Callable[[Record, Any, int], np.ndarray]
 
+    # Optional: the rules in words under some `Options`. Language models' prompts need them.
+    explain_rules: Callable[[Any], str] | None = None
+
     # Optional: an action as another seat perceives it, where that differs from what was chosen.
     action_as_seen: Callable[[Record, Any, int, int], int] | None = None  # action, seat
 

@@ -68,10 +68,11 @@ def test_a_collector_takes_it_and_seeds_it():
 def test_finished_games_wait_for_the_others():
     env = coop_envs.torchrl_env(FAIRY_MINI, 16, seed=0, on_illegal="raise")
     steps = env.rollout(200, break_when_any_done=False, break_when_all_done=True)["next"]
-    after_the_end = env.rand_action().set("_step", torch.arange(16) < 0)
     assert steps.shape[1] < 200 and steps["done"][:, -1].all()
     assert not steps["done"][:, -2].all() and steps["done"][:, -2].any()
-    assert np.array_equal(steps["state"][:, -1], env.step(after_the_end)["next", "state"])
+    only_the_first = (torch.arange(16) == 0)[:, None]
+    now = env._reset(env.full_done_spec.zero().set("_reset", only_the_first))
+    assert torch.equal(now["state"][1:], steps["state"][1:, -1])
 
 
 def test_misuse_is_refused_and_changes_nothing():

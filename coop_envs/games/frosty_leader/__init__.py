@@ -7,7 +7,7 @@ from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
 from ...core.records import Record
 from .. import frosty_parade
-from . import actions, fast, observation, position, rules, text
+from . import actions, explanation, fast, observation, position, rules, text
 from .options import Options
 from .state import STATE
 
@@ -40,6 +40,7 @@ GAME = Game(
     position_keys=position.KEYS,
     render_text=text.describe,
     render_picture=_picture,
+    explain_rules=explanation.explain,
     action_as_seen=text.action_as_seen,
     mark_legal=fast.mark_legal,
     is_usual=frosty_parade.GAME.is_usual,

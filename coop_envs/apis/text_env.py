@@ -1,0 +1,117 @@
+"""One game as a Gymnasium environment for language models: prompts out, and replies in."""
+
+import string
+from collections import deque
+from typing import Any, cast
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from ..core.game import PLAYING
+from ..registration import known_id
+from .attributes import WithTask
+from .env import METADATA, CardGameEnv, reset_needed
+from .prompts import RETRIES, Question, checked_retries, rules_text, situation
+from .replies import MAX_REPLY
+
+RECENT_STEPS = 12
+_MAX_PROMPT = 20_000  # characters
+
+
+class TextEnv(WithTask, gymnasium.Env[str, str]):
+    """What `coop_envs.text_env` returns. Each prompt is whole, for the seat that acts next."""
+
+    metadata = METADATA
+
+    def __init__(self, env_id: str, retries: int = RETRIES, **options: Any) -> None:
+        self._wrapped = gymnasium.make(known_id(env_id), **options)
+        self._env = cast(CardGameEnv, self._wrapped.unwrapped)
+        self.task, self.render_mode = self._env.task, self._env.render_mode
+        self.rules = rules_text(self.task)
+        self.retries = checked_retries(retries)
+        self.observation_space = spaces.Text(_MAX_PROMPT, charset=string.printable)
+        self.action_space = spaces.Text(MAX_REPLY, min_length=0, charset=string.printable)
+        self._recent: deque[list[str]] = deque(maxlen=RECENT_STEPS)  # as each seat perceived them
+        self._question: Question | None = None  # while a game is being played
+        self._info: dict[str, Any] = {}  # the inner env's latest
+        self._invalid_replies = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        """Deal a game, and return the first prompt and `info`.
+
+        Args:
+            seed: Deals the same game as in `gym.make`.
+            options: `{"state": position}` starts from that position.
+        """
+        _, self._info = self._wrapped.reset(seed=seed, options=options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._recent.clear()
+        self._invalid_replies = 0
+        return self._next_prompt(), self._full_info(False)
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        """Play the action that a reply names.
+
+        Args:
+            action: The reply. If it is invalid, the game stays as it is and the next prompt says
+                why. Once the retries are used up, the first legal action is played instead.
+        """
+        if not self._info:
+            raise reset_needed()
+        question, chosen, invalid = self._question, 0, False  # a finished game allows action 0
+        if question is not None:
+            answer = question.answer(action)
+            invalid = answer is None or question.gave_up
+            self._invalid_replies += invalid
+            if answer is None:
+                return question.prompt, 0.0, False, False, self._full_info(True)
+            chosen = answer
+            self._recent.append([self._as_seen(chosen, s) for s in range(self.task.players)])
+        _, reward, terminated, truncated, self._info = self._wrapped.step(chosen)
+        return self._next_prompt(), float(reward), terminated, truncated, self._full_info(invalid)
+
+    def _as_seen(self, action: int, seat: int) -> str:
+        game, state = self.task.game, self._env.record
+        if game.action_as_seen is not None:
+            action = game.action_as_seen(state, self.task.game_options, action, seat)
+        return f"Seat {state.actor}: {self._env.action_name(action)}"
+
+    def _next_prompt(self) -> str:
+        state = self._env.record
+        recent = [step[state.actor] for step in self._recent]
+        if state.outcome != PLAYING:
+            self._question = None
+            return situation(self.task, state, recent)
+        legal = np.flatnonzero(state.legal).tolist()
+        self._question = Question(self.task, state, legal, self.retries, recent)
+        return self._question.prompt
+
+    def _full_info(self, invalid: bool) -> dict[str, Any]:
+        question = self._question
+        return self._info | {
+            "action_mask": self._info["action_mask"].copy(),
+            "legal_actions": [question.names[a] for a in question.legal] if question else [],
+            "invalid_reply": invalid,
+            "invalid_replies": self._invalid_replies,
+        }
+
+    def get_state(self) -> dict[str, Any]:
+        """The position as JSON data, for `reset(options={"state": ...})`."""
+        return self._env.get_state()
+
+    def render(self) -> Any:
+        return self._env.render_for(int(self._env.record.actor), self.render_mode)
+
+
+def text_env(id: str, retries: int = RETRIES, **options: Any) -> TextEnv:
+    """A Gymnasium env whose observations are prompts, and whose actions are replies.
+
+    Args:
+        id: A registered id, such as "FrostyParade-v0".
+        retries: How often a decision is asked again after an invalid reply, from 0 to 100.
+        **options: The options of `gym.make`.
+    """
+    return TextEnv(id, retries, **options)
