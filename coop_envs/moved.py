@@ -67,6 +67,11 @@ MOVED = {
     "coop_envs.task": "coop_envs.core.task",
     "coop_envs.threads": "coop_envs.engine.threads",
     "coop_envs.vector": "coop_envs.apis.vector",
+    "coop_agents.learned.hyperparameters:Hyperparameters": (
+        "coop_agents.training.ppo.hyperparameters:Hyperparameters"
+    ),
+    "coop_agents.learned.recorder:CURVE_GAMES": "coop_agents.training.validation:CURVE_GAMES",
+    "coop_agents.learned.recorder:validate": "coop_agents.training.validation:validate",
     "coop_envs.checks:typed_table": "coop_envs.guards.checks:typed_mapping",
     "coop_envs.partners:Tables": "coop_envs.apis.partners:Seating",
     "coop_envs.vector:final_info": "coop_envs.apis.infos:final_info",

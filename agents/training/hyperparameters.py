@@ -96,10 +96,3 @@ class Common(Model):
     @property
     def minibatch(self) -> int:
         return self.batch_size
-
-
-NAMES = [  # of ppo
-    *Common.model_fields,
-    *("n_epochs", "gae_lambda", "clip_range", "ent_coef", "vf_coef"),
-    *("shared_layers", "actor_layers", "critic_layers"),
-]

@@ -1,6 +1,5 @@
 """Training by a user's own learner, which is one function of a `Job`. None of this needs torch."""
 
-import copy
 import time
 import traceback
 import warnings
@@ -45,7 +44,7 @@ class Job:
     def __init__(self, training: "UsersTraining", folder: Path, show: Callable[..., None]) -> None:
         plan = training.plan
         self.id, self.options, self.seed = plan.id, plan.task.options, plan.seed
-        self.hyperparameters = copy.deepcopy(dict(plan.hyperparameters))
+        self.hyperparameters = plan.hyperparameters.model_dump()
         self.steps: int = self.hyperparameters.pop("steps")
         self.folder, self.device, self.threads = folder, training.device, training.threads
         self._plan, self._show, self._curve = plan, show, Curve(folder, plan)

@@ -56,6 +56,14 @@ class Learner(BaseAlgorithm):
         super()._update_info_buffer([infos[row] for row in rows], dones[rows])
 
 
+def refuse_to_predict(*_: Any, **__: Any) -> Any:
+    """For a policy that Stable-Baselines3's `predict` cannot give all that it needs."""
+    raise ValueError(
+        "this learner's model has no predict(); play one of the run's checkpoints instead, "
+        "with coop_agents.load or evaluate"
+    )
+
+
 def require_bounded(values: Tensor) -> None:
     low, high = torch.aminmax(values.detach())
     if not (low > -_LARGEST and high < _LARGEST):  # NaN fails too

@@ -36,7 +36,7 @@ class Plan:
             "id": self.id,
             "algo": self.algo,
             "options": self.task.options,
-            "hyperparameters": plain(dict(self.hyperparameters)),
+            "hyperparameters": self.hyperparameters.model_dump(),
             "seed": self.seed,
             "partners": [p if isinstance(p, str) else name_of(p) for p in self.partners],
             "init": self.init,
@@ -74,7 +74,7 @@ def make_plan(
         task = _saved_task(env_id, options, before)
     else:
         task = make_task(env_id, {**basis["options"], **options})
-    if name in LEARNERS and task.observation_space().dtype != np.float32:
+    if name in LEARNERS and task.observation_dtype != np.float32:
         raise ValueError(f"{name} trains on float32 observations; leave observation_dtype out")
     plan = Plan(
         env_id,

@@ -18,6 +18,7 @@ from ..learner import (
     masked,
     numbered,
     optimizer_arguments,
+    refuse_to_predict,
     require_bounded,
 )
 from ..vec_env import BatchVecEnv
@@ -79,6 +80,7 @@ class MaskedDQN(Learner, DQN):
     q_net: Any
     q_net_target: Any
     kind = ValueNetwork.kind
+    predict = refuse_to_predict
 
     def __init__(self, env: BatchVecEnv, chosen: Hyperparameters, seed: int, device: str) -> None:
         network = {"net_arch": chosen.layers, "bfloat16": chosen.bfloat16}

@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
+from ..learner import refuse_to_predict
 from ..ppo.model import LeanPolicy, LeanPPO, ppo_arguments
 from ..vec_env import BatchVecEnv
 from .hyperparameters import Hyperparameters
@@ -39,6 +40,8 @@ class WithState(VecEnvWrapper):
 
 class CentralPolicy(LeanPolicy):
     """The actor reads the first `size` numbers of a row, and the critic the next."""
+
+    predict = refuse_to_predict
 
     def __init__(self, *args: Any, size: int, **kwargs: Any) -> None:
         self.size = size
