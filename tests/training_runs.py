@@ -1,0 +1,40 @@
+"""What the tests of training share: small runs, and ways to stop and compare them."""
+
+import pytest
+from playing import FAIRY
+
+from coop_agents import train
+from coop_agents.runs.run import Run
+
+_ROLLOUT = {"n_envs": 50, "n_steps": 10, "batch_size": 250}
+_LAYERS = {"actor_layers": [16, 8], "critic_layers": [8]}
+SMALL = {
+    "ppo": _ROLLOUT | _LAYERS,
+    "mappo": _ROLLOUT | _LAYERS,
+    "rmappo": _ROLLOUT | _LAYERS | {"memory_size": 8},
+    "dqn": _ROLLOUT | {"layers": [16], "buffer_size": 800},
+}
+
+
+@pytest.fixture(autouse=True)
+def few_games(monkeypatch):
+    """Import this into a module whose runs need no close measurement."""
+    monkeypatch.setattr("coop_agents.training.trainer.FINAL_GAMES", 100)
+    monkeypatch.setattr("coop_agents.training.validation.CURVE_GAMES", 20)
+    monkeypatch.setattr("coop_agents.training.trainer.plot_curve", lambda *_: None)
+
+
+def brief(out, algo="ppo", env_id=FAIRY, steps=2000, **arguments):
+    changes = SMALL[algo] | arguments.pop("hyperparameters", {})
+    return train(env_id, steps, out=out, algo=algo, hyperparameters=changes, **arguments)
+
+
+def stop_at(steps):
+    return lambda variables, _: variables["self"].num_timesteps < steps
+
+
+def outcome(run):
+    """The bytes of all that a run learned."""
+    folder = Run(run).folder
+    paths = [folder / "policy.safetensors", folder / "curve.csv", *Run(run).snapshots().values()]
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
