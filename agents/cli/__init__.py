@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
-from ..policies.user_code import is_refusal, original
+from ..policies.user_code import causes, is_refusal, original, passed_through_users_code
 from .commands import app
 
 # Options that take several values after one flag, and what such a value looks like.
@@ -24,22 +24,30 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = _note
         try:
-            app(_one_flag_each(sys.argv[1:] if arguments is None else arguments), prog_name="coop")
-        except SystemExit as stop:
-            # The parser takes any EOFError for the end of the input, and only says "Aborted".
-            if isinstance(bug := original(stop), EOFError):
-                raise bug from None
-            raise
-        except Exception as error:
-            if (bug := original(error)) is not error:
-                raise bug from None
-            if not is_refusal(error):
-                raise
-            cause = error.strerror if isinstance(error, OSError) and not error.filename else None
-            print(f"error: {cause or error}", file=sys.stderr)
-            sys.exit(2)
+            bug = _run(_one_flag_each(sys.argv[1:] if arguments is None else arguments))
         finally:
             signal.signal(signal.SIGTERM, before)
+    if bug is not None:
+        raise bug
+
+
+def _run(arguments: list[str]) -> BaseException | None:
+    """Exits, unless there is a bug. That is returned, so that raising it keeps its own causes."""
+    try:
+        app(arguments, prog_name="coop")
+    except SystemExit as stop:
+        # The parser takes any EOFError for the end of the input, and only says "Aborted".
+        for cause in causes(stop):
+            if isinstance(cause, EOFError) and passed_through_users_code(cause):
+                return cause
+        raise
+    except Exception as error:
+        if not is_refusal(error):
+            return original(error)
+        reason = error.strerror if isinstance(error, OSError) and not error.filename else None
+        print(f"error: {reason or error}", file=sys.stderr)
+        sys.exit(2)
+    return None
 
 
 def _one_flag_each(arguments: Sequence[str]) -> list[str]:

@@ -69,8 +69,14 @@ def passed_through_users_code(error: BaseException) -> bool:
 
 
 def original(error: BaseException) -> BaseException:
-    """The user's own error, if this one only wraps it; else this one."""
-    return next(filter(passed_through_users_code, causes(error)), error)
+    """The error to show: this one, unless it has hidden a user's own by `raise ... from None`."""
+    shown = error
+    for cause in causes(error):
+        if passed_through_users_code(cause):
+            return shown
+        if cause.__suppress_context__ and cause.__cause__ is None:
+            shown = cause.__context__ or cause
+    return error
 
 
 def _was_raised_here(error: BaseException) -> bool:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import traceback
 from pathlib import Path
 
 import gymnasium as gym
@@ -121,8 +122,9 @@ def test_a_bug_in_a_users_code_keeps_its_traceback(own, command, name, kind):
 def test_a_bug_on_import_keeps_its_traceback_even_under_a_study(command):
     Path("own_broken.py").write_text("import no_such_library")
     Path("study.toml").write_text(f'tasks = ["{FAIRY}"]\nbaselines = ["own_broken:act"]')
-    with pytest.raises(ModuleNotFoundError, match="no_such_library"):
+    with pytest.raises(ValueError, match="cannot be imported") as caught:
         command("sweep study.toml --dry-run")
+    assert "import no_such_library" in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_bug_of_our_own_is_not_passed_off_as_a_refusal(command, monkeypatch):
