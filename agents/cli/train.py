@@ -74,7 +74,7 @@ def train(
     except KeyboardInterrupt as stop:
         print(f"stopped: {stop}" if stop.args else "stopped", file=sys.stderr)
         raise
-    result, algo = run.about["result"], run.about["algo"]
+    result, algo = run.result(), run.about["algo"]
     if as_json:
         print_json({"out": str(run.folder), "id": run.about["id"], "algo": algo, **result})
         return

@@ -55,12 +55,25 @@ def checked(model: type[AnyModel], data: Any, kind: str = "key") -> AnyModel:
         raise ValueError(_placed(place[:-1] if names_itself else place, message))
     if fault["type"] in ("model_type", "dict_type"):
         raise ValueError(_placed(place, f"expected keys with values, not {shown(given)}"))
+    if fault["type"] in ("finite_number", "invalid-json-value"):
+        place = _without_type_names(data, place)
     cause = fault["msg"][0].lower() + fault["msg"][1:]
     raise ValueError(_placed(place, f"{cause}, not {shown(given)}"))
 
 
 def _placed(place: Sequence[str | int], message: str) -> str:
     return f"{'.'.join(map(str, place))}: {message}" if place else message
+
+
+def _without_type_names(data: Any, place: Sequence[str | int]) -> tuple[str | int, ...]:
+    """Inside free JSON data, pydantic puts each value's type between the keys."""
+    keys = []
+    for part in place:
+        is_index = isinstance(data, list) and isinstance(part, int)
+        if is_index or (isinstance(data, dict) and part in data):
+            keys.append(part)
+            data = data[part]
+    return tuple(keys)
 
 
 def _keys_at(model: Any, place: Sequence[str | int]) -> list[str]:

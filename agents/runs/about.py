@@ -1,5 +1,6 @@
 """What `run.json` holds. A key with a default is one that an older run may lack."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -19,6 +20,29 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Steps = Annotated[int, Field(ge=0, le=2 * MAX_STEPS)]  # rounding up to a rollout may pass the limit
 Games = Annotated[int, Field(ge=1, le=10**9)]
 Score = Annotated[float, Field(ge=np.iinfo(np.int8).min, le=np.iinfo(np.int8).max)]
+Interval = Annotated[list[Share], Field(min_length=2, max_length=2)]
+
+
+class Ending(Stored):
+    """The trained policy on validation deals. A report needs only the first three keys."""
+
+    steps: Steps
+    games: Games
+    win_rate: Share
+    wins: int | None = None
+    ci95: Interval | None = None
+    mean_score: Score | None = None
+
+    @model_validator(mode="after")
+    def _figures_agree(self) -> Self:
+        wins = self.wins
+        if wins is not None and not (
+            0 <= wins <= self.games and math.isclose(self.win_rate, wins / self.games)
+        ):
+            raise ValueError("'win_rate' does not agree with 'wins' and 'games'")
+        if self.ci95 and not self.ci95[0] - 1e-9 <= self.win_rate <= self.ci95[1] + 1e-9:
+            raise ValueError("'win_rate' lies outside 'ci95'")
+        return self
 
 
 class Played(Stored):
@@ -26,24 +50,14 @@ class Played(Stored):
 
     team: str
     games: Games
-    wins: Annotated[int, Field(ge=0)]
     win_rate: Share
-    ci95: Annotated[list[Share], Field(min_length=2, max_length=2)]
+    ci95: Interval
     mean_score: Score
 
-    @model_validator(mode="after")
-    def _figures_agree(self) -> Self:
-        if self.wins > self.games or abs(self.win_rate - self.wins / self.games) > 1e-9:
-            raise ValueError("'win_rate' does not agree with 'wins' and 'games'")
-        if not self.ci95[0] - 1e-9 <= self.win_rate <= self.ci95[1] + 1e-9:
-            raise ValueError("'win_rate' lies outside 'ci95'")
-        return self
 
+class WholeEnding(Played):
+    """All that `train` writes of its ending, and `coop train` shows."""
 
-class Ending(Played):
-    """The trained policy on validation deals."""
-
-    steps: Steps
     seconds: Annotated[float, Field(ge=0)]
     random: Played
     with_partners: list[Played] = Field(default_factory=list)
@@ -89,6 +103,20 @@ def read_about(path: Path) -> dict[str, Any]:
     with at(path):
         known_format(data, FORMAT)
         with at("damaged"):
+            data = _with_whole_numbers(data)
             about = checked(About, data)
             task = make_task(about.id, about.options)
+    if about.result is not None:
+        data["result"].setdefault("mean_score", None)
     return data | {"algo": about.algo, "init": about.init, "options": task.options}
+
+
+def _with_whole_numbers(data: Any, key: str = "") -> Any:
+    """Some tools save 4 as 4.0. Hyperparameters and measured figures stay as they are."""
+    if key in ("hyperparameters", "win_rate", "ci95", "mean_score", "mean_steps", "seconds"):
+        return data
+    if isinstance(data, dict):
+        return {name: _with_whole_numbers(value, name) for name, value in data.items()}
+    if isinstance(data, list):
+        return [_with_whole_numbers(value) for value in data]
+    return int(data) if isinstance(data, float) and data.is_integer() else data

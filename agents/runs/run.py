@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from coop_envs.apis.policy import Policy
+from coop_envs.guards.checks import at
 
+from ..console.models import checked
 from ..console.values import count, short_count
 from .about import FORMAT as FORMAT
-from .about import read_about
+from .about import WholeEnding, read_about
 from .curve import CurveRow as CurveRow
 from .curve import read_curve
 
@@ -56,17 +58,24 @@ class Run:
     @property
     def win_rate(self) -> float:
         """On validation deals, at the end of training."""
-        return float(self._result()["win_rate"])
+        self._require_finished()
+        return float(self.about["result"]["win_rate"])
 
     @property
     def ci95(self) -> tuple[float, float]:
-        low, high = self._result()["ci95"]
+        low, high = self.result()["ci95"]
         return low, high
 
-    def _result(self) -> dict[str, Any]:
+    def result(self) -> dict[str, Any]:
+        """All the figures of the run's ending."""
+        self._require_finished()
+        with at(f"{self.folder / ABOUT}: damaged: result"):
+            checked(WholeEnding, self.about["result"])
+        return dict(self.about["result"])
+
+    def _require_finished(self) -> None:
         if not self.finished:
             raise ValueError(f"{self.folder} is not finished; go on with it by resume=True")
-        return dict(self.about["result"])
 
     def curve(self) -> list[CurveRow]:
         return read_curve(self.folder / CURVE)

@@ -87,10 +87,10 @@ def changed(path, value):
     [
         (("result", "games"), 0, "result.games: .* 1, not 0"),
         (("result", "steps"), float("inf"), "result.steps: .*not inf"),
-        (("hyperparameters", "steps"), float("inf"), "hyperparameters.steps"),
+        (("hyperparameters", "steps"), float("inf"), "hyperparameters.steps: .*finite"),
         (("result", "win_rate"), 0.999, "'win_rate' does not agree"),
         (("result", "ci95"), [0.9, 0.95], "outside 'ci95'"),
-        (("result", "random"), ..., "result: the key 'random' is missing"),
+        (("result", "games"), ..., "result: the key 'games' is missing"),
         (("seed",), True, "seed: .*not True"),
         (("options", "players"), 9, "players must be"),
         (("id",), "Chess-v0", "unknown id 'Chess-v0'"),
@@ -100,6 +100,21 @@ def test_a_damaged_run_is_refused_by_file_key_and_cause(tmp_path, path, value, c
     (tmp_path / "run.json").write_text(changed(path, value))
     with pytest.raises(ValueError, match=rf"run\.json: damaged: .*{cause}"):
         Run(tmp_path)
+
+
+def test_a_run_with_points_in_its_whole_numbers_reads_as_the_clean_one(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps(json.loads(ABOUT, parse_int=float)))
+    assert Run(tmp_path).about == Run(STORED).about
+    assert make_plan(saved=Run(tmp_path)).settings() == make_plan(saved=Run(STORED)).settings()
+
+
+def test_a_result_of_three_figures_is_enough_for_a_report(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "run")
+    result = {"games": 100, "win_rate": 0.25, "steps": 400}
+    (folder / "run.json").write_text(changed(("result",), result))
+    assert summarise(collect([folder]))["tasks"][0]["teams"][0]["mean"]["value"] == 0.25
+    with pytest.raises(ValueError, match="damaged: result: the key 'team' is missing"):
+        Run(folder).result()
 
 
 def paths_in(data, path=()):
@@ -117,7 +132,11 @@ def refuses_or_is_sane(name, content):
         for team in summary["tasks"][0]["teams"]:
             assert 0 <= team["mean"]["value"] <= 1
 
-    uses = (reported, lambda f: load(f, FAIRY_MINI), lambda f: make_plan(saved=Run(f)))
+    def resumed(folder):
+        make_plan(saved=Run(folder))
+        Run(folder).result()
+
+    uses = (reported, resumed, lambda folder: load(folder, FAIRY_MINI))
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(STORED, Path(scratch) / "run")
         (folder / name).write_bytes(content)
