@@ -75,7 +75,7 @@ def layers_of(
     weights: Mapping[str, np.ndarray], network: str, dtype: type, inputs: int | None = None
 ) -> Layers:
     """The arrays `NETWORK.N.weight` and `NETWORK.N.bias`. The first may get other `inputs`."""
-    layers = []
+    layers: Layers = []
     for index in range(sum(name.startswith(f"{network}.") for name in weights) // 2):
         weight: np.ndarray = weights[f"{network}.{index}.weight"].astype(dtype)
         if index == 0 and inputs is not None:

@@ -107,7 +107,8 @@ class Job:
         """
         listed = parameters.values() if isinstance(parameters, Mapping) else parameters
         arrays = [np.asarray(array, np.float32).copy() for array in listed]
-        task, weights, inputs = self._plan.task, {}, self._plan.task.observation_size
+        task, inputs = self._plan.task, self._plan.task.observation_size
+        weights: dict[str, np.ndarray] = {}
         for index, (weight, bias) in enumerate(zip(arrays[::2], arrays[1::2], strict=False)):
             if bias.ndim != 1 or weight.shape != (len(bias), inputs):
                 raise ValueError(

@@ -127,7 +127,7 @@ class MaskedDQN(Learner, DQN):
         actions[rows] = (totals > which[rows, None] * totals[:, -1:]).argmax(1)
         return actions, actions
 
-    def _store_transition(  # type: ignore[override]
+    def _store_transition(
         self, _: Any, actions: Any, observations: Any, rewards: Any, dones: Any, infos: Any
     ) -> None:
         step = self.num_timesteps // self.n_envs - 1

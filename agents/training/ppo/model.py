@@ -51,7 +51,7 @@ class LeanPolicy(MaskableActorCriticPolicy):
         return self.mlp_extractor(self.features_extractor(observations))
 
     def _outputs(self, observations: Any) -> tuple[Tensor, Tensor]:
-        with torch.autocast(self.action_net.weight.device.type, torch.bfloat16, self._in_bfloat16):
+        with torch.autocast(self.device.type, torch.bfloat16, self._in_bfloat16):
             actor, critic = self.latents(observations)
             logits = self.action_net(actor)
         return logits.float(), self.value_net(critic.float())
