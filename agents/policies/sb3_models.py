@@ -103,7 +103,7 @@ def _check_spaces(name: str, model: Any, task: Task) -> None:
 
 def _transforms_of(name: str, env: Any, task: Task) -> list[Transform]:
     """What the wrappers of a `VecEnv` do to an observation, innermost first."""
-    normalisers = []
+    normalisers: list[Any] = []
     while "venv" in vars(env):
         if hasattr(type(env), "normalize_obs") and env.norm_obs:
             normalisers.insert(0, env)
