@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 
-.PHONY: always train test lint wheel-check bench results pretrained
+.PHONY: always train test lint wheel-check bench results learners pretrained
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
@@ -35,6 +35,10 @@ results: $(READY)
 	$(BIN)/python -m studies.regret
 	$(BIN)/python -m studies.strangers
 	$(BIN)/python -m studies.publish
+
+learners: $(READY)
+	for study in studies/learners*.toml; do $(BIN)/coop sweep $$study || exit; done
+	$(BIN)/python -m studies.learners
 
 pretrained: $(READY)
 	$(BIN)/python -m studies.pretrain $(ARGS)
