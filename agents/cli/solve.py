@@ -46,7 +46,11 @@ def solve(
     if as_json:
         print_json(found)
         return
-    print(f"{found['id']}: best play wins {found['value']:.9f} ({found['positions']:,} positions)")
+    if found.get("shipped"):
+        print(f"{found['id']}: best play wins {found['value']:.4f} (solved by `make optimum`)")
+    else:
+        value, positions = found["value"], found["positions"]
+        print(f"{found['id']}: best play wins {value:.9f} ({positions:,} positions)")
     if state is not None:
         rows = (
             (str(a["action"]), a["name"], f"{a['value']:.9f}", " ".join(a["chosen_by"]))

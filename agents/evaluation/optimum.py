@@ -16,6 +16,7 @@ from coop_envs.guards.checks import at
 from coop_envs.guards.files import read_json
 from coop_envs.registration import known_id
 
+from ..policies.search.optima import known_optimum
 from ..policies.search.solver import Solver, solver_for
 from .comparison import FORMAT
 from .play import play_games, seat_team
@@ -34,6 +35,7 @@ def solve_game(
     lineups = [_seated(team, solver, seed) for team in teams]
     found = {"format": FORMAT, "id": known_id(env_id), "options": task.options}
     found |= {"value": solver.value_before_deal, "positions": solver.positions}
+    found["shipped"] = known_optimum(task) is not None
     results = [play_games(env_id, task, team, games, seed, "test", solver) for team in lineups]
     return found | {"results": [result.summary() for result in results]}
 
@@ -71,7 +73,7 @@ def solve_position(
 
 
 def _seated(team: str, solver: Solver, seed: int) -> list[Player]:
-    """`optimal` gets this solver's limit, and so shares its table."""
+    """`optimal` gets this solver's limit, and so shares what it has solved."""
     limited = f"optimal@max_positions={solver.max_positions}"
     players = seat_team(re.sub(r"(?<![^,])optimal(?![^,])", limited, team), solver.task, seed)
     for player in players:

@@ -27,7 +27,7 @@ FRAME = record(
     ("probability", np.float64),  # of the outcome being searched
     ("more", np.bool_),  # whether another follows that one
 )
-DONE, TABLE_FULL, TOO_DEEP = range(3)
+DONE, NO_ROOM, TOO_DEEP = range(3)
 
 _ROUNDING = 1e-13
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
@@ -139,7 +139,7 @@ def kernel_of(game: Game) -> Callable[..., tuple[int, int, int]]:
                         break
                     if depth > 0:
                         if added == room:
-                            return TABLE_FULL, row, added
+                            return NO_ROOM, row, added
                         entry = _slot(known, frame.low, frame.high)
                         entry.low, entry.high, entry.value = frame.low, frame.high, frame.best
                         added += 1

@@ -16,30 +16,35 @@ from coop_envs.guards.memory import require_memory
 from ...console.values import count
 from ..agent import Agent, forced_actions
 from .expectimax import DONE, ENTRY, FRAME, TOO_DEEP, kernel_of, rehash
+from .optima import WHAT_WORKS, known_optimum, needs_all_values
 from .recall import recalled
 
-DEFAULT_MAX_POSITIONS = 12_000_000  # 0.4 GB of table
+DEFAULT_MAX_POSITIONS = 12_000_000  # 0.4 GB
 _LOAD = 0.75
 _MAX_DEPTH = 20_000
-_SEARCHING = threading.Lock()  # agents in different threads may share a table
+_SEARCHING = threading.Lock()  # agents in different threads may share a solver
+
+
+class TooManyPositions(ValueError):
+    """The search has met its limit. What it solved until then is kept."""
 
 
 class Solver:
     """Values positions on demand, and remembers every one that it has solved."""
 
-    def __init__(self, task: Task, max_positions: int) -> None:
+    def __init__(self, task: Task, max_positions: int = DEFAULT_MAX_POSITIONS) -> None:
         if reason := task.game_options.unsolvable():
             raise ValueError(f"this game cannot be solved exactly: {reason}")
         self.task, self.max_positions = task, max_positions
         self.positions = 0
-        self._table = np.zeros(2**12, ENTRY)
-        self._states, self._frames = (
-            np.zeros(_MAX_DEPTH, task.game.state),
-            np.zeros(_MAX_DEPTH, FRAME),
-        )
+        self._solved = np.zeros(2**12, ENTRY)
+        self._states = np.zeros(_MAX_DEPTH, task.game.state)
+        self._frames = np.zeros(_MAX_DEPTH, FRAME)
 
     @functools.cached_property
     def value_before_deal(self) -> float:
+        if (optimum := known_optimum(self.task)) is not None:
+            return optimum
         blank = np.zeros(1, self.task.game.state)
         blank["legal"][:, 0] = True
         with _SEARCHING:
@@ -48,7 +53,15 @@ class Solver:
     def action_values(self, observations: Any) -> np.ndarray:
         if np.ndim(observations) == 1:
             return self.action_values(np.asarray(observations)[None])[0]
-        roots = recalled(self.task, observations)
+        return self.values_in(recalled(self.task, observations))
+
+    def values_in(self, roots: np.ndarray) -> np.ndarray:
+        """The value of each legal action in these states."""
+        if self.max_positions <= DEFAULT_MAX_POSITIONS and needs_all_values(self.task, roots):
+            raise TooManyPositions(
+                "the values of early positions of the full game are too many to keep, or to solve "
+                f"on demand. {WHAT_WORKS}"
+            )
         with _SEARCHING:
             return self._search(roots, dealing=False)
 
@@ -58,10 +71,18 @@ class Solver:
         words = np.zeros(-(-game.layout.size // 8), np.uint64)
         views = words.view(np.int8)[: game.layout.size].view(game.layout.dtype)
         while True:
-            room = min(int(_LOAD * len(self._table)), self.max_positions) - self.positions
+            room = min(int(_LOAD * len(self._solved)), self.max_positions) - self.positions
             status, finished, added = kernel_of(game)(
-                *(roots[done:], dealing, self.task.packed, self._table, room),
-                *(self._states, self._frames, views, words, values[done:]),
+                roots[done:],
+                dealing,
+                self.task.packed,
+                self._solved,
+                room,
+                self._states,
+                self._frames,
+                views,
+                words,
+                values[done:],
             )
             self.positions, done = self.positions + added, done + finished
             if status == DONE:
@@ -72,22 +93,23 @@ class Solver:
 
     def _grow(self) -> None:
         if self.positions >= self.max_positions:
-            raise ValueError(
+            shipped = "" if known_optimum(self.task) is None else f". {WHAT_WORKS}"
+            raise TooManyPositions(
                 f"solving this takes more than {self.max_positions:,} positions. Choose smaller "
                 "options or a later position, or raise the limit, at up to 96 bytes a position: "
-                "coop solve --max-positions N, or optimal@max_positions=N"
+                f"coop solve --max-positions N, or optimal@max_positions=N{shipped}"
             )
-        require_memory(2 * self._table.nbytes, f"solving past {self.positions:,} positions")
-        larger = np.zeros(2 * len(self._table), ENTRY)
-        rehash(self._table, larger)
-        self._table = larger
+        require_memory(2 * self._solved.nbytes, f"solving past {self.positions:,} positions")
+        larger = np.zeros(2 * len(self._solved), ENTRY)
+        rehash(self._solved, larger)
+        self._solved = larger
 
 
 _IN_USE: weakref.WeakValueDictionary[tuple[Any, ...], Solver] = weakref.WeakValueDictionary()
 
 
 def solver_for(task: Task, max_positions: Any = None) -> Solver:
-    """Agents and solutions of the same rules share one table while any of them lives."""
+    """Agents and solutions of the same rules share one solver while any of them lives."""
     limit = (
         DEFAULT_MAX_POSITIONS if max_positions is None else count("max_positions", max_positions)
     )
@@ -107,7 +129,11 @@ class Solution:
         return self._solver.positions
 
     def action_values(self, observations: Any) -> np.ndarray:
-        """The win probability of each action, with best play after it; 0 if it cannot be played."""
+        """The win probability of each action, with best play after it; 0 if it cannot be played.
+
+        Args:
+            observations: The acting seat's observation, or a batch of them.
+        """
         return self._solver.action_values(observations)
 
 
@@ -118,7 +144,15 @@ def solve(
     max_positions: int | str = DEFAULT_MAX_POSITIONS,
     **options: Any,
 ) -> Solution:
-    """Solve a game from before the deal, or from the position `state`."""
+    """Solve a game from before the deal, or from a position.
+
+    Args:
+        id: An id from `coop list`. For full-size two-player Frosty Parade the value before the
+            deal ships with the package, and is right to four decimals.
+        state: A position, as `get_state` gives it.
+        max_positions: The search stops with an error past this many.
+        **options: Options of the env.
+    """
     task = make_task(id, options)
     solver = solver_for(task, max_positions)
     if state is None:
