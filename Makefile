@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 
-.PHONY: always train test lint wheel-check bench results learners pretrained
+.PHONY: always train test lint wheel-check bench results learners pretrained optimum
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)

@@ -7,6 +7,7 @@ import coop_envs  # noqa: F401  (registers the ids)
 
 if TYPE_CHECKING:
     from .evaluation.crossplay import crossplay
+    from .evaluation.exam import exam
     from .evaluation.play import evaluate
     from .policies.language import from_text
     from .policies.search.solver import solve
@@ -14,11 +15,12 @@ if TYPE_CHECKING:
     from .training.trainer import train
     from .training.vec_env import sb3_vec_env
 
-__all__ = ["crossplay", "evaluate", "from_text", "load", "sb3_vec_env", "solve", "train"]
+__all__ = ["crossplay", "evaluate", "exam", "from_text", "load", "sb3_vec_env", "solve", "train"]
 
 _HOMES = {
     "crossplay": "evaluation.crossplay",
     "evaluate": "evaluation.play",
+    "exam": "evaluation.exam",
     "from_text": "policies.language",
     "load": "policies.specs",
     "sb3_vec_env": "training.vec_env",

@@ -5,6 +5,7 @@ import typer
 from . import (
     crossplay,
     evaluate,
+    exam,
     lexicon,
     listing,
     play,
@@ -31,6 +32,7 @@ app.command("eval")(evaluate.evaluate)
 app.command()(crossplay.crossplay)
 app.command()(lexicon.lexicon)
 app.command()(solve.solve)
+app.command()(exam.exam)
 app.command()(play.play)
 app.command()(replay.replay)
 app.command()(sweep.sweep)

@@ -1,0 +1,175 @@
+"""Exams: fixed positions with exact action values, on which an agent's regret is measured."""
+
+import io
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coop_envs.apis.policy import Context, Player
+from coop_envs.core.rng import nth_word
+from coop_envs.core.task import Task, make_task
+from coop_envs.guards.checks import at, known_format, whole
+from coop_envs.guards.files import write_file
+from coop_envs.registration import known_id
+
+from ..console.progress import progress_bar
+from ..console.values import count
+from ..policies.search.recall import recalled
+from ..policies.spec_text import split_team
+from .deals import agent_key
+from .play import counts_of, seat_team
+from .statistics import gap_interval, regret_interval
+
+FORMAT = 1
+FOLDER = Path(__file__).with_name("exams")  # written by `make optimum`
+MATTERS = 0.01  # a choice matters if a random legal action throws away this much on average
+_MOST = 2**16 - 1  # a stored value of certain victory
+_STAGES = 3
+_BATCH = 512
+
+
+class Exam(NamedTuple):
+    """Positions in random order, each from a game of its own."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    scores: np.ndarray
+    values: np.ndarray  # of each action
+
+
+def save_exam(
+    path: Path, task: Task, observations: np.ndarray, values: np.ndarray, positions: int
+) -> None:
+    """Keep the first `positions` in which the choice matters."""
+    masks = recalled(task, observations)["legal"]
+    rows = np.flatnonzero(values.max(1) - values.sum(1) / masks.sum(1) >= MATTERS)[:positions]
+    if len(rows) < positions:
+        raise ValueError(f"the choice matters in only {len(rows):,} of these positions")
+    views = observations[rows] / task.game.layout.scale[: task.observation_size]
+    content = io.BytesIO()
+    np.savez_compressed(
+        content,
+        about=json.dumps({"format": FORMAT, "game": task.game.name, "options": task.rule_options}),
+        views=views.T.astype(np.int8, order="C"),  # a feature at a time compresses best
+        values=np.rint(values[rows][masks[rows] != 0] * _MOST).astype(np.uint16),
+    )
+    write_file(path, content.getvalue())
+
+
+def load_exam(task: Task, folder: Path = FOLDER) -> Exam:
+    paths = sorted(folder.glob("*.npz"))
+    for path in paths:
+        with np.load(path) as stored, at(path):
+            about = json.loads(str(stored["about"]))
+            known_format(about, FORMAT)
+            if about["game"] != task.game.name or task.differences(about["options"]):
+                continue
+            scale = task.game.layout.scale[: task.observation_size]
+            observations = np.ascontiguousarray(stored["views"].T * scale)
+            states = recalled(task, observations)
+            masks = states["legal"] != 0
+            values = np.zeros(masks.shape)
+            values[masks] = stored["values"] / _MOST
+            if task.observation_dtype == np.int8:
+                observations = np.ascontiguousarray(stored["views"].T)
+            return Exam(observations, masks, states["score"], values)
+    ids = ", ".join(path.stem for path in paths)
+    raise ValueError(f"there is no exam for this task; there is one for each of {ids}")
+
+
+def regrets(questions: Exam, player: Player, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The action that a player chooses in each position, and what it throws away."""
+    total, key = len(questions.masks), agent_key("test", seed)
+    actions = np.empty(total, np.int64)
+    with progress_bar(player.name, total) as show:
+        for first in range(0, total, _BATCH):
+            rows = np.arange(first, min(first + _BATCH, total))
+            seeds = nth_word(key, rows.astype(np.uint64))
+            context = Context(rows, np.zeros_like(rows), np.ones(len(rows), bool), seeds)
+            observations, masks = questions.observations[rows], questions.masks[rows]
+            actions[rows] = player.act(observations, masks, lambda given=context: given)  # type: ignore[misc]
+            show(first + len(rows))
+    return actions, questions.values.max(1) - questions.values[np.arange(total), actions]
+
+
+def exam(
+    id: str,
+    agents: Any,
+    positions: int | str | None = None,
+    seed: int = 0,
+    *,
+    threads: int = 1,
+    **options: Any,
+) -> dict[str, Any]:
+    """Each agent's mean regret on a task's exam, best first, as `coop exam --json` prints it.
+
+    Args:
+        id: `FrostyParadeExpert-v0` or a Mini id.
+        agents: A spec or policy, or a list of them. Each sits the whole exam alone.
+        positions: How many positions to take; by default, all.
+        seed: For the agents' own chance. The positions are always the same.
+        threads: For the built-in agents.
+        **options: Options of the env. An exam exists only for the rules of those ids.
+    """
+    task, listed = make_task(id, options), agents if isinstance(agents, list | tuple) else [agents]
+    whole("seed", seed, 0)
+    questions = load_exam(task)
+    if positions is not None:
+        taken = count("positions", positions, 1, len(questions.masks))
+        questions = Exam(*(part[:taken] for part in questions))
+    if not listed:
+        raise ValueError("agents must list at least one agent")
+    for agent in listed:
+        if isinstance(agent, str) and len(split_team(agent)) > 1:
+            raise ValueError(f"an agent sits the exam alone, but {agent!r} is a team")
+    players = [seat_team([agent], task, seed, threads)[0] for agent in listed]
+    sittings = []
+    for player in players:
+        counted_before = counts_of([player])
+        actions, lost = regrets(questions, player, seed)
+        summary = _summary(questions, task.game.action_kinds, actions, lost)
+        summary["counts"] = counts_of([player], counted_before)
+        sittings.append(({"team": player.name} | summary, lost))
+    sittings.sort(key=lambda sitting: sitting[0]["regret"])
+    results = [summary | _against(lost, sittings[0][1]) for summary, lost in sittings]
+    pairs = [
+        {"team": summary["team"], "other": better["team"]} | _difference(lost, better_lost)
+        for rank, (summary, lost) in enumerate(sittings)
+        for better, better_lost in sittings[:rank]
+    ]
+    about = {"format": FORMAT, "id": known_id(id), "options": task.options, "seed": seed}
+    return about | {"results": results, "pairs": pairs}
+
+
+def _summary(
+    questions: Exam, kinds: Mapping[str, Sequence[int]], actions: np.ndarray, lost: np.ndarray
+) -> dict[str, Any]:
+    """The regrets by kind, and those by stage, each add up to the whole."""
+    by_stage = {}
+    for scores in np.array_split(np.arange(questions.scores.max() + 1), _STAGES):
+        if len(scores):
+            span = f"{scores[0]}" if len(scores) == 1 else f"{scores[0]} to {scores[-1]}"
+            by_stage[f"score {span}"] = float(np.mean(lost * np.isin(questions.scores, scores)))
+    return {
+        "positions": len(lost),
+        "regret": float(lost.mean()),
+        "regret_ci95": regret_interval(lost),
+        "best_actions": float(np.mean(lost < 1e-4)),
+        "regret_by_kind": {k: float(np.mean(lost * np.isin(actions, v))) for k, v in kinds.items()},
+        "regret_by_stage": by_stage,
+    }
+
+
+def _difference(lost: np.ndarray, other_lost: np.ndarray) -> dict[str, Any]:
+    differences = lost - other_lost
+    reach = max(float(abs(differences).max()), MATTERS)
+    interval = (0.0, 0.0) if lost is other_lost else gap_interval(differences, reach)
+    return {"difference": float(differences.mean()), "difference_ci95": interval}
+
+
+def _against(lost: np.ndarray, best_lost: np.ndarray) -> dict[str, Any]:
+    difference = _difference(lost, best_lost)
+    return difference | {"distinct_from_best": difference["difference_ci95"][0] > 0}
