@@ -40,6 +40,9 @@ learners: $(READY)
 	for study in studies/learners*.toml; do $(BIN)/coop sweep $$study || exit; done
 	$(BIN)/python -m studies.learners
 
+optimum: $(READY)
+	$(BIN)/python -m studies.optimum $(ARGS)
+
 pretrained: $(READY)
 	$(BIN)/python -m studies.pretrain $(ARGS)
 
