@@ -10,13 +10,17 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 
-.PHONY: always train test lint wheel-check bench results learners pretrained optimum
+.PHONY: always train test test-stacks lint wheel-check bench results learners pretrained optimum
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
 
 test: $(READY)
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# The adapters and examples that need other libraries, in an environment of their own.
+test-stacks: .venv-stacks/.ready
+	.venv-stacks/bin/python -m pytest tests/stacks $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -49,6 +53,10 @@ pretrained: $(READY)
 # These run every time, to notice a broken environment, but install only what is out of date.
 $(READY): always
 	@$(SET_UP) $(VENV) train,cluster,dev
+
+.venv-stacks/.ready: always
+	@$(SET_UP) .venv-stacks train,jax,dev --requirements tests/stacks/requirements.txt
+	.venv-stacks/bin/python -m pip install --quiet --no-deps -r tests/stacks/no-deps.txt
 
 .venv-bench/.ready: always
 	@$(SET_UP) .venv-bench train,cluster --requirements benchmarks/peers.txt

@@ -1,11 +1,14 @@
 import os
+import re
+import runpy
 import shlex
+import sys
 
 import gymnasium
 import pettingzoo
 import pytest
 from hypothesis import settings
-from playing import TINY
+from playing import TESTS, TINY
 
 from coop_agents.cli import main
 from coop_envs.registration import GAME_MODULES, register
@@ -29,6 +32,19 @@ def command(tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr()
         assert stop.value.code == status, printed.err
         return printed
+
+    return run
+
+
+@pytest.fixture
+def win_rates(monkeypatch, capsys):
+    """Run an example as a script of some size, and return the win rates that it prints."""
+
+    def run(name, size):
+        path = str(TESTS.parent / "examples" / f"{name}.py")
+        monkeypatch.setattr(sys, "argv", [path, str(size)])
+        runpy.run_path(path, run_name="__main__")
+        return [float(rate) for rate in re.findall(r"win rate ([\d.]+)", capsys.readouterr().out)]
 
     return run
 

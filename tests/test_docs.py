@@ -29,7 +29,8 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for block in blocks(page, "python"):
-        if "dask_" not in block:  # these need a real cluster
+        # These need a real cluster, or a library that only `make test-stacks` has.
+        if not re.search("dask_|jax_env|torchrl_env", block):
             exec(block, names)
 
 

@@ -1,24 +1,9 @@
 """The scripts in examples/ run and learn, and the code in docs/apis.md runs as written."""
 
 import re
-import runpy
-import sys
 
 import pytest
 from playing import TESTS
-
-
-@pytest.fixture
-def win_rates(monkeypatch, capsys):
-    """Run an example as a script of some size, and return the win rates that it prints."""
-
-    def run(name, size):
-        path = str(TESTS.parent / "examples" / f"{name}.py")
-        monkeypatch.setattr(sys, "argv", [path, str(size)])
-        runpy.run_path(path, run_name="__main__")
-        return [float(rate) for rate in re.findall(r"win rate ([\d.]+)", capsys.readouterr().out)]
-
-    return run
 
 
 def test_the_loop_on_the_batch_learns(win_rates):
@@ -41,9 +26,11 @@ def test_maskable_ppo_trains_and_is_evaluated_with_the_masks(win_rates, monkeypa
     assert len(win_rates("maskable_ppo", 512)) == 1
 
 
-def test_tianshou_trains_where_it_is_installed(win_rates):
-    pytest.importorskip("tianshou")
-    assert len(win_rates("tianshou_dqn", 640)) == 1
+def test_every_example_is_run_by_some_test():
+    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
+    assert [
+        path.name for path in TESTS.parent.glob("examples/*.py") if path.stem not in tests
+    ] == []
 
 
 def test_the_code_in_the_page_on_the_apis_runs():

@@ -18,8 +18,12 @@ jobs:
         include:
           - python: "3.11"
           - python: "3.13"
+          - python: "3.14"
+          # The oldest versions that pyproject.toml allows.
           - python: "3.11"
-            gymnasium: "1.2.2" # the oldest that pyproject.toml allows
+            pins: gymnasium==1.2.2
+          - python: "3.11"
+            pins: numba==0.61.0 llvmlite==0.44.0 numpy==2.1.3
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -27,9 +31,23 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
-      - if: matrix.gymnasium
+      - if: matrix.pins
         run: |
-          sed -i 's/^gymnasium==.*/gymnasium==${{ matrix.gymnasium }}/' constraints.txt
+          for pin in ${{ matrix.pins }}; do sed -i "s/^${pin%%==*}==.*/$pin/" constraints.txt; done
           make test
-      - if: ${{ !matrix.gymnasium }}
+      - if: ${{ !matrix.pins }}
         run: bash .ci/run
+
+  stacks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: |
+            constraints.txt
+            tests/stacks/*.txt
+      - run: make test-stacks

@@ -65,7 +65,7 @@ class TextAgent(Agent):
                 raise RuntimeError(f"ask failed in {place}: {cause}") from error
             replies += 1
         counts = {"invalid replies": question.invalid_replies, "fallbacks": int(question.gave_up)}
-        return action, Counter(counts, replies=replies)
+        return action, Counter(counts | {"replies": replies})
 
 
 def _place(row: int, context: Context | None) -> str:
