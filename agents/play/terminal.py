@@ -9,6 +9,7 @@ import numpy as np
 
 from coop_envs.apis.env import CardGameEnv
 from coop_envs.apis.policy import Context, Player
+from coop_envs.apis.prompts import rules_text
 from coop_envs.core.task import make_task
 from coop_envs.engine.positions import saved_options
 from coop_envs.guards.checks import at, shown, whole
@@ -22,6 +23,7 @@ HELP = """\
 Type an action's number or its words, or one of:
   hint                 what an agent would play
   table                show the table and the legal actions again
+  rules                show the rules again
   save FILE            the game so far, for `coop replay FILE` or `coop play ID --state FILE`
   save position FILE   the position alone, for `coop play ID --state FILE`
   quit"""
@@ -90,7 +92,10 @@ class TerminalGame:
         seats = dict.fromkeys(self.people, "you") | {s: a.name for s, a in self.agents.items()}
         names = (f"seat {seat}: {name}" for seat, name in sorted(seats.items()))
         seed = "" if self.replay.seed is None else f", seed {self.replay.seed}"
-        print(f"{self.replay.env_id}{seed}; {', '.join(names)}\n{HELP}")
+        print(f"{self.replay.env_id}{seed}; {', '.join(names)}\n")
+        if self.env.game.explain_rules is not None:
+            print(rules_text(self.env.task), end="\n\n")
+        print(HELP)
         try:
             while not self.over:
                 agent = self.agents.get(self.seat)
@@ -157,6 +162,8 @@ class TerminalGame:
                 print(HELP)
             case "table":
                 self._show_table()
+            case "rules":
+                print(rules_text(self.env.task))
             case "hint":
                 action = self._choice(self.adviser)
                 print(f"{self.adviser.name} would play {action}: {self.env.action_name(action)}")

@@ -157,3 +157,8 @@ def test_a_person_can_lead_or_follow_and_a_replay_can_reveal_the_tile(command, m
     assert "?    ?" in command("replay game.json").out
     assert "?    ?" not in command("replay game.json --reveal").out
     assert "not both" in command("replay game.json --reveal --seat 1", status=2).err
+
+
+def test_the_rules_are_shown_at_the_start_and_on_request(coop):
+    rules = coop("rules FrostyParade-v0").strip()
+    assert coop(PLAY, "rules").count(rules) == 2
