@@ -17,6 +17,9 @@ from .timing import say
 PARTS = {
     "one_core": ("stepping.one_core", 1),
     "two_threads": ("stepping.two_threads", 2),
+    "around_the_kernel": ("overheads.around_the_kernel", 1),
+    "stacks": ("stacks.speed", 1),
+    "learners": ("learners.speed", 1),
     "start_up": ("footprint.start_up", 1),
     "sizes": ("footprint.sizes", 1),
     "search": ("footprint.search", 1),

@@ -13,6 +13,14 @@ _RATIOS = {
     "batch": ("`gym.make_vec`, `copy=False`", "Pgx Kuhn poker"),
     "choices": ("the same, without forced steps", "Pgx Kuhn poker"),
     "copy": ("a plain copy of the bytes that a step returns", "our batch"),
+    "small": ("a batch of 64 games", "Pgx Kuhn poker"),
+    "int8": ('a large batch with `observation_dtype="int8"`', "Pgx Kuhn poker"),
+    "SB3": ("`sb3_vec_env`, 1,024 games, infos unread", "our batch"),
+    "SB3 with infos": ("the same, with every info read", "our batch"),
+    "functional": ("`functional`'s step, 4,096 games", "our batch"),
+    "functional with observations": ("the same, with observations and masks", "our batch"),
+    "JAX": ("`jax_env` in a scan, 4,096 games", "our batch"),
+    "TorchRL": ("`torchrl_env`, 4,096 games", "`PettingZooWrapper` over one game"),
     "threads": ("`threads=2`, 16,384 envs or more", "one thread"),
     "processes": ("two processes with half of that batch each", "one thread"),
     "single": ("`gym.make`", "`CartPole-v1`"),
@@ -39,6 +47,7 @@ def update(figures: Mapping[str, Any]) -> str:
         "ratios": _ratios(figures),
         "rates": _rates(figures["one_core"]),
         "training": _training(figures),
+        "learners": _learners(figures["learners"]),
         "sizes": _sizes(figures["sizes"]),
         "search": _search(figures["search"]),
     }
@@ -79,13 +88,17 @@ def _spread(figure: Mapping[str, float] | None, unit: str = "") -> str:
 
 def _ratios(figures: Mapping[str, Any]) -> str:
     ratios: dict[str, Any] = {}
-    for part in ("one_core", "two_threads", "start_up", "training"):
+    for part in ("one_core", "around_the_kernel", "stacks", "two_threads", "start_up", "training"):
         ratios |= figures[part]["ratios"]
     rows = (
         (*names, *(_spread(ratios.get(f"{game} {key}"), "×") for game in GAMES))
         for key, names in _RATIOS.items()
     )
-    return table(("this", "over this", *GAMES), rows)
+    leader = _spread(ratios["Leader batch"], "×")
+    return (
+        f"{table(('this', 'over this', *GAMES), rows)}\n\n"
+        f"Follow the Leader's batch runs at {leader} the rate of Frosty Parade's."
+    )
 
 
 def _shown(rates: Mapping[str, Any]) -> list[str]:
@@ -97,6 +110,14 @@ def _rates(measured: Mapping[str, Any]) -> str:
     rates, sizes = measured["rates"], measured["sizes"]
     rows = ((_CHARTED.get(n, n), f"{sizes.get(n, 1):,}", _spread(rates[n])) for n in _shown(rates))
     return table(("one core", "best batch", "steps/s"), rows)
+
+
+def _learners(measured: Mapping[str, Any]) -> str:
+    rows = (
+        (f"`{algo}`", _spread(rate), _spread(measured["ratios"].get(algo), "×"))
+        for algo, rate in measured["rates"].items()
+    )
+    return table(("learner", "steps/s", "over `ppo`"), rows)
 
 
 def _training(figures: Mapping[str, Any]) -> str:

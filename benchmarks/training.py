@@ -28,6 +28,9 @@ class Clock(BaseCallback):
         super().__init__()
         self.times: dict[int, float] = {}
 
+    def _on_training_start(self) -> None:
+        self.training_env.lean = True  # type: ignore[attr-defined]  # as in a run with no callback
+
     def _on_rollout_start(self) -> None:
         self.times[self.model.num_timesteps] = time.perf_counter()
 

@@ -1,5 +1,6 @@
 """The published figures come from the stored results, and those can be measured again."""
 
+import dataclasses
 from pathlib import Path
 
 import pytest
@@ -10,12 +11,14 @@ from coop_agents.sweep.store import missing_jobs
 from coop_agents.sweep.study import read_study
 from studies import publish
 
-STUDY = read_study(Path(__file__).parents[1] / "studies" / "results.toml")
+FILE = Path(__file__).parents[1] / "studies" / "results.toml"
+STUDY = read_study(FILE)
 BASELINES = [job for job in STUDY.jobs if job.kind == "baseline"]
 
 
-def test_every_result_is_stored_and_was_made_with_todays_defaults_and_weights():
-    assert len(STUDY.jobs) > 100 and missing_jobs(STUDY) == []
+def test_every_result_is_stored_and_was_made_with_todays_defaults_and_weights(tmp_path):
+    fresh = read_study(FILE, tmp_path)  # the real folder would keep its own defaults
+    assert len(fresh.jobs) > 100 and missing_jobs(dataclasses.replace(fresh, out=STUDY.out)) == []
 
 
 def test_the_pages_show_the_stored_results():

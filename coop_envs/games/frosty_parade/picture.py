@@ -81,7 +81,9 @@ def _scene(canvas: Canvas, state: Record, options: Options, captions: text.Capti
         84, _TILE_Y + 11, "the order to make" if captions.shows_tile else "face down", 12, MUTED
     )
     _snowman(canvas, 84, _KID_Y)
-    canvas.text(84, _KID_Y + 62, "Frosty leads" if captions.leader == NOBODY else "Frosty", 12, MUTED)
+    canvas.text(
+        84, _KID_Y + 62, "Frosty leads" if captions.leader == NOBODY else "Frosty", 12, MUTED
+    )
     step = 540 / options.kids
     places = {int(state.parade[p]): 150 + step * (p + 0.5) for p in range(options.kids)}
     for position, (kid, x) in enumerate(places.items()):
