@@ -67,6 +67,8 @@ def evaluate(
         print_regret(
             results, f"Win probability thrown away a game (optimum {comparison['optimum']:.4f})"
         )
+    elif "optimum" in comparison:
+        print(f"The best possible win rate is {comparison['optimum']:.4f}")
     if out is not None:
         print(f"Saved in {out}")
 

@@ -14,6 +14,7 @@ from coop_envs.registration import GAME_MODULES, known_id
 from coop_envs.replay import Replay
 
 from ..console.progress import progress_bar
+from ..policies.search.optima import known_optimum
 from ..policies.search.solver import solver_for
 from .deals import MAX_GAMES, SPLITS
 from .play import play_games, seat_team
@@ -49,6 +50,8 @@ def compare(
         require_new(out)
     if solver is not None:
         head["optimum"] = solver.value_before_deal
+    elif (optimum := known_optimum(task)) is not None:
+        head["optimum"] = optimum
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
     results, played = [], []

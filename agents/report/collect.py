@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..policies.search.optima import known_optimum
 from ..runs import study_folder
 from ..runs.run import ABOUT, CURVE, Run
 from ..runs.study_folder import BASELINES, INDEX, OPTIMUM
@@ -89,10 +90,12 @@ def _files(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
 
 
 def _fill(task: Task, entries: list[Entry], preferred: list[str], notes: list[str]) -> None:
-    """Give the task its teams, baselines first, and the cross-play of its settings."""
+    """Give the task its teams, baselines first; their cross-play; and any optimum that ships."""
     grouped = _grouped(entries, notes)
     names = sorted(_ordered(grouped, preferred), key=lambda name: grouped[name][0].seed is not None)
     task.teams = {name: grouped[name] for name in names}
+    if task.optimum is None:
+        task.optimum = known_optimum(entries[0].make_task())
     for name, runs in task.teams.items():
         if runs[0].seed is not None and (pairings := _pairings(runs, notes)):
             task.pairings[name] = pairings

@@ -13,6 +13,7 @@ from scipy import special, stats
 
 from coop_agents.cli import main
 from coop_agents.evaluation.statistics import wilson
+from coop_agents.policies.search.optima import known_optimum
 from coop_agents.report import statistics
 from coop_agents.report.collect import collect
 from coop_agents.report.statistics import Sample
@@ -111,6 +112,17 @@ def test_no_run_counts_twice_and_unlike_runs_are_never_pooled(sweep, tmp_path):
     sizes = {name: len(runs) for name, runs in found.tasks[1].teams.items()}
     assert sizes == {"scripted": 1, "slow": 2, "fast": 5, "fast (2)": 1}
     assert re.fullmatch(r".*is not finished.*repeats.*listed apart.*", " ".join(found.notes))
+
+
+def test_an_optimum_that_ships_is_shown_for_its_own_task_alone(tmp_path):
+    for players in (2, 3):
+        path = tmp_path / f"{players}/baselines/random.json"
+        add_evaluation(path, f"{players} players", "random", 0.1)
+        task = {"id": "FrostyParade-v0", "options": {"players": players, "goal": 7}}
+        write(path, **json.loads(path.read_text()) | task)
+    two, three = collect([tmp_path]).tasks
+    assert two.optimum == known_optimum(make_task("FrostyParade-v0", {"goal": 7})) > 0.5
+    assert three.optimum is None
 
 
 def test_results_are_found_whatever_they_are_called(tmp_path):
