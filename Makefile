@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 
-.PHONY: always train test test-stacks lint wheel-check bench results learners pretrained optimum
+.PHONY: always train test test-stacks lint wheel-check bench results learners pretrained optimum lookahead
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
@@ -46,6 +46,9 @@ learners: $(READY)
 
 optimum: $(READY)
 	$(BIN)/python -m studies.optimum $(ARGS)
+
+lookahead: $(READY)
+	$(BIN)/python -m studies.lookahead $(ARGS)
 
 pretrained: $(READY)
 	$(BIN)/python -m studies.pretrain $(ARGS)

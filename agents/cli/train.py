@@ -20,8 +20,8 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="ppo, mappo, rmappo, dqn or package.module:function. Unless given, mappo for the "
-            "Leader and Silent ids, and ppo for the others.",
+            help="ppo, mappo, rmappo, dqn, td or package.module:function. Unless given, mappo for "
+            "the Leader and Silent ids, and ppo for the others.",
         ),
     ] = None,
     steps: Annotated[

@@ -13,6 +13,7 @@ AGENTS = {
     "blind": About("a fixed preference among kinds of action, from the mask alone"),
     "scripted": About("a short heuristic for each game"),
     "planner": About("Monte Carlo rollouts over imagined deals", ("budget",)),
+    "lookahead": About("a value network with search, for open hands", ("run", "step", "margin")),
     "optimal": About("exact expectimax, for small open-handed games", ("max_positions",)),
     "pretrained": About("a learned policy that ships with the package", ("sample",)),
 }

@@ -12,6 +12,7 @@ from coop_envs.guards.checks import at, shown
 
 from ..runs import tensors
 from ..runs.run import Run
+from .afterstates.greedy import Greedy
 from .feedforward import Network as Network
 from .feedforward import ValueNetwork
 from .feedforward import with_inputs as with_inputs
@@ -22,6 +23,7 @@ KINDS: dict[str, Callable[..., Any]] = {
     Network.kind: Network,
     ValueNetwork.kind: ValueNetwork,
     Recurrent.kind: Recurrent,
+    Greedy.kind: Greedy,
 }
 
 

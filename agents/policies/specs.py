@@ -17,6 +17,7 @@ from coop_envs.registration import GAME_MODULES
 from ..console.values import own_value
 from ..runs.run import Run
 from . import sb3_models
+from .lookahead import Lookahead
 from .masked import Blind, Random
 from .names import AGENTS
 from .network import load_run
@@ -32,6 +33,7 @@ _BUILT_IN: dict[str, Any] = {
     "blind": Blind,
     "scripted": Scripted,
     "planner": Planner,
+    "lookahead": Lookahead,
     "optimal": Optimal,
     "pretrained": load_pretrained,
 }

@@ -24,12 +24,14 @@ from .hyperparameters import Common
 from .mappo import hyperparameters as mappo
 from .ppo import hyperparameters as ppo
 from .rmappo import hyperparameters as rmappo
+from .td import hyperparameters as td
 
 LEARNERS: dict[str, type[Common]] = {
     "ppo": ppo.Hyperparameters,
     "mappo": mappo.Hyperparameters,
     "rmappo": rmappo.Hyperparameters,
     "dqn": dqn.Hyperparameters,
+    "td": td.Hyperparameters,
 }
 _USUAL_LEARNER = {"FrostyParadeLeader": "mappo"}  # by game, where it is not ppo
 _USERS_DEFAULTS = {"options": {"reward": "shaped"}, "steps": 4_000_000}

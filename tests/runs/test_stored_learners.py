@@ -13,7 +13,7 @@ STORED = TESTS / "stored" / "learners"
 
 
 @pytest.mark.filterwarnings("ignore:.*not bit for bit")
-@pytest.mark.parametrize("algo", ["mappo", "rmappo", "dqn"])
+@pytest.mark.parametrize("algo", ["mappo", "rmappo", "dqn", "td"])
 def test_a_stored_run_plays_as_its_curve_says_and_resumes(algo, tmp_path, monkeypatch):
     monkeypatch.setattr("coop_agents.training.trainer.FINAL_GAMES", 100)
     folder = shutil.copytree(STORED / algo, tmp_path / algo)

@@ -1,0 +1,71 @@
+"""The policy of a `td` run: it plays the turn whose afterstate its network values most."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from coop_envs.core.task import Task
+from coop_envs.engine.threads import in_shares
+from coop_envs.guards.checks import flag
+
+from ..agent import Agent, forced_actions
+from ..search.recall import recalled
+from . import afterstates_of, require_open_hands
+from .turns import kernels_of, new_workspace
+from .value import packed_network
+
+ROWS_A_CALL = 256  # Ctrl-C is heard between calls
+
+
+class Greedy(Agent):
+    name = "td"
+    kind = "afterstate values"  # as a policy file says
+    _uses_chance = False
+
+    def __init__(
+        self, task: Task, weights: Mapping[str, np.ndarray], seed: int = 0, sample: Any = False
+    ) -> None:
+        if flag("sample", sample):
+            raise ValueError("sample=true needs chances, and this policy has only values")
+        super().__init__(task, seed)
+        require_open_hands(task, self.name)
+        self.weights, self._network = weights, packed_network(weights)
+        widths = self._network.widths
+        if (widths[0], widths[-1]) != (afterstates_of(task.game).size(task.game_options), 1):
+            raise ValueError(f"its network is not one for {task.players} players")
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        actions, rows = forced_actions(masks)
+        states = recalled(self.task, observations[rows])
+        states["legal"] &= masks[rows]
+        actions[rows] = self.best_actions(states)
+        return actions
+
+    def best_actions(self, states: np.ndarray) -> np.ndarray:
+        return self._search(states, free_steps=0, margin=0.0)[1]
+
+    def _search(
+        self, states: np.ndarray, free_steps: int, margin: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        values = np.empty((len(states), self.task.game.actions))
+        actions = np.empty(len(states), np.int64)
+        search, packed = kernels_of(self.task.game).value_actions, self.task.packed
+
+        def share(begin: int, end: int) -> None:
+            network, work = self._network, new_workspace(self.task, self._network)
+            for first in range(begin, end, ROWS_A_CALL):
+                rows = slice(first, min(first + ROWS_A_CALL, end))
+                search(
+                    states[rows],
+                    packed,
+                    network,
+                    work,
+                    free_steps,
+                    margin,
+                    values[rows],
+                    actions[rows],
+                )
+
+        in_shares(share, len(states), self.threads)
+        return values, actions

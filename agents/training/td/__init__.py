@@ -1,0 +1,1 @@
+"""`td`: learns the win probability of afterstates, by one-step temporal differences."""
