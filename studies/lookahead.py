@@ -19,31 +19,18 @@ from .optimum import LESSONS
 FITTED = "FrostyParadeExpert"
 _RUNS = Path(__file__).parents[1] / "runs" / "lookahead"
 
+_BRIEF = {"steps": 300_000, "n_envs": 500, "batch_size": 500}
+_MINI = _BRIEF | {"steps": 600_000, "learning_rate": 0.02}
+
 # By file: the id, the options, and the hyperparameters that differ from td's defaults.
 RECIPES: dict[str, tuple[str, dict[str, Any], Mapping[str, Any]]] = {
     "FairyGarden": ("FairyGarden-v0", {}, {}),
     "FairyGarden3": ("FairyGarden-v0", {"players": 3}, {}),
     "FairyGarden4": ("FairyGarden-v0", {"players": 4}, {}),
-    "FairyGardenMini": (
-        "FairyGardenMini-v0",
-        {},
-        {"steps": 300_000, "n_envs": 500, "batch_size": 500},
-    ),
-    "FrostyParade3": (
-        "FrostyParade-v0",
-        {"players": 3},
-        {"steps": 300_000, "n_envs": 500, "batch_size": 500},
-    ),
-    "FrostyParade4": (
-        "FrostyParade-v0",
-        {"players": 4},
-        {"steps": 300_000, "n_envs": 500, "batch_size": 500},
-    ),
-    "FrostyParadeMini": (
-        "FrostyParadeMini-v0",
-        {},
-        {"steps": 300_000, "n_envs": 500, "batch_size": 500},
-    ),
+    "FairyGardenMini": ("FairyGardenMini-v0", {}, _MINI),
+    "FrostyParade3": ("FrostyParade-v0", {"players": 3}, _BRIEF),
+    "FrostyParade4": ("FrostyParade-v0", {"players": 4}, _BRIEF),
+    "FrostyParadeMini": ("FrostyParadeMini-v0", {}, _MINI),
 }
 
 
