@@ -20,6 +20,7 @@ PARTS = {
     "around_the_kernel": ("overheads.around_the_kernel", 1),
     "stacks": ("stacks.speed", 1),
     "learners": ("learners.speed", 1),
+    "afterstates": ("afterstates.afterstates", 1),
     "start_up": ("footprint.start_up", 1),
     "sizes": ("footprint.sizes", 1),
     "search": ("footprint.search", 1),

@@ -50,6 +50,7 @@ def update(figures: Mapping[str, Any]) -> str:
         "learners": _learners(figures["learners"]),
         "sizes": _sizes(figures["sizes"]),
         "search": _search(figures["search"]),
+        "afterstates": _afterstates(figures["afterstates"]),
     }
     fill(DOCS / "performance.md", blocks)
     fill(DOCS.parent / "README.md", {"speed": _headline(figures)})
@@ -118,6 +119,18 @@ def _learners(measured: Mapping[str, Any]) -> str:
         for algo, rate in measured["rates"].items()
     )
     return table(("learner", "steps/s", "over `ppo`"), rows)
+
+
+def _afterstates(measured: Mapping[str, Any]) -> str:
+    seconds = {name: 1 / rate["median"] for name, rate in measured["rates"].items()}
+    return (
+        f"On `FrostyParadeExpert-v0`, `lookahead` plays 1,000 games in "
+        f"{1000 * seconds['lookahead']:.0f} s, "
+        f"and the planner in {1000 * seconds['planner']:.0f} s. "
+        f"A default `td` run takes {seconds['td']:.0f} s "
+        f"and a default `ppo` run {seconds['ppo']:.0f} s, "
+        f"each timed once: **{seconds['td'] / seconds['ppo']:.2f}×**."
+    )
 
 
 def _training(figures: Mapping[str, Any]) -> str:

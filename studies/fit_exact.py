@@ -1,6 +1,7 @@
 """Fitting `lookahead`'s network for two-player Frosty Parade to the exact values of afterstates."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -42,14 +43,14 @@ class Features:
     """From the solver's afterstates to the network's inputs."""
 
     def __init__(self, task: Task) -> None:
-        options = task.game_options
+        options: Any = task.game_options
         self._task, self._box = task, Box(options.kids, options.copies, options.wilds)
         self.disorders = np.array([number_of(list(order)) for order in self._box.orders.rows])
 
     def __call__(self, afterstates: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         task, box = self._task, self._box
         states = np.zeros(len(afterstates), task.game.state)
-        states["score"] = task.game_options.goal - afterstates["tiles_to_go"]
+        states["score"] = task.options["goal"] - afterstates["tiles_to_go"]
         states["disorder"] = self.disorders[afterstates["order"]]
         states["parade"][:, :WILD] = box.orders.rows[afterstates["order"]]
         states["parade"][:, WILD] = WILD

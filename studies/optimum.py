@@ -8,6 +8,7 @@ import argparse
 import os
 import resource
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -61,7 +62,8 @@ def write_optima(solved: list[dict[str, float]], threads: int, peak_bytes: int) 
 
 def lesson_afterstates(passes: Passes) -> tuple[np.ndarray, np.ndarray]:
     """The afterstates of every turn in the lessons' positions, and each one's position."""
-    afterstates, positions = [], []
+    afterstates: list[Any] = []
+    positions: list[Any] = []
     for goal, total in LESSON_POSITIONS.items():
         states = lesson_positions(goal, total)
         for first in range(0, total, _CHUNK):
@@ -78,7 +80,7 @@ def solve(threads: int) -> None:
     print("Choosing the positions whose values are to be read off", flush=True)
     observations = exam_candidates(EXPERT, "test", EXAMS[EXPERT][0])
     examined, actions = afterstates_of(
-        passes.box, task.game_options.goal, recalled(task, observations)
+        passes.box, task.options["goal"], recalled(task, observations)
     )
     lessons, positions = lesson_afterstates(passes)
     asked, shown = np.concatenate([examined, lessons]), 0

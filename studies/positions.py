@@ -1,6 +1,7 @@
 """Positions from whole games: for the exams, and as lessons for `lookahead`'s network."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,8 @@ def lesson_positions(goal: int, positions: int) -> np.ndarray:
     batch = Batch(task, _LESSON_GAMES, autoreset=RESET_SAME_STEP)
     batch.states["deals"]["rng"] = seed_keys(first_seed("training", goal), batch.size)
     batch.deal()
-    report, found = batch.report(), []
+    report = batch.report()
+    found: list[Any] = []
     while sum(map(len, found)) < positions:
         is_kept = (batch.states["invited_kid"] < 0) & (rng.random(batch.size) < 0.5)
         found.append(batch.states[is_kept])

@@ -22,7 +22,8 @@ def review(replay: Replay) -> dict[str, Any]:
     """JSON data in which `start + luck + play == end`, all of them win probabilities."""
     task = replay.start().task
     require_open_hands(task, "a review")
-    observations, names, steps = [], [], []
+    observations, names = [], []
+    steps: list[dict[str, Any]] = []
     for env, action in replay.steps():
         seat, outcome = int(env.record.actor), int(env.record.outcome)
         if outcome == PLAYING:

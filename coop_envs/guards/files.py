@@ -80,7 +80,7 @@ def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a draft to write, which then takes the place of `path` whole or not at all."""
     path = Path(path)
     # Short, since `path` may have the longest name allowed. Writers of pictures read the suffix.
-    draft = path.parent / f".draft-{secrets.token_hex(6)}{path.suffix[:16]}"
+    draft = path.parent / f".draft-{secrets.token_hex(6)}-{path.name[-40:]}"
     try:
         yield draft
         with draft.open("r+b") as file:

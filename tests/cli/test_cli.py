@@ -25,7 +25,7 @@ from coop_agents.console.values import count
         (f"crossplay {FROSTY} random", "from 2 to"),
         (f"crossplay {FROSTY} random blind --split train --out saved", "split must be"),
         (f"solve {FROSTY} --state missing.json", "missing.json"),
-        (f"solve {FROSTY} --max-positions 1k", "--max-positions"),
+        (f"solve {FAIRY} --max-positions 1k", "--max-positions"),
         ("train --steps 0", "steps must be"),
         ("train --set seed=3", "unknown option 'seed'"),
         ("train --hp learning_rat=0.1", "did you mean 'learning_rate'"),

@@ -27,7 +27,8 @@ def test_options_do_not_recompile():
         play_out(dealt(env_id, **options))
     for env_id in (FROSTY, FAIRY):
         kernels = dealt(env_id)._batch.kernels
-        assert max(len(kernel.signatures) for kernel in vars(kernels).values()) == 1
+        compiled = [kernel for kernel in vars(kernels).values() if hasattr(kernel, "signatures")]
+        assert max(len(kernel.signatures) for kernel in compiled) == 1
 
 
 def test_a_game_compiles_once_and_again_after_an_edit_of_a_rule(tmp_path):

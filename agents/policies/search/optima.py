@@ -30,7 +30,7 @@ def needs_all_values(task: Task, states: np.ndarray) -> bool:
     if known_optimum(task) is None:
         return False
     undrawn = states["first_deck"]["height"] + states["second_deck"]["height"]
-    return bool(((undrawn > 20) & (states["score"] + 1 < task.game_options.goal)).any())
+    return bool(((undrawn > 20) & (states["score"] + 1 < task.options["goal"])).any())
 
 
 @functools.cache

@@ -68,7 +68,7 @@ class TemporalDifferences(Learner):
         self._setup_lr_schedule()
         self.set_random_seed(self.seed)
         policy = AfterstateValue(self.env, self._features.shape[1], self.chosen).to(self.device)
-        settings = policy.optimizer_kwargs | {"lr": self.lr_schedule(1)}
+        settings: dict[str, Any] = policy.optimizer_kwargs | {"lr": self.lr_schedule(1)}
         policy.optimizer = policy.optimizer_class(policy.parameters(), **settings)
         self.policy = policy
 
@@ -103,7 +103,7 @@ class TemporalDifferences(Learner):
             waiting = self._features[rows], self._guesses[rows]
             choices = self._choose(network)
             lessons.append((*waiting, self.chosen.gamma * choices["value"][rows]))
-            self._last_obs, _, dones, infos = self.env.step(choices["action"])
+            self._last_obs, _, dones, infos = self.env.step(choices["action"])  # type: ignore[assignment]
             # An afterstate's target is the mean over its draws if that is known, or else how the
             # game has ended, or else the value of the next turn.
             targets = self.chosen.gamma * choices["mean_ahead"]

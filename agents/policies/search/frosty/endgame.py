@@ -24,7 +24,7 @@ def solve_endgame(box: Box, new_tile: np.ndarray) -> np.ndarray:
             hands = np.ix_(box.of_size[own], box.of_size[other])
             # The other seat acts next, unless it has no card.
             after[hands] = before.swapaxes(0, 1)[hands] if other > 0 else before[hands]
-            after[(*hands, 0)] = new_tile[hands]
+            after[(*hands, 0)] = new_tile[hands]  # type: ignore[index]
     return after
 
 

@@ -78,7 +78,7 @@ def maps_of(box: Box) -> Maps:
         trade_blocks=box.in_blocks(traded // box.lanes)[..., 0].copy(),
         swap_lanes=box.in_blocks(traded % box.lanes),
         move_lanes=box.in_blocks(np.where(are_neighbours, traded % box.lanes, NOWHERE)),
-        can_move=box.in_blocks(are_neighbours).any(-1),
+        can_move=np.asarray(box.in_blocks(are_neighbours).any(-1)),
         mirror_hands=np.stack([np.arange(len(box.hands)), box.mirrored_hand]).astype(np.uint8),
         mirror_blocks=mirror_blocks,
         mirror_lanes=np.stack(

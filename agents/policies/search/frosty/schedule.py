@@ -1,6 +1,6 @@
 """The order in which decks are solved, and which sheet of memory each has meanwhile."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,9 @@ class Schedule:
     def _draws(self, deck: int) -> np.ndarray:
         box, draws = self._box, []
         counts = box.decks.rows[deck]
-        cards = np.flatnonzero(counts < box.full_deck) if counts.sum() < self._most_cards else []
+        cards: Any = (
+            np.flatnonzero(counts < box.full_deck) if counts.sum() < self._most_cards else []
+        )
         for card in cards:
             earlier = int(box.decks.of(counts + box.one_card[card]))
             image, copies = int(box.mirrored_deck[earlier]), counts[card] + 1
