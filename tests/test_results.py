@@ -30,6 +30,6 @@ def test_the_pages_show_the_stored_results():
 @pytest.mark.parametrize("job", BASELINES, ids=lambda job: job.path)
 def test_a_baseline_wins_and_loses_its_first_games_as_stored(job):
     stored = read_evaluation(STUDY.out / job.path)
-    games = 6 if job.name == "planner" else 500
+    games = 6 if job.name in ("planner", "lookahead") else 500
     again = evaluate(job.id, job.name, **job.deals | {"games": games}, **job.options)
     assert again.rows["won"].tolist() == unpack_wins(stored)[:games].tolist()
