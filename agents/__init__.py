@@ -9,13 +9,24 @@ if TYPE_CHECKING:
     from .evaluation.crossplay import crossplay
     from .evaluation.exam import exam
     from .evaluation.play import evaluate
+    from .evaluation.strangers import strangers
     from .policies.language import from_text
     from .policies.search.solver import solve
     from .policies.specs import load
     from .training.trainer import train
     from .training.vec_env import sb3_vec_env
 
-__all__ = ["crossplay", "evaluate", "exam", "from_text", "load", "sb3_vec_env", "solve", "train"]
+__all__ = [
+    "crossplay",
+    "evaluate",
+    "exam",
+    "from_text",
+    "load",
+    "sb3_vec_env",
+    "solve",
+    "strangers",
+    "train",
+]
 
 _HOMES = {
     "crossplay": "evaluation.crossplay",
@@ -25,6 +36,7 @@ _HOMES = {
     "load": "policies.specs",
     "sb3_vec_env": "training.vec_env",
     "solve": "policies.search.solver",
+    "strangers": "evaluation.strangers",
     "train": "training.trainer",
 }
 

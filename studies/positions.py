@@ -12,7 +12,8 @@ from coop_envs.core.task import make_task
 from coop_envs.engine.batch import Batch
 from coop_envs.engine.kernels import RESET_SAME_STEP
 
-EXAM_TEAMS = ("scripted", "scripted,pretrained", "pretrained@sample=true", "pretrained")
+_LEARNED = "pretrained@version=1"
+EXAM_TEAMS = ("scripted", f"scripted,{_LEARNED}", f"{_LEARNED}@sample=true", _LEARNED)
 _LESSON_GAMES = 8192  # at once
 _SLIPS = 0.02  # the share of random actions, so that the lessons also cover bad positions
 
@@ -34,7 +35,7 @@ def exam_candidates(env_id: str, split: str, games: int) -> np.ndarray:
 def lesson_positions(goal: int, positions: int) -> np.ndarray:
     """States at the start of a turn, from training deals of two-player Frosty Parade."""
     task, rng = make_task("FrostyParade-v0", {"goal": goal}), np.random.default_rng(goal)
-    team = coop_agents.load("pretrained@sample=true", "FrostyParadeExpert-v0")
+    team = coop_agents.load(f"{_LEARNED}@sample=true", "FrostyParadeExpert-v0")
     batch = Batch(task, _LESSON_GAMES, autoreset=RESET_SAME_STEP)
     batch.states["deals"]["rng"] = seed_keys(first_seed("training", goal), batch.size)
     batch.deal()

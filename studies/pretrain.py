@@ -3,30 +3,23 @@
 Finished runs in runs/pretrained/ are kept, and an interrupted one goes on.
 """
 
+import shutil
 import sys
 import tomllib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import coop_agents
 from coop_agents.policies.network import save_policy
-from coop_agents.runs import tensors
 from coop_agents.runs.run import Run
 from coop_envs.core.task import make_task
 
 from .imitate import imitate_solver
+from .shipping import save_actor
 
 ROOT = Path(__file__).resolve().parents[1]
 SHIPPED = ROOT / "agents" / "policies" / "pretrained"
 BOOK = tomllib.loads((SHIPPED / "recipes.toml").read_text())
-
-
-def actor_of(name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """A recipe's trained actor, and the header of its file."""
-    weights, header = tensors.load(trained(name).policy_file())
-    return {k: v for k, v in weights.items() if not k.startswith("critic.")}, header
 
 
 def start_of(recipe: dict[str, Any]) -> str | None:
@@ -61,9 +54,12 @@ def make(name: str) -> None:
         )
         save_policy(path, make_task(recipe["id"], {}), steps, weights)
         return
-    actor, header = actor_of(name)
-    if name.startswith(header["game"]):
-        tensors.save(path, actor, header)
+    if "copy" in recipe:
+        shutil.copyfile(SHIPPED.parent / recipe["copy"], path)
+        return
+    run = trained(name)
+    if name.startswith(make_task(recipe["id"], {}).game.name):
+        save_actor(run, path)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from . import (
     report,
     rules,
     solve,
+    strangers,
     sweep,
     train,
 )
@@ -30,6 +31,7 @@ app.command()(rules.rules)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(crossplay.crossplay)
+app.command()(strangers.strangers)
 app.command()(lexicon.lexicon)
 app.command()(solve.solve)
 app.command()(exam.exam)

@@ -15,7 +15,7 @@ from coop_envs.guards.memory import require_memory
 from ..console.progress import progress_bar
 from ..console.values import count
 from .comparison import header
-from .play import counts_of, play_games, seat_team
+from .play import counts_of, play_games, seat_team, versions_of
 from .statistics import gap_interval, score_ceiling, score_interval
 
 MAX_AGENTS = 100
@@ -92,6 +92,8 @@ def cross_play(
     figures |= _figures(scores, task.players, ceiling, "mean_scores", "mean_scores_ci95", "_score")
     if counts := counts_of(agents, since=counted_before):
         figures["counts"] = counts
+    if versions := versions_of(agents):
+        figures["versions"] = versions
     if out is not None:
         plot_heat_map(out / "crossplay.png", figures)
         plot_heat_map(out / "crossplay-scores.png", figures, scores=True)

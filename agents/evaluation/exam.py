@@ -20,7 +20,7 @@ from ..console.values import count
 from ..policies.search.recall import recalled
 from ..policies.spec_text import split_team
 from .deals import agent_key
-from .play import counts_of, seat_team
+from .play import counts_of, seat_team, versions_of
 from .statistics import gap_interval, regret_interval
 
 FORMAT = 1
@@ -132,6 +132,8 @@ def exam(
         actions, lost = regrets(questions, player, seed)
         summary = _summary(questions, task.game.action_kinds, actions, lost)
         summary["counts"] = counts_of([player], counted_before)
+        if versions := versions_of([player]):
+            summary["versions"] = versions
         sittings.append(({"team": player.name} | summary, lost))
     sittings.sort(key=lambda sitting: sitting[0]["regret"])
     results = [summary | _against(lost, sittings[0][1]) for summary, lost in sittings]

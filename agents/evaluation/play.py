@@ -20,6 +20,7 @@ from coop_envs.guards.memory import require_memory
 from coop_envs.registration import known_id
 
 from ..console.values import count
+from ..policies.agent import Agent
 from ..policies.search.solver import Solver, solver_for
 from ..policies.spec_text import split_team
 from ..policies.specs import policy_for
@@ -138,6 +139,7 @@ def play_games(
         regret_by_kind=None if solver is None else kinds,
         final_observations=final_observations if record else None,
         counts=counts_of(players, since=counted_before),
+        versions=versions_of(players),
     )
 
 
@@ -151,6 +153,15 @@ def counts_of(players: Sequence[Player], since: Mapping[str, int] | None = None)
             if isinstance(name, str) and isinstance(number, int | np.integer):
                 totals[name] = totals.get(name, 0) + int(number)
     return {name: total - (since or {}).get(name, 0) for name, total in totals.items()}
+
+
+def versions_of(players: Sequence[Player]) -> dict[str, int]:
+    """For each player whose weights ship with the package, their version."""
+    return {
+        player.name: player.policy.shipped_version
+        for player in players
+        if isinstance(player.policy, Agent) and player.policy.shipped_version is not None
+    }
 
 
 def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Player]:

@@ -26,6 +26,7 @@ class Result:
             action.
         final_observations: With `record=True`, what each game's last step returned.
         counts: How much the `counts` of the team's policies grew during these games.
+        versions: For each agent whose weights ship with the package, their version.
     """
 
     id: str
@@ -38,6 +39,7 @@ class Result:
     regret_by_kind: dict[str, float] | None = None
     final_observations: np.ndarray | None = field(default=None, repr=False)
     counts: Mapping[str, int] | None = None
+    versions: Mapping[str, int] | None = None
 
     @property
     def games(self) -> int:
@@ -73,6 +75,8 @@ class Result:
             figures["regret_by_kind"] = self.regret_by_kind
         if self.counts:
             figures["counts"] = dict(self.counts)
+        if self.versions:
+            figures["versions"] = dict(self.versions)
         return figures
 
     def __repr__(self) -> str:

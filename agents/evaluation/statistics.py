@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 Z = NormalDist().inv_cdf(0.975)
+_UNSEEN = Z
 
 Interval = tuple[float, float]
 
@@ -70,6 +71,24 @@ def gap_interval(differences: np.ndarray, reach: float = 1.0) -> Interval:
     padded = np.append(differences, [-reach, reach])
     centre, spread = float(padded.mean()), Z * float(padded.std()) / math.sqrt(len(padded))
     return max(centre - spread, -reach), min(centre + spread, reach)
+
+
+def crossed_interval(values: np.ndarray, low: float, high: float) -> Interval:
+    """For the mean of partners × deals, where both were drawn at random.
+
+    It is Student's t interval over the partners, with the luck of the deals that they share added.
+    A dozen partners can all be of one sort, so each end leaves room for one more, whose mean is
+    `low` or `high`.
+    """
+    from scipy.special import stdtrit
+
+    partners, deals = values.shape
+    mean = float(values.mean())
+    from_partners = float(values.mean(1).var(ddof=1)) / partners
+    from_deals = float(values.mean(0).var()) / max(deals - 1, 1)
+    half = float(stdtrit(partners - 1, 0.975)) * math.sqrt(from_partners + from_deals)
+    below, above = (max(room, 0.0) * _UNSEEN / (partners + 1) for room in (mean - low, high - mean))
+    return mean - math.hypot(half, below), mean + math.hypot(half, above)
 
 
 def regret_interval(regrets: np.ndarray) -> Interval:

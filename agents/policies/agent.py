@@ -13,6 +13,8 @@ class Agent:
     """A policy. Subclasses choose actions, given a random word for each row."""
 
     name: str
+    shipped_version: int | None = None  # of weights that come with the package
+    is_held_out = False  # whether training refuses it as a partner
     _reads_only = True
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:

@@ -15,5 +15,8 @@ AGENTS = {
     "planner": About("Monte Carlo rollouts over imagined deals", ("budget",)),
     "lookahead": About("a value network with search, for open hands", ("run", "step", "margin")),
     "optimal": About("exact expectimax, for small open-handed games", ("max_positions",)),
-    "pretrained": About("a learned policy that ships with the package", ("sample",)),
+    "pretrained": About("a learned team that ships with the package", ("sample", "version")),
+    "adaptive": About("the shipped policy that does best with strangers"),
+    "stranger": About("a held-out partner of `coop strangers`", ("n",)),
+    "practice": About("a partner like the strangers, to train and tune with", ("n",)),
 }

@@ -25,6 +25,8 @@ KINDS: dict[str, Callable[..., Any]] = {
     Recurrent.kind: Recurrent,
     Greedy.kind: Greedy,
 }
+# A policy that was trained on shuffled words has met every numbering, and so the plain one too.
+_OTHER_PLAY = "shuffle_words=True (here False)"
 
 
 def save_policy(
@@ -65,4 +67,5 @@ def _read(path: Path, task: Task, name: str) -> tuple[dict[str, np.ndarray], str
         raise ValueError(f"{path} holds a policy of a newer kind, {shown(kind)}; upgrade coop-envs")
     with at(path):
         trained_on = Task(task.game, header["options"])  # with any options that came later
-    return weights, kind, task.differences(trained_on.rule_options)
+    changes = task.differences(trained_on.rule_options)
+    return weights, kind, [change for change in changes if change != _OTHER_PLAY]

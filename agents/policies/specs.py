@@ -1,5 +1,6 @@
 """From a spec, such as `planner@budget=200` or a run folder, to a policy."""
 
+import functools
 import inspect
 import os
 from collections.abc import Mapping
@@ -15,17 +16,18 @@ from coop_envs.guards.checks import shown, unknown
 from coop_envs.registration import GAME_MODULES
 
 from ..console.values import own_value
-from ..runs.run import Run
+from ..runs.run import ABOUT, Run
 from . import sb3_models
 from .lookahead import Lookahead
 from .masked import Blind, Random
 from .names import AGENTS
 from .network import load_run
+from .partners import HELD_OUT, load_adaptive, load_partner, sets_for
 from .pretrained import load_pretrained
 from .scripted.agent import Scripted
 from .search.planner import Planner
 from .search.solver import Optimal
-from .spec_text import SB3_PREFIX, is_folder, split_spec
+from .spec_text import SB3_PREFIX, is_folder, join_spec, split_spec
 from .user_code import counted_as_users, imported, is_import_path
 
 _BUILT_IN: dict[str, Any] = {
@@ -36,7 +38,12 @@ _BUILT_IN: dict[str, Any] = {
     "lookahead": Lookahead,
     "optimal": Optimal,
     "pretrained": load_pretrained,
+    "adaptive": load_adaptive,
+    "stranger": functools.partial(load_partner, "stranger"),
+    "practice": functools.partial(load_partner, "practice"),
 }
+# A run may have one of the other names from before it was an agent's, and then it keeps it.
+_IN_FIRST_RELEASE = ("random", "blind", "scripted", "planner", "optimal", "pretrained")
 RUN_SETTINGS = ("step", "sample")
 PATH_SETTINGS = ("run", "normalize")  # they name a folder or a file, and so keep their case
 
@@ -83,9 +90,21 @@ def policy_for(spec: Any, task: Task, seed: int = 0, threads: int = 1, env: Any 
 
 def built_in_name(name: str, home: Path = Path()) -> str | None:
     """The built-in agent that `name` means. In another case, a folder of that name comes first."""
-    if name in _BUILT_IN or (name.casefold() in _BUILT_IN and not is_folder(name, home)):
-        return name.casefold()
-    return None
+    if name in _IN_FIRST_RELEASE:
+        return name
+    if name in _BUILT_IN:
+        return None if (home / name / ABOUT).exists() else name
+    return name.casefold() if name.casefold() in _BUILT_IN and not is_folder(name, home) else None
+
+
+def built_in_pool(name: str, settings: Mapping[str, Any], task: Task) -> list[str]:
+    """The specs to train with that a built-in agent stands for: `practice@n=all` is a whole set."""
+    if name == "stranger":
+        raise ValueError(HELD_OUT)
+    if name == "practice" and settings.get("n") == "all":
+        size = len(sets_for(task, shuffled_too=True).practice)
+        return [join_spec(name, {"n": number}) for number in range(size)]
+    return [join_spec(name, settings)]
 
 
 def own_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:

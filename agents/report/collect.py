@@ -99,6 +99,11 @@ def _fill(task: Task, entries: list[Entry], preferred: list[str], notes: list[st
     for name, runs in task.teams.items():
         if runs[0].seed is not None and (pairings := _pairings(runs, notes)):
             task.pairings[name] = pairings
+        if 0 < (tested := sum(run.strangers is not None for run in runs)) < len(runs):
+            notes.append(
+                f"only {tested} of the {len(runs)} runs in {runs[0].path.parent} have met the "
+                "strangers, so that is left out"
+            )
     if len(names) > 1 and any(entry.name is None and entry.played.won is None for entry in entries):
         notes.append(
             f"runs of {task.name} that were made outside a study have no paired differences; "

@@ -52,6 +52,7 @@ class Entry:
     algo: str | None = None
     steps: int | None = None
     curve: Sequence[CurveRow] = ()
+    strangers: dict[str, Any] | None = None  # as its evaluation stores them
 
     def make_task(self) -> Task:
         return make_task(self.id, self.rule_options)
@@ -70,12 +71,12 @@ def run_entry(run: Run) -> Entry:
     about = with_implied(run.about)
     result, study, rule_options = about["result"], about.get("study"), _rule_options(about)
     deals = Deals("validation", 0, result["games"])
-    played = Played(deals, run.win_rate, result["mean_score"])
+    played, strangers = Played(deals, run.win_rate, result["mean_score"]), None
     if (path := run.folder / EVALUATION).exists():
         stored = read_evaluation(path)
         if study and (stored["task"], stored["name"]) != (study["task"], study["setting"]):
             raise ValueError(f"{path}: damaged: 'task' and 'name' are not those in {ABOUT}")
-        played = Played.of(stored)
+        played, strangers = Played.of(stored), stored.get("strangers")
     own_task = task_name(about["id"], make_task(about["id"], rule_options), rule_options)
     partners = study["partners"] if study else about["partners"]
     # A user's hyperparameter may have the name of an option, and neither may hide the other.
@@ -95,6 +96,7 @@ def run_entry(run: Run) -> Entry:
         algo=about["algo"],
         steps=result["steps"],
         curve=run.curve(),
+        strangers=strangers,
     )
 
 

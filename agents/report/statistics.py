@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -23,6 +23,15 @@ class Estimate(NamedTuple):
     def times(self, factor: float) -> "Estimate":
         interval = self.ci95 and (self.ci95[0] * factor, self.ci95[1] * factor)
         return Estimate(self.value * factor, interval)
+
+    def data(self) -> dict[str, Any]:
+        interval = None if self.ci95 is None else rounded(self.ci95)
+        return {"value": rounded(self.value), "ci95": interval}
+
+
+def rounded(values: Any) -> Any:
+    """Without the last digits, in which machines differ."""
+    return np.round(values, 8).tolist()
 
 
 class Sample(NamedTuple):

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..evaluation.statistics import score_ceiling, score_interval, wilson
 from . import statistics
-from .collect import Found, Pairings, Task
+from .collect import Found, Task
+from .company import WithStrangers, cross_play
 from .entries import Entry, Played
-from .statistics import Estimate, Sample
+from .statistics import Estimate, Sample, rounded
 
 FORMAT = 1
 ENOUGH_SEEDS = 5
@@ -59,6 +60,7 @@ def _task(task: Task) -> dict[str, Any]:
     samples = {name: _sample(entries) for name, entries in task.teams.items()}
     scores = {name: _scores([e.played for e in entries]) for name, entries in task.teams.items()}
     settings, ceiling = _settings(task), _ceiling(task)
+    strangers = {name: WithStrangers.of(runs) for name, runs in settings.items()}
     pairs = _pairs({name: float(samples[name].rates.mean()) for name in settings})
     leaders = list(settings) if len(settings) <= _ALL_PAIRS_UP_TO else [pairs[0][0]]
     pairs += [(name, other) for name in leaders for other in samples if other not in settings]
@@ -69,20 +71,25 @@ def _task(task: Task) -> dict[str, Any]:
         own_deals, other_deals = (task.teams[team][0].played.deals for team in (name, other))
         if (own_deals.split, own_deals.seed) == (other_deals.split, other_deals.seed):
             if one.won is not None and two.won is not None:
-                row["difference"] = _data(statistics.difference(one.won, two.won))
+                row["difference"] = statistics.difference(one.won, two.won).data()
             if (ours := scores[name]) is not None and (theirs := scores[other]) is not None:
                 difference = statistics.difference(ours / ceiling, theirs / ceiling)
-                row["score_difference"] = _data(difference.times(ceiling))
+                row["score_difference"] = difference.times(ceiling).data()
+        met, other_met = strangers[name], strangers.get(other)
+        if met and other_met and met.protocol == other_met.protocol:
+            row["strangers_difference"] = met.tiles_over(other_met).data()
         if other in settings:
-            row["improvement"] = _data(statistics.improvement([(one, two)]))
+            row["improvement"] = statistics.improvement([(one, two)]).data()
         if row["difference"] or row["improvement"]:
             comparisons.append(row)
     teams = []
     for name, entries in task.teams.items():
         team = _team(name, entries, samples[name])
         team["mean_score"] = _mean_score(entries, scores[name], ceiling)
-        if name in task.pairings:
-            team |= _cross_play(task.pairings[name], samples[name].won, scores[name], ceiling)
+        if name in task.pairings and (won := samples[name].won) is not None:
+            team["cross_play"] = cross_play(task.pairings[name], won, scores[name], ceiling)
+        if (met := strangers.get(name)) is not None:
+            team["strangers"] = met.figures()
         teams.append(team)
     return {"task": task.name, "optimum": task.optimum, "teams": teams, "comparisons": comparisons}
 
@@ -100,17 +107,17 @@ def _team(name: str, entries: Sequence[Entry], sample: Sample) -> dict[str, Any]
     if len(entries) == 1:
         win_rate = first.played.win_rate
         mean = Estimate(win_rate, wilson(round(win_rate * games), games))
-    figures = team | {"split": split, "deal_seed": seed, "games": games, "mean": _data(mean)}
-    figures["deal_sd"] = _rounded(math.sqrt(spread.deals))
+    figures = team | {"split": split, "deal_seed": seed, "games": games, "mean": mean.data()}
+    figures["deal_sd"] = rounded(math.sqrt(spread.deals))
     if first.seed is None:
         return figures
     return figures | {
         "algo": first.algo,
-        "iqm": _data(statistics.bootstrap(statistics.interquartile_mean, [sample])),
-        "seed_sd": None if spread.seeds is None else _rounded(math.sqrt(spread.seeds)),
+        "iqm": statistics.bootstrap(statistics.interquartile_mean, [sample]).data(),
+        "seed_sd": None if spread.seeds is None else rounded(math.sqrt(spread.seeds)),
         "steps": first.steps,
         "seeds": [entry.seed for entry in entries],
-        "win_rates": _rounded(sample.rates),
+        "win_rates": rounded(sample.rates),
         "mean_scores": [entry.played.mean_score for entry in entries],
         "curve": _curve(entries),
     }
@@ -120,41 +127,12 @@ def _mean_score(entries: Sequence[Entry], scores: np.ndarray | None, ceiling: in
     """It has no interval unless each game's score is stored."""
     means = [entry.played.mean_score for entry in entries if entry.played.mean_score is not None]
     if scores is None:
-        return _data(Estimate(float(np.mean(means)), None)) if len(means) == len(entries) else None
+        return Estimate(float(np.mean(means)), None).data() if len(means) == len(entries) else None
     if len(entries) == 1:
-        return _data(Estimate(float(scores.mean()), score_interval(scores[0], ceiling)))
-    return _data(
-        statistics.bootstrap(statistics.mean, [Sample.of(scores / ceiling)]).times(ceiling)
+        return Estimate(float(scores.mean()), score_interval(scores[0], ceiling)).data()
+    return (
+        statistics.bootstrap(statistics.mean, [Sample.of(scores / ceiling)]).times(ceiling).data()
     )
-
-
-def _cross_play(
-    pairings: Pairings, won: np.ndarray | None, scores: np.ndarray | None, ceiling: int
-) -> dict[str, Any]:
-    """A setting's seeds with each other, and the gap from each with itself."""
-    if won is None:
-        return {}
-    wins = {
-        pair: np.array([one.won for one in seatings]).mean(0) for pair, seatings in pairings.items()
-    }
-    win_rate, gap = statistics.cross_play(won, wins)
-    figures = {
-        "win_rate": _data(win_rate),
-        "gap": _data(gap),
-        "mean_score": None,
-        "score_gap": None,
-    }
-    if scores is not None:
-        shares = {
-            pair: np.array([one.scores for one in seatings]).mean(0) / ceiling
-            for pair, seatings in pairings.items()
-        }
-        score, gap = statistics.cross_play(scores / ceiling, shares)
-        figures |= {
-            "mean_score": _data(score.times(ceiling)),
-            "score_gap": _data(gap.times(ceiling)),
-        }
-    return {"cross_play": figures}
 
 
 def _curve(runs: Sequence[Entry]) -> dict[str, Any]:
@@ -162,7 +140,7 @@ def _curve(runs: Sequence[Entry]) -> dict[str, Any]:
     steps = sorted(set(curves[0]).intersection(*curves))
     rates = np.array([[curve[step] for step in steps] for curve in curves])
     bands = {"mean": rates.mean(0), "lowest": rates.min(0), "highest": rates.max(0)}
-    return {"steps": steps} | {key: _rounded(band) for key, band in bands.items()}
+    return {"steps": steps} | {key: rounded(band) for key, band in bands.items()}
 
 
 def _across(tasks: Sequence[Task]) -> dict[str, Any] | None:
@@ -175,15 +153,15 @@ def _across(tasks: Sequence[Task]) -> dict[str, Any] | None:
         {
             "name": name,
             "runs": sum(len(sample.rates) for sample in own),
-            "mean": _data(statistics.bootstrap(statistics.mean, own)),
-            "iqm": _data(statistics.bootstrap(statistics.interquartile_mean, own)),
+            "mean": statistics.bootstrap(statistics.mean, own).data(),
+            "iqm": statistics.bootstrap(statistics.interquartile_mean, own).data(),
         }
         for name, own in samples.items()
     ]
     comparisons = []
     for name, other in _pairs({team["name"]: team["mean"]["value"] for team in teams}):
         chance = statistics.improvement(list(zip(samples[name], samples[other], strict=True)))
-        comparisons.append(_comparison(name, other) | {"improvement": _data(chance)})
+        comparisons.append(_comparison(name, other) | {"improvement": chance.data()})
     return {"tasks": len(tasks), "teams": teams, "comparisons": comparisons} if teams else None
 
 
@@ -211,13 +189,3 @@ def _warnings(tasks: Sequence[dict[str, Any]]) -> list[str]:
             f"the intervals {effect}"
         )
     return found
-
-
-def _data(estimate: Estimate) -> Any:
-    interval = None if estimate.ci95 is None else _rounded(estimate.ci95)
-    return {"value": _rounded(estimate.value), "ci95": interval}
-
-
-def _rounded(values: Any) -> Any:
-    """Without the last digits, in which machines differ."""
-    return np.round(values, 8).tolist()

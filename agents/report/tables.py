@@ -14,6 +14,12 @@ ALL_TASKS = "all tasks"
 # Text, a count, a plain number, an estimate {"value", "ci95"}, or nothing.
 Cell = str | int | float | dict[str, Any] | None
 
+# A figure's name, and its keys: in self-play, in other company, and of the gap.
+_FIGURES = (
+    ("win rate", "mean", "win_rate", "gap"),
+    ("mean score", "mean_score", "mean_score", "score_gap"),
+)
+
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -48,14 +54,17 @@ def make_tables(summary: Mapping[str, Any]) -> dict[str, Table]:
         results += [_result(ALL_TASKS, team) for team in across["teams"]]
         comparisons += [(ALL_TASKS, row) for row in across["comparisons"]]
     measures = ["win rate", "IQM", "mean score", "algo", "runs", "steps", "deals"]
-    keys = ("team", "other", "difference", "score_difference", "improvement")
+    keys: tuple[str, ...] = ("team", "other", "difference", "score_difference", "improvement")
     differences = ["difference", "difference of scores", "probability of improvement"]
+    if any("strangers_difference" in row for _, row in comparisons):
+        keys += ("strangers_difference",)
+        differences.append("difference of scores with strangers")
     tables = {
         "overview": _overview(tasks),
         "results": Table(["task", "team", *measures, "sd from seeds", "sd from deals"], results),
         "comparisons": Table(
             ["task", "team", "against", *differences],
-            [[task, *(row[key] for key in keys)] for task, row in comparisons],
+            [[task, *map(row.get, keys)] for task, row in comparisons],
         ),
     }
     if (cross_play := _cross_play(tasks)).rows:
@@ -65,16 +74,23 @@ def make_tables(summary: Mapping[str, Any]) -> dict[str, Table]:
 
 def _cross_play(tasks: Sequence[Mapping[str, Any]]) -> Table:
     """A column for each kind of company that a setting's runs have played in."""
+    tested = [team["strangers"] for task in tasks for team in task["teams"] if "strangers" in team]
+    sets = list(dict.fromkeys(map(set_name, tested)))
     rows: list[list[Cell]] = []
     for task in tasks:
         for team in task["teams"]:
-            if mixed := team.get("cross_play"):
-                names = [task["task"], team["name"]]
-                rows.append([*names, "win rate", team["mean"], mixed["win_rate"], mixed["gap"]])
-                if mixed["mean_score"]:
-                    scores = [team["mean_score"], mixed["mean_score"], mixed["score_gap"]]
-                    rows.append([*names, "mean score", *scores])
-    return Table(["task", "team", "figure", "self-play", "cross-play", "gap"], rows)
+            mixed, met = team.get("cross_play", {}), team.get("strangers", {})
+            for figure, own, key, gap in _FIGURES:
+                with_sets = [met[key] if met and set_name(met) == name else None for name in sets]
+                if mixed.get(key) or met:
+                    cells = [team[own], mixed.get(key), mixed.get(gap), *with_sets]
+                    rows.append([task["task"], team["name"], figure, *cells])
+    return Table(["task", "team", "figure", "self-play", "cross-play", "gap", *sets], rows)
+
+
+def set_name(met: Mapping[str, Any]) -> str:
+    who = "strangers" if met["set"] == "held-out" else "practice partners"
+    return f"{who}, version {met['version']}"
 
 
 def _with_optimum(task: Mapping[str, Any]) -> list[dict[str, Any]]:

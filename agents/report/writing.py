@@ -11,6 +11,7 @@ import jinja2
 from coop_envs.guards.files import read_json, write_file, write_json
 
 from ..runs.study_folder import digest, file_name
+from .company_plot import in_company, plot_company
 from .plots import MAX_CURVES, MAX_PANELS, plot_curves
 from .tables import ALL_TASKS, WRITERS, make_tables
 
@@ -30,8 +31,9 @@ def write_report(summary: Mapping[str, Any], out: Path) -> None:
         for suffix, write in WRITERS.items()
     }
     trained = [t for t in summary["tasks"] if any("curve" in team for team in t["teams"])]
-    pictures = _picture_names([task["task"] for task in trained])
-    files = [PAGE, *texts, *pictures.values()]
+    mixed = [task for task in trained if in_company(task)]
+    pictures, company = _picture_names("curves", trained), _picture_names("company", mixed)
+    files = [PAGE, *texts, *pictures.values(), *company.values()]
     if trained:
         files.append(CURVES)
     earlier = _earlier_files(out)
@@ -47,6 +49,8 @@ def write_report(summary: Mapping[str, Any], out: Path) -> None:
         write_file(out / name, _encoded(text))
     for task in trained:
         plot_curves(out / pictures[task["task"]], [task], trained)
+    for task in mixed:
+        plot_company(out / company[task["task"]], task)
     if trained:
         plot_curves(out / CURVES, trained, trained)
     template = jinja2.Template(
@@ -59,6 +63,7 @@ def write_report(summary: Mapping[str, Any], out: Path) -> None:
         **summary,
         tables=tables,
         pictures={task: _inline(out / name) for task, name in pictures.items()},
+        company={task: _inline(out / name) for task, name in company.items()},
         overview=_inline(out / CURVES) if 1 < len(trained) <= MAX_PANELS else None,
         all_tasks=ALL_TASKS,
         max_curves=MAX_CURVES,
@@ -71,13 +76,14 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _picture_names(tasks: list[str]) -> dict[str, str]:
+def _picture_names(stem: str, shown: list[Any]) -> dict[str, str]:
     """Names that differ only in case get a digest, as some file systems take them for one."""
+    tasks = [task["task"] for task in shown]
     uses = Counter(file_name(task).casefold() for task in tasks)
     names = {}
     for task in tasks:
         suffix = f"-{digest(task)}" if uses[file_name(task).casefold()] > 1 else ""
-        names[task] = f"curves-{file_name(task)}{suffix}.png"
+        names[task] = f"{stem}-{file_name(task)}{suffix}.png"
     return names
 
 

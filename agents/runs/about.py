@@ -89,6 +89,7 @@ class About(Stored):
     hyperparameters: dict[str, JsonValue]
     seed: Annotated[int, Field(ge=0)]
     partners: list[str]
+    pretrained_version: Annotated[int, Field(ge=1)] = 1  # of a partner that names none
     init: str | None = None
     threads: Annotated[int, Field(ge=1)] = 1
     has_weights: bool = True  # false for a user's learner whose policy is not one of our networks

@@ -20,6 +20,7 @@ FORMAT = 1
 MAX_GAMES = 10**7
 
 _FILE_LIMIT = 2**26  # holds the result and the score of each of MAX_GAMES, in every seating
+_TOTAL = np.dtype("<i2")
 
 Name = Annotated[str, Field(min_length=1)]
 Seed = Annotated[int, Field(ge=0)]
@@ -30,6 +31,7 @@ class Defaults(Stored):
 
     options: dict[str, JsonValue]
     hyperparameters: dict[str, JsonValue]
+    more_players: "Defaults | None" = None  # in their place, for three or more
 
 
 class IdDefaults(Stored):
@@ -43,6 +45,7 @@ class Index(Stored):
     tasks: list[Name]
     teams: list[Name]
     defaults: dict[str, IdDefaults] | None = None  # by id. Version 0.1.0 recorded none
+    pretrained: dict[str, Annotated[int, Field(ge=1)]] | None = None  # each team's version
 
 
 class OfTask(Stored):
@@ -85,8 +88,38 @@ class OnDeals(OfTask):
     agents: list[str] | None = None
 
 
+class WithPartner(Stored):
+    name: Name
+    mean_score: Score
+    win_rate: Share
+    share: Annotated[float, Field(ge=0)]
+
+
+class WithStrangers(Stored):
+    """`wins` and `scores` are each deal's totals over all partners and both seats."""
+
+    set: Literal["held-out", "practice"]
+    version: Annotated[int, Field(ge=1)]
+    split: Literal["validation", "test"]
+    seed: Seed
+    games: Annotated[int, Field(ge=1, le=MAX_GAMES)]
+    partners: Annotated[list[WithPartner], Field(min_length=1)]
+    wins: str
+    scores: str
+
+    @model_validator(mode="after")
+    def _figures_agree(self) -> Self:
+        for key, figure in (("wins", "win_rate"), ("scores", "mean_score")):
+            of_partners = np.mean([getattr(partner, figure) for partner in self.partners])
+            if abs(means_by_deal(vars(self), key).mean() - of_partners) > 1e-9:
+                raise ValueError(f"{key!r} does not agree with the partners' {figure!r}")
+        return self
+
+
 class Evaluation(Games, OnDeals):
     """A baseline, or a run, in every seat."""
+
+    strangers: WithStrangers | None = None
 
 
 class Pairing(OnDeals):
@@ -150,14 +183,27 @@ def unpack_scores(stored: Mapping[str, Any]) -> np.ndarray | None:
     """None for a result of version 0.1.0, which kept only their mean."""
     if stored.get("scores") is None:
         return None
+    return _unpacked(stored, "scores", np.dtype(np.int8))
+
+
+def pack_totals(totals: np.ndarray) -> str:
+    return base64.b64encode(zlib.compress(totals.astype(_TOTAL).tobytes())).decode()
+
+
+def means_by_deal(stored: Mapping[str, Any], key: str) -> np.ndarray:
+    """The "wins" or "scores" of a `WithStrangers`, as each deal's mean over partners and seats."""
+    return _unpacked(stored, key, _TOTAL) / (2 * len(stored["partners"]))
+
+
+def _unpacked(stored: Mapping[str, Any], key: str, dtype: np.dtype) -> np.ndarray:
+    size = stored["games"] * dtype.itemsize
     try:
-        raw = zlib.decompressobj().decompress(_decoded(stored, "scores"), stored["games"] + 1)
+        raw = zlib.decompressobj().decompress(_decoded(stored, key), size + 1)
     except zlib.error as error:
-        raise ValueError(f"'scores' cannot be unpacked: {error}") from None
-    scores = np.frombuffer(raw, np.int8)
-    if len(scores) != stored["games"] or scores.min() < 0:
-        raise ValueError("'scores' does not hold a score for each of 'games'")
-    return scores
+        raise ValueError(f"{key!r} cannot be unpacked: {error}") from None
+    if len(raw) != size or (numbers := np.frombuffer(raw, dtype)).min() < 0:
+        raise ValueError(f"{key!r} does not hold a score for each of 'games'")
+    return numbers
 
 
 def _decoded(stored: Mapping[str, Any], key: str) -> bytes:

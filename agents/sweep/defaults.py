@@ -10,6 +10,7 @@ from coop_envs.core.task import make_task
 from coop_envs.guards.checks import at, one_of
 from coop_envs.registration import GAME_MODULES
 
+from ..policies.pretrained import newest_versions
 from ..runs.study_folder import INDEX
 from ..runs.study_results import read_index
 from ..training.learners import LEARNERS, todays_defaults, with_implied
@@ -25,8 +26,11 @@ class StudyDefaults:
 
     def __init__(self, out: Path) -> None:
         self.by_id: dict[str, Any] = {}
+        self.pretrained = newest_versions()  # what `pretrained` means, by team
         if (out / INDEX).exists():
-            recorded = read_index(out / INDEX).get("defaults")
+            index = read_index(out / INDEX)
+            self.pretrained |= index.get("pretrained") or dict.fromkeys(self.pretrained, 1)
+            recorded = index.get("defaults")
             self.by_id = _of_first_release() if recorded is None else recorded
             with at(f"{out / INDEX}: defaults"):
                 self._check()
@@ -40,6 +44,10 @@ class StudyDefaults:
             for algo in self.by_id[env_id]["learners"].keys() & LEARNERS.keys():
                 make_plan(env_id, defaults={**self.by_id[env_id]["learners"][algo], "algo": algo})
 
+    def record(self) -> dict[str, Any]:
+        """For the folder's index."""
+        return {"defaults": self.by_id, "pretrained": self.pretrained}
+
     def usual_algo(self, env_id: str) -> str:
         return str(self.by_id[env_id]["algo"])
 
@@ -48,7 +56,7 @@ class StudyDefaults:
         for each_id in GAME_MODULES:
             if algo not in (learners := self.by_id[each_id]["learners"]):
                 today = todays_defaults(each_id, algo)
-                learners[algo] = {key: today[key] for key in ("options", "hyperparameters")}
+                learners[algo] = {key: value for key, value in today.items() if key != "algo"}
         return {**self.by_id[env_id]["learners"][algo], "algo": algo}
 
 

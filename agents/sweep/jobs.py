@@ -26,6 +26,7 @@ class Job:
     training: dict[str, Any] = dataclasses.field(default_factory=dict)
     needs: tuple[str, ...] = ()  # the paths of the study's runs among its agents
     algo: str | None = None  # of a run
+    strangers: dict[str, Any] | None = None  # the test that a run also takes, by `protocol_of`
 
     def result_header(self) -> dict[str, Any]:
         """The start of its result file: what was measured, and how."""

@@ -16,7 +16,9 @@ from ..training.plan import make_plan
 from .defaults import StudyDefaults
 from .study_file import SettingEntry, folded, grid_points, text, within_limit
 
-_OWN_KEYS = ("algo", "steps", *COMMON_OPTIONS)  # they mean the same to every learner
+# Options of the env that a setting can change for training alone.
+_TRAINING_OPTIONS = (*COMMON_OPTIONS, "shuffle_words")
+_OWN_KEYS = ("algo", "steps", *_TRAINING_OPTIONS)  # they mean the same to every learner
 
 
 class Setting:
@@ -48,14 +50,14 @@ class Setting:
         """For each point of the grid, its name and the checked settings of its runs on a task."""
         points = grid_points(self.axes, self.values)
         within_limit(len(points) * seeds)
-        misleading = {"seed", *option_names(make_task(env_id, {}).game)} - COMMON_OPTIONS.keys()
+        misleading = {"seed", *option_names(make_task(env_id, {}).game)} - {*_TRAINING_OPTIONS}
         for typed in points:
             algo = self._algo((self.values | typed).get("algo"), env_id)
             with at("grid"):
                 point = _known_keys(typed, algo, ["algo"])
             changes = _joined(_known_keys(self.values, algo, ["algo"]), point)
             changes.pop("algo", None)
-            own = {key: tidy(changes.pop(key)) for key in COMMON_OPTIONS if key in changes}
+            own = {key: tidy(changes.pop(key)) for key in _TRAINING_OPTIONS if key in changes}
             for key in sorted(misleading & changes.keys()):
                 warnings.warn(
                     f"settings.{self.name}: {key} only goes to {algo}, and changes neither the "
@@ -80,7 +82,7 @@ def _known_keys(values: Mapping[str, Any], algo: str, others: list[str]) -> dict
     names = hyperparameter_names(algo)
     if names is None:
         return dict(values)
-    known = [*names, *COMMON_OPTIONS, *others]
+    known = [*names, *_TRAINING_OPTIONS, *others]
     for key in (values := folded(values, names)):
         if key not in known:
             raise ValueError(unknown("key", key, known))

@@ -1,6 +1,7 @@
 """The agents that a study names: checked here, and carried to workers that share no files."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,16 @@ from coop_envs.core.task import Task
 from coop_envs.guards.checks import shown
 
 from ..policies.names import AGENTS
-from ..policies.pretrained import pretrained_file
+from ..policies.pretrained import file_of, team_for, usual_version
 from ..policies.spec_text import SB3_PREFIX, is_folder, join_spec, split_spec
-from ..policies.specs import PATH_SETTINGS, RUN_SETTINGS, built_in_name, own_settings, policy_for
+from ..policies.specs import (
+    PATH_SETTINGS,
+    RUN_SETTINGS,
+    built_in_name,
+    built_in_pool,
+    own_settings,
+    policy_for,
+)
 from ..runs.run import ABOUT, POLICY, SNAPSHOTS, Run
 from ..runs.study_folder import digest
 
@@ -25,6 +33,14 @@ class Spec:
     # The runs and files that it reads, on the machine that has the study: by setting, or by NAME.
     paths: dict[str, Path] = dataclasses.field(default_factory=dict)
     version: str | None = None  # changes when the weights behind the name do
+    implied: dict[str, Any] = dataclasses.field(default_factory=dict)  # settings, by the folder
+
+    @property
+    def is_pool(self) -> bool:
+        """Whether it stands for several policies."""
+        if self.paths:
+            return self.settings.get("step") == "all"
+        return self.name == "practice" and self.settings.get("n") == "all"
 
     def __str__(self) -> str:
         return join_spec(self.name, self.settings)
@@ -53,7 +69,7 @@ class Spec:
     ) -> list[Policy]:
         """Named as the study names them. `copies` is a folder that holds its `files()`."""
         if not self.paths:
-            return [policy_for(str(self), task, seed, threads)]
+            return self._policies_without_files(task, seed, threads)
         paths = {key: str(copies / key if copies else path) for key, path in self.paths.items()}
         name, each_step = self.name, [self.settings]
         if name.startswith(SB3_PREFIX):
@@ -68,9 +84,18 @@ class Spec:
             policies.append(policy)
         return policies
 
+    def _policies_without_files(self, task: Task, seed: int, threads: int) -> list[Policy]:
+        if not self.implied:
+            specs = built_in_pool(self.name, self.settings, task)
+            return [policy_for(spec, task, seed, threads) for spec in specs]
+        whole_spec = join_spec(self.name, self.settings | self.implied)
+        policy: Any = policy_for(whole_spec, task, seed, threads)
+        policy.name = str(self)
+        return [policy]
 
-def checked_spec(text: Any, task: Task, home: Path) -> Spec:
-    """Paths start at `home`, the study's own folder."""
+
+def checked_spec(text: Any, task: Task, home: Path, pretrained: Mapping[str, int]) -> Spec:
+    """Paths start at `home`, the study's own folder. `pretrained` has each team's usual version."""
     if not isinstance(text, str) or not text.strip():
         raise ValueError(f'an agent is a spec such as "scripted", not {shown(text)}')
     name, settings = split_spec(text, home)
@@ -88,8 +113,18 @@ def checked_spec(text: Any, task: Task, home: Path) -> Spec:
         if not (home / path).exists():
             raise ValueError(f"there is no {home / path}: paths start at the study's folder")
     spec = Spec(name, settings, {key: (home / path).resolve() for key, path in typed_paths.items()})
+    if built_in == "pretrained":
+        return _with_version(spec, task, pretrained)
     spec.policies(task)
-    if name == "pretrained":
-        return dataclasses.replace(spec, version=digest(pretrained_file(task).read_bytes()))
     weights = [digest(data) for file, data in spec.files().items() if Path(file).name != ABOUT]
     return dataclasses.replace(spec, version=digest(weights)) if spec.paths else spec
+
+
+def _with_version(spec: Spec, task: Task, usual: Mapping[str, int]) -> Spec:
+    team = team_for(task)
+    if spec.settings.get("version") is None:
+        version = min(usual[team], usual_version(task, spec.settings.get("sample", False)))
+        spec = dataclasses.replace(spec, implied={"version": version})
+    policy: Any = spec.policies(task)[0]
+    weights = file_of(team, policy.shipped_version).read_bytes()
+    return dataclasses.replace(spec, version=digest(weights))

@@ -54,8 +54,15 @@ def _is_done(job: Job, out: Path) -> bool:
             raise ValueError(f"{folder} has no {EVALUATION}, and no weights to evaluate again")
     if not path.exists() or _is_stale(job, out):
         return False
-    _same(path, _READERS.get(job.kind, read_evaluation)(path), job.result_header())
-    return True
+    stored = _READERS.get(job.kind, read_evaluation)(path)
+    _same(path, stored, job.result_header())
+    if job.strangers is None:
+        return True
+    if "strangers" in stored:
+        _same(path, stored["strangers"], job.strangers)
+    elif not Run(folder).has_weights:
+        raise ValueError(f"{folder} has not met the strangers, and has no weights to meet them now")
+    return "strangers" in stored
 
 
 def _is_stale(job: Job, out: Path) -> bool:
@@ -97,7 +104,7 @@ def write_index(study: Study) -> None:
     teams = list(dict.fromkeys(job.name for job in study.jobs if job.kind != "optimum"))
     name = study.name.encode(errors="replace").decode()  # a file's name may not be valid text
     index = {"format": FORMAT, "study": name, "tasks": tasks, "teams": teams}
-    write_json(study.out / INDEX, index | {"defaults": study.defaults})
+    write_json(study.out / INDEX, index | study.defaults)
 
 
 def pack(job: Job, out: Path, local: bool) -> Parcel:

@@ -13,6 +13,7 @@ from coop_envs.registration import known_id
 from ..console.models import checked
 from ..console.values import count
 from ..evaluation.comparison import is_solved
+from ..evaluation.strangers import protocol_of
 from ..policies.spec_text import split_team
 from ..runs.study_folder import BASELINES, OPTIMUM, file_name, named, pairing_path
 from ..runs.study_results import FORMAT
@@ -57,7 +58,7 @@ def read_study(path: str | Path, out: str | Path | None = None) -> Study:
     defaults = StudyDefaults(folder)
     with at(path), importable(path.parent):
         jobs = _Expansion(top, path.parent, folder, defaults).jobs()
-    return Study(path.stem, folder, jobs, path.parent, defaults.by_id)
+    return Study(path.stem, folder, jobs, path.parent, defaults.record())
 
 
 def _own_folder(path: Path, out: str | None) -> Path:
@@ -140,9 +141,12 @@ class _Expansion:
         seats = split_team(entry.agent, self.home)
         if len(seats) not in (1, task.task.players):
             raise ValueError(f"{entry.agent!r} must be one agent, or one for each seat")
-        team = tuple(checked_spec(seat, task.task, self.home) for seat in seats)
-        if any(spec.paths and spec.settings.get("step") == "all" for spec in team):
-            raise ValueError(f"{entry.agent!r}: a baseline is one policy; step=all is for partners")
+        team = tuple(self._checked(seat, task) for seat in seats)
+        for key in ("step", "n"):
+            if any(spec.is_pool and spec.settings.get(key) == "all" for spec in team):
+                raise ValueError(
+                    f"{entry.agent!r}: a baseline is one policy; {key}=all is for partners"
+                )
         name = entry.name or entry.agent
         deals = self.deals | {"games": entry.games or self.deals["games"]}
         path = f"{BASELINES}/{file_name(name)}.json"
@@ -152,13 +156,17 @@ class _Expansion:
         seeds = setting.entry.seeds or self.top.seeds
         if setting.entry.crossplay and len(seeds) < 2:
             raise ValueError("crossplay pairs a setting's seeds, so it needs two or more")
+        strangers = None
+        if setting.entry.strangers:
+            with at("strangers"):
+                strangers = protocol_of(task.task, **self.deals)
         with at("partners"):
             partners, needs = self._partners(task, setting.entry.partners, earlier)
         every_run: list[Job] = []
         for name, plan in setting.plans(task.id, task.given, len(seeds)):
             training = {key: plan[key] for key in ("options", "hyperparameters")}
             common = {"deals": self.deals, "agents": partners, "needs": needs, "algo": plan["algo"]}
-            runs = {}
+            common["strangers"], runs = strangers, {}
             for seed in seeds:
                 path, own = f"{file_name(name)}/seed{seed}", training | {"seed": seed}
                 runs[seed] = self._add("run", task, name, path, training=own, **common)
@@ -175,6 +183,9 @@ class _Expansion:
             needs = tuple(runs[seed].path for seed in seeds)
             self._add("pairing", task, name, path, deals=self.deals, agents=agents, needs=needs)
 
+    def _checked(self, spec: Any, task: _Task) -> Spec:
+        return checked_spec(spec, task.task, self.home, self.defaults.pretrained)
+
     def _spec_of(self, run: Job, settings: dict[str, Any]) -> Spec:
         return Spec(run.path, settings, {NAME: self.out / run.path}, run.version)
 
@@ -188,7 +199,7 @@ class _Expansion:
                 partners += [self._spec_of(run, settings) for run in runs]
                 needs += [run.path for run in runs]
             else:
-                partners.append(checked_spec(entry, task.task, self.home))
+                partners.append(self._checked(entry, task))
             if len(partners) > MAX_PARTNERS:
                 raise ValueError(f"a setting can name {MAX_PARTNERS:,} agents and runs")
         return tuple(partners), tuple(needs)

@@ -162,6 +162,7 @@ class SettingEntry(Entry):
     seeds: Seeds | None = None
     partners: OneOrMore = Field(default_factory=list)
     crossplay: Flag = False
+    strangers: Flag = False
     # For a user's hyperparameters that have the name of one of the keys above.
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 

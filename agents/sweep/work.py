@@ -15,11 +15,12 @@ from coop_envs.core.task import make_task
 
 from ..console.extras import require
 from ..evaluation.crossplay import seatings_of
-from ..evaluation.play import evaluate
+from ..evaluation.play import evaluate, seat_team
+from ..evaluation.strangers import meet
 from ..policies.search.solver import solve
 from ..policies.user_code import is_refusal, original
 from ..runs.run import ABOUT, Run
-from ..runs.study_results import pack_games
+from ..runs.study_results import pack_games, pack_totals
 from ..training.learners import LEARNERS
 from .jobs import Job, Outcome, Parcel
 from .modules import borrowed, importable
@@ -69,12 +70,12 @@ def _do(parcel: Parcel, scratch: Path) -> tuple[dict[str, Any], dict[str, bytes]
     folder = Path(parcel.workshop or scratch / "run")
     if parcel.trained:
         write_files(folder, parcel.trained)
-        return _evaluated(job, folder), {}
+        return _judged(job, folder), {}
     run = _trained(job, folder, _agents(parcel, scratch, job.training["options"]))
     paths = [path for path in folder.rglob("[!.]*") if path.is_file()]
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
     about = json.dumps(run.about | {"study": job.run_header()["study"]}, indent=2) + "\n"
-    return _evaluated(job, run), files | {ABOUT: about.encode()}
+    return _judged(job, run), files | {ABOUT: about.encode()}
 
 
 def _agents(
@@ -111,6 +112,21 @@ def _evaluated(job: Job, team: Any) -> dict[str, Any]:
     result = evaluate(job.id, team, **job.deals, **job.options)
     figures = {key: value for key, value in result.summary().items() if key != "team"}
     return figures | pack_games(result.rows)
+
+
+def _judged(job: Job, run: Any) -> dict[str, Any]:
+    """A run with itself and, if its setting asks, with the strangers."""
+    result = _evaluated(job, run)
+    if job.strangers is None:
+        return result
+    task = make_task(job.id, job.options)
+    met = meet(job.id, task, seat_team([run], task)[0], job.strangers)
+    partners = [
+        {key: partner[key] for key in ("name", "mean_score", "win_rate", "share")}
+        for partner in met.summary()["partners"]
+    ]
+    totals = {"wins": pack_totals(met.wins.sum(0)), "scores": pack_totals(met.scores.sum(0))}
+    return result | {"strangers": job.strangers | {"partners": partners} | totals}
 
 
 def _paired(job: Job, agents: list[Policy]) -> dict[str, Any]:

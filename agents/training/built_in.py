@@ -16,10 +16,10 @@ from coop_envs.guards.memory import require_memory
 
 from ..policies.network import load_weights, with_inputs
 from ..policies.spec_text import split_spec
-from ..policies.specs import own_settings, policy_for
+from ..policies.specs import own_settings
 from ..runs.run import RESUME, SNAPSHOTS, Run
 from .learner import Diverged, Learner
-from .learners import todays_defaults
+from .learners import for_players, todays_defaults
 from .numerics import GLOBALS
 from .plan import Plan
 from .recorder import Recorder
@@ -100,7 +100,7 @@ def _as_callback(given: Any) -> BaseCallback:
 def _make_env(plan: Plan) -> LeanVecEnv:
     envs = same_step_envs(plan.id, plan.hyperparameters.n_envs, plan.task.options)
     if plan.partners:
-        envs = SeatVectorEnv(envs, [policy_for(partner, plan.task) for partner in plan.partners])
+        envs = SeatVectorEnv(envs, plan.load_partners())
     return LeanVecEnv(envs)
 
 
@@ -128,7 +128,7 @@ def _start_from(model: Learner, plan: Plan) -> None:
 
 
 def _divergence(plan: Plan, steps: int) -> str:
-    usual = todays_defaults(plan.id, plan.algo)["hyperparameters"]
+    usual = for_players(todays_defaults(plan.id, plan.algo), plan.task.players)["hyperparameters"]
     changed = [
         f"{name}={value}"
         for name, value in plan.hyperparameters

@@ -62,7 +62,7 @@ class Job:
         """
         envs: Any = gymnasium.make_vec(self.id, num_envs, **self._plan.task.options | arguments)
         if self._plan.partners:
-            envs = SeatVectorEnv(envs, _loaded_partners(self._plan))
+            envs = SeatVectorEnv(envs, self._plan.load_partners())
         seed = first_seed("training", self.seed) + self._envs_made
         envs.reset(seed=seed)
         envs.action_space.seed(seed)
@@ -136,7 +136,7 @@ class UsersTraining:
         for name, given in (("init", plan.init), ("callback", callback)):
             if given is not None:
                 raise ValueError(f"{name} is for the built-in learners, not for {plan.algo}")
-        _loaded_partners(plan)
+        plan.load_partners()
         self.plan, self.function, self.device, self.threads = plan, function, device, threads
         self.total = plan.hyperparameters.steps
 
@@ -172,7 +172,3 @@ def is_savable(policy: Any) -> bool:
 
 def save_savable(path: Path, steps: int, policy: Any) -> None:
     save_policy(path, policy.task, steps, policy.weights, policy.kind)
-
-
-def _loaded_partners(plan: Plan) -> list[Policy]:
-    return [policy_for(partner, plan.task) for partner in plan.partners]

@@ -33,6 +33,7 @@ LEARNERS: dict[str, type[Common]] = {
     "dqn": dqn.Hyperparameters,
     "td": td.Hyperparameters,
 }
+MORE_PLAYERS = "more_players"
 _USUAL_LEARNER = {"FrostyParadeLeader": "mappo"}  # by game, where it is not ppo
 _USERS_DEFAULTS = {"options": {"reward": "shaped"}, "steps": 4_000_000}
 
@@ -67,7 +68,10 @@ def hyperparameter_names(algo: str) -> list[str] | None:
 
 
 def todays_defaults(env_id: str, algo: Any = None) -> dict[str, Any]:
-    """The `algo`, `options` and `hyperparameters` of a new run, as JSON data."""
+    """The `algo`, `options` and `hyperparameters` of a new run, as JSON data.
+
+    Where three or more players have others, those are under `more_players`.
+    """
     env_id = known_id(env_id)
     game = make_task(env_id, {}).game.name
     algo = _USUAL_LEARNER.get(game, "ppo") if algo is None else algo_name(algo)
@@ -75,7 +79,19 @@ def todays_defaults(env_id: str, algo: Any = None) -> dict[str, Any]:
     if algo in LEARNERS:
         sections = tomllib.loads((Path(__file__).parent / algo / "defaults.toml").read_text())
     values = sections["common"] | sections.get(game, {}) | sections.get(env_id, {})
-    return {"algo": algo, "options": dict(values.pop("options")), "hyperparameters": values}
+    crowded = values.pop(MORE_PLAYERS, None)
+    defaults = {"algo": algo, **_parted(values)}
+    return defaults if crowded is None else defaults | {MORE_PLAYERS: _parted(values | crowded)}
+
+
+def _parted(values: Mapping[str, Any]) -> dict[str, Any]:
+    hyperparameters = dict(values)
+    return {"options": dict(hyperparameters.pop("options")), "hyperparameters": hyperparameters}
+
+
+def for_players(defaults: Mapping[str, Any], players: int) -> Mapping[str, Any]:
+    """The `options` and `hyperparameters` that `todays_defaults` gave for so many players."""
+    return defaults[MORE_PLAYERS] if players > 2 and MORE_PLAYERS in defaults else defaults
 
 
 def checked_hyperparameters(algo: str, values: Mapping[str, Any]) -> Common | UsersHyperparameters:

@@ -7,15 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import name_of
+from coop_envs.apis.policy import Policy, name_of
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import at, is_sequence, plain, shown, whole
 from coop_envs.registration import known_id
 
+from ..policies.agent import Agent
+from ..policies.names import AGENTS
+from ..policies.partners import HELD_OUT
+from ..policies.pretrained import load_pretrained, usual_version
 from ..policies.spec_text import is_folder, join_spec, split_spec
-from ..policies.specs import RUN_SETTINGS, built_in_name, own_settings
+from ..policies.specs import RUN_SETTINGS, built_in_name, built_in_pool, own_settings, policy_for
 from ..runs.run import ABOUT, Run
-from .learners import LEARNERS, algo_name, checked_hyperparameters, todays_defaults, with_implied
+from .learners import (
+    LEARNERS,
+    algo_name,
+    checked_hyperparameters,
+    for_players,
+    todays_defaults,
+    with_implied,
+)
 
 DEFAULT_ID = "FrostyParade-v0"
 
@@ -29,6 +40,19 @@ class Plan:
     partners: list[Any]
     init: str | None
     algo: str = "ppo"
+    pretrained_version: int | None = None  # of a `pretrained` partner whose spec names none
+
+    def load_partners(self) -> list[Policy]:
+        return [self._loaded(partner) for partner in self.partners]
+
+    def _loaded(self, partner: Any) -> Policy:
+        if self.pretrained_version is None or not _is_any_pretrained(partner):
+            return policy_for(partner, self.task)
+        settings = own_settings("pretrained", split_spec(partner)[1], AGENTS["pretrained"].settings)
+        usual = usual_version(self.task, settings.get("sample", False))
+        policy = load_pretrained(self.task, version=min(usual, self.pretrained_version), **settings)
+        policy.name = partner
+        return policy
 
     def settings(self) -> dict[str, Any]:
         """What makes this run this run, as it stands in `run.json`."""
@@ -73,6 +97,7 @@ def make_plan(
     if saved:
         task = _saved_task(env_id, options, before)
     else:
+        basis = for_players(basis, make_task(env_id, options).players)
         task = make_task(env_id, {**basis["options"], **options})
     if name in LEARNERS and task.observation_dtype != np.float32:
         raise ValueError(f"{name} trains on float32 observations; leave observation_dtype out")
@@ -81,13 +106,24 @@ def make_plan(
         task,
         checked_hyperparameters(name, {**basis["hyperparameters"], **plain(changes or {})}),
         whole("seed", before.get("seed", 0) if seed is None else seed, 0),
-        _pool(partners) or before.get("partners", []),
+        _pool(partners, task) or before.get("partners", []),
         before.get("init") if init is None else os.fspath(init),
         name,
     )
     if saved and (found := differences(before, plan.settings())):
         raise ValueError(f"{saved.folder} was started with other settings: {', '.join(found)}")
-    return plan
+    if not any(map(_is_any_pretrained, plan.partners)):
+        return plan
+    # A run goes on with the team that it began with. The first release had only one.
+    version = before.get("pretrained_version", 1) if saved else usual_version(task)
+    return dataclasses.replace(plan, pretrained_version=version)
+
+
+def _is_any_pretrained(partner: Any) -> bool:
+    if not isinstance(partner, str):
+        return False
+    name, settings = split_spec(partner)
+    return built_in_name(name) == "pretrained" and "version" not in map(str.casefold, settings)
 
 
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
@@ -116,23 +152,30 @@ def _saved_task(env_id: str, options: dict[str, Any], before: Mapping[str, Any])
     return make_task(env_id, before["options"]) if agree and env_id == before["id"] else given
 
 
-def _pool(partners: Any) -> list[Any]:
+def _pool(partners: Any, task: Task) -> list[Any]:
     if partners is None:
         return []
     if isinstance(partners, Mapping):
         raise TypeError(f"partners must be a list of agents, not {shown(partners)}")
     listed = list(partners) if is_sequence(partners) else [partners]
-    return [each for partner in listed for each in _expanded(partner)]
+    return [each for partner in listed for each in _expanded(partner, task)]
 
 
-def _expanded(partner: Any) -> list[Any]:
-    """`RUN@step=all` stands for each checkpoint of that run."""
+def _expanded(partner: Any, task: Task) -> list[Any]:
+    """`RUN@step=all` stands for each checkpoint of that run, and `practice@n=all` for the set."""
+    if isinstance(partner, Agent) and partner.is_held_out:
+        raise ValueError(HELD_OUT)
     if isinstance(partner, Run) and partner.policy is not None and not partner.has_weights:
         return [partner.policy]
     if not isinstance(partner, str | os.PathLike):
         return [partner]
     name, settings = split_spec(spec := os.fspath(partner))
-    if built_in_name(name) or not is_folder(name):
+    if isinstance(partner, str) and (built_in := built_in_name(name)):
+        pool = built_in_pool(
+            built_in, own_settings(name, settings, AGENTS[built_in].settings), task
+        )
+        return pool if len(pool) > 1 else [spec]
+    if not is_folder(name):
         return [spec]
     settings = own_settings(name, settings, RUN_SETTINGS)
     each = Run(name).each_step(settings)

@@ -1,29 +1,66 @@
-"""The learned policies that ship with the package. `recipes.toml` says how each was made."""
+"""The learned policies that ship with the package. `recipes.toml` says how each was made.
+
+A team's first version is `TEAM.safetensors`, and one that replaced it is `TEAM.v2.safetensors`.
+"""
 
 from pathlib import Path
 from typing import Any
 
 from coop_envs.core.task import Task
+from coop_envs.guards.checks import at, flag, typed_whole
 
-from ..network import Network, load_policy, load_weights
+from ...runs import tensors
+from ..agent import Agent
+from ..network import load_policy, load_weights
 
 FOLDER = Path(__file__).parent
 
 
-def pretrained_file(task: Task) -> Path:
-    """The policy trained on these options, or else on the nearest ones."""
+def newest_versions() -> dict[str, int]:
+    """For each team that ships, its newest version."""
+    teams = [path.name.partition(".")[0] for path in sorted(FOLDER.glob("*.safetensors"))]
+    return {team: teams.count(team) for team in teams}
 
-    def distance(path: Path) -> tuple[int, int]:
-        changes = load_weights(path, task, path.name)[1]
+
+def team_for(task: Task) -> str:
+    """The team that was trained on these options, or else on the nearest ones."""
+
+    def distance(team: str) -> tuple[int, int]:
+        changes = load_weights(file_of(team, 1), task, team)[1]
         # A policy that never saw these seats or these hands plays far worse than any other.
         return sum(c.startswith(("players=", "hidden_hands=")) for c in changes), len(changes)
 
-    files = sorted(FOLDER.glob(f"{task.game.name}*.safetensors"))
-    if not files:
+    teams = [team for team in newest_versions() if _is_of_game(team, task.game.name)]
+    if not teams:
         raise ValueError(f"no pretrained policy ships for {task.game.name}")
-    return min(files, key=distance)
+    return min(teams, key=distance)
 
 
-def load_pretrained(task: Task, seed: int = 0, threads: int = 1, sample: Any = False) -> Network:
-    path = pretrained_file(task)
-    return load_policy(path, task, f"pretrained ({path.stem})", seed, sample)
+def _is_of_game(team: str, game: str) -> bool:
+    return tensors.load(file_of(team, 1))[1]["game"] == game
+
+
+def file_of(team: str, version: int) -> Path:
+    return FOLDER / (f"{team}.safetensors" if version == 1 else f"{team}.v{version}.safetensors")
+
+
+def usual_version(task: Task, sample: Any = False) -> int:
+    """The team's newest version, if it is to play its own options greedily; or else the first."""
+    team = team_for(task)
+    newest = newest_versions()[team]
+    has_other_options = load_weights(file_of(team, newest), task, team)[1]
+    return 1 if has_other_options or flag("sample", sample) else newest
+
+
+def load_pretrained(
+    task: Task, seed: int = 0, threads: int = 1, sample: Any = False, version: Any = None
+) -> Agent:
+    team = team_for(task)
+    name = f"pretrained ({team})"
+    if version is None:
+        version = usual_version(task, sample)
+    with at(name):
+        version = typed_whole("version", version, 1, newest_versions()[team])
+    policy: Agent = load_policy(file_of(team, version), task, name, seed, sample)
+    policy.shipped_version = version
+    return policy
