@@ -11,10 +11,11 @@ from gymnasium.wrappers import TimeLimit
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.env import AECIterable
 
+from ..core.task import Task
 from ..engine.batch import warn_of_step_after_end
 from ..guards.checks import shown, unknown
 from ..registration import GAME_MODULES, known_id
-from .attributes import WithTask, step_limit
+from .attributes import WithTask, step_limit, task_of_part
 from .env import METADATA, CardGameEnv, checked_render_mode, reset_needed
 
 Observation = dict[str, np.ndarray]
@@ -23,6 +24,8 @@ Infos = dict[str, dict[str, Any]]
 
 class _Seats(WithTask):
     """What the two forms share: the single env, the agents and their spaces."""
+
+    task: Task = task_of_part("_env")
 
     def __init__(self, env_id: str, max_episode_steps: int | None = None, **options: Any) -> None:
         if "max_cycles" in options:
@@ -33,7 +36,7 @@ class _Seats(WithTask):
         env_id, limit = known_id(env_id), step_limit(max_episode_steps)
         presets = gymnasium.spec(env_id).kwargs
         env: CardGameEnv = import_module(GAME_MODULES[env_id]).Env(**presets | options)
-        self._env, self.task = env, env.task
+        self._env = env
         self._wrapped: Any = env if limit is None else TimeLimit(env, limit)
         self.metadata = METADATA | {"name": env_id, "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(self.task.players)]

@@ -1,5 +1,6 @@
 """An env's attributes that cannot change: setting one raises, where it would else do nothing."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,21 @@ def step_limit(max_episode_steps: Any) -> int | None:
 def set_once() -> Any:
     """Declare an attribute that only `__init__` may set."""
     return _SetOnce()
+
+
+def task_of_part(part: str) -> Any:
+    """Declare a `task` that is that of another attribute.
+
+    It is for envs whose step takes microseconds. `set_once` makes Python build the env's
+    `__dict__`, after which each of its attributes and methods is slower to look up.
+    """
+    task_of = operator.attrgetter(f"{part}.task")
+
+    def keep(env: Any, task: Any) -> None:
+        if task is not task_of(env):
+            raise fixed("task", task)
+
+    return property(task_of, keep)
 
 
 class _SetOnce:
@@ -63,9 +79,9 @@ class _Option:
 
 
 def _options_of(env: Any) -> dict[str, Any]:
-    if "task" not in vars(env):  # it is still being made
+    task = getattr(env, "task", None)
+    if not isinstance(task, Task):  # it is still being made
         return {}
-    task = env.task
     unset = dict.fromkeys(option_names(task.game))
     return unset | task.options | {"observation_dtype": task.observation_dtype.name}
 

@@ -17,7 +17,7 @@ from ..engine.batch import Batch, warn_of_illegal_action, warn_of_step_after_end
 from ..engine.kernels import WAIT
 from ..engine.positions import read_position, write_position
 from ..guards.checks import one_of, whole
-from .attributes import WithTask, add_option_attributes
+from .attributes import WithTask, add_option_attributes, task_of_part
 from .resets import first_seed, reset_options, seed_from_generator
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -66,6 +66,7 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
 
     game: ClassVar[Game]
     metadata = METADATA
+    task: Task = task_of_part("_batch")
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -73,12 +74,11 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
             add_option_attributes(cls.game)
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self.task = Task(self.game, options)
+        self._batch = Batch(Task(self.game, options), 1)
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space = self.task.observation_space()
         self.action_space = spaces.Discrete(self.game.actions)
         self.observation_parts = self.task.observation_parts
-        self._batch = Batch(self.task, 1)
         self._outcome: int | None = None  # until the first reset
         self._bind()
 

@@ -58,7 +58,7 @@ class Singles:
     def attribute_of_rows(self, rows: Sequence[int], name: str) -> list[Any]:
         """Like `get_attr`, but a method is returned and not called."""
         blank = self._blank_env()
-        if name in vars(blank) or name in option_names(blank.game):  # the same in every game
+        if name in (*vars(blank), "task", *option_names(blank.game)):  # the same in every game
             return [getattr(blank, name)] * len(rows)
         if callable(getattr(type(blank), name, None)):
             return [functools.partial(self._call_row, row, name) for row in rows]
