@@ -38,6 +38,11 @@ def copy_into(target: np.ndarray, source: np.ndarray) -> None:
     target[...] = source
 
 
+def copy_bytes(target: np.ndarray, source: np.ndarray, start: Any, count: Any) -> None:
+    """Copy `count` values from `source[start]` on to the start of `target`. Both are `int8`."""
+    target[:count] = source[int(start) : int(start) + int(count)]
+
+
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)
 _LANES = 16  # the narrowest register; the upper half goes unused
 _REGISTER = ir.VectorType(_BYTE, _LANES)
@@ -107,6 +112,17 @@ def _copy_into(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     source, length = bytes_of(context, builder, call.args[1], arguments[1])
     check_fits(context, builder, length, room)
     cgutils.raw_memcpy(builder, target, source, length, 1)
+    return context.get_dummy_value()
+
+
+@compiles(copy_bytes, types.none, (types.Array, types.Array, types.Integer, types.Integer))
+def _copy_bytes(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    target, room = bytes_of(context, builder, call.args[0], arguments[0])
+    source, length = bytes_of(context, builder, call.args[1], arguments[1])
+    start, count = (context.cast(builder, arguments[i], call.args[i], types.intp) for i in (2, 3))
+    check_fits(context, builder, count, room)
+    check_fits(context, builder, builder.add(start, count), length)
+    cgutils.raw_memcpy(builder, target, builder.gep(source, [start]), count, 1)
     return context.get_dummy_value()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler.jit import Compiler, as_index, rule
 from ..compiler.native import local_copy, rarely, widener
-from ..compiler.rows import copy_into
+from ..compiler.rows import copy_bytes, copy_into
 from ..core.game import LOSS, NOBODY, PLAYING, WIN, Game
 from ..core.records import Record
 from ..core.rng import next_word
@@ -160,7 +160,10 @@ def kernels_of(game: Game) -> SimpleNamespace:
         size = np.uint64(observations.shape[1])
         for row in _unsigned(0, len(observations)):
             start = row * np.uint64(view_bytes)
-            copy_into(observations[row], raw[start : start + size])
+            copy_bytes(observations[row], raw, start, usual_size)  # inlined, as its size is fixed
+        if size > usual_size:
+            for row in _unsigned(0, len(observations)):
+                copy_bytes(observations[row], raw, row * np.uint64(view_bytes), size)
 
     @compiler.rule
     def write_floats(observations: Array, raw: Array) -> None:
