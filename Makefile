@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 
-.PHONY: always train test test-stacks lint wheel-check bench results learners pretrained optimum lookahead
+.PHONY: always train test test-stacks lint wheel-check bench results learners partners strangers pretrained optimum lookahead
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
@@ -37,12 +37,19 @@ bench: .venv-bench/.ready
 results: $(READY)
 	$(BIN)/coop sweep studies/results.toml
 	$(BIN)/python -m studies.regret
-	$(BIN)/python -m studies.strangers
 	$(BIN)/python -m studies.publish
 
 learners: $(READY)
 	for study in studies/learners*.toml; do $(BIN)/coop sweep $$study || exit; done
 	$(BIN)/python -m studies.learners
+
+partners: $(READY)
+	$(BIN)/python -m studies.partners $(ARGS)
+
+strangers: $(READY)
+	for study in studies/strangers*.toml; do $(BIN)/coop sweep $$study || exit; done
+	$(BIN)/python -m studies.partners.adaptive
+	$(BIN)/python -m studies.partners.publish
 
 optimum: $(READY)
 	$(BIN)/python -m studies.optimum $(ARGS)

@@ -1,9 +1,11 @@
 """Install the package as a user would, and use it from outside the checkout.
 
-`python .ci/check_install.py [wheel] [sdist] [git] [--train]`; by default, the wheel alone.
+`python .ci/check_install.py [wheel] [sdist] [git] [--extras NAME...]`; by default, the wheel alone.
+Each extra gets an environment of its own.
 """
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
@@ -13,7 +15,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MAX_PRETRAINED_BYTES = 10**7
+MAX_WEIGHTS_BYTES = 2 * 10**7
+EXTRAS = ("train", "cluster", "jax")
 PLAY = """
 import gymnasium, coop_envs, coop_agents, agents
 assert agents.OWN and all("site-packages" in m.__file__ for m in (coop_envs, coop_agents))
@@ -21,6 +24,13 @@ env = gymnasium.make("FairyGarden-v0")
 _, info = env.reset(seed=0)
 env.step(env.action_space.sample(info["action_mask"]))
 """
+STEP_IN_JAX = """
+import jax, coop_envs
+env = coop_envs.jax_env("FairyGarden-v0")
+state = env.init(jax.random.key(0))
+assert env.step(state, state.legal_action_mask.argmax()).observation.shape == (80,)
+"""
+STUDY = 'tasks = ["FairyGarden-v0"]\nbaselines = ["random"]\nsettings = {}\n'
 
 
 def run(*command: str | Path, folder: Path, status: int = 0, **variables: str) -> str:
@@ -42,17 +52,18 @@ def build(scratch: Path) -> dict[str, str]:
     tops = {file.filename.split("/")[0] for file in files if ".dist-info/" not in file.filename}
     assert tops == {"coop_envs", "coop_agents"}, tops
     weights = sum(file.file_size for file in files if file.filename.endswith(".safetensors"))
-    assert 0 < weights < MAX_PRETRAINED_BYTES, weights
+    assert 0 < weights < MAX_WEIGHTS_BYTES, weights
+    assert any(file.filename.endswith("partners.json") for file in files)
     git = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips demand a host
     return {"wheel": wheel.as_uri(), "sdist": archive.as_uri(), "git": git}
 
 
-def check(source: str, train: bool, scratch: Path) -> None:
+def check(source: str, extra: str | None, scratch: Path) -> None:
     programs, home = scratch / "venv" / "bin", scratch / "project"
     (home / "agents").mkdir(parents=True)
     (home / "agents" / "__init__.py").write_text("OWN = True\n")
     run(sys.executable, "-m", "venv", programs.parent, folder=home)
-    requirement = f"coop-envs{'[train]' if train else ''} @ {source}"
+    requirement = f"coop-envs[{extra}] @ {source}" if extra else f"coop-envs @ {source}"
     pins = ROOT / "constraints.txt"
     run(programs / "pip", "install", "--no-compile", "-c", pins, requirement, folder=home)
     # Permissions do not stop root, so files stand where the caches' folders would be made.
@@ -66,7 +77,12 @@ def check(source: str, train: bool, scratch: Path) -> None:
 
     (result,) = json.loads(coop("eval", "FairyGarden-v0", "pretrained", "--json"))["results"]
     assert result["win_rate"] > 0.7, result
-    if train:
+    if extra == "cluster":
+        (home / "study.toml").write_text(STUDY)
+        assert "1 done" in coop("sweep", "study.toml", "--workers", "1")
+    if extra == "jax":
+        run(programs / "python", "-c", STEP_IN_JAX, folder=home, status=0, **cache)
+    if extra == "train":
         assert "Saved in" in coop("train", "FairyGarden-v0", "--steps", "20k")
     else:
         assert "pip install" in coop("train", status=2)
@@ -75,14 +91,16 @@ def check(source: str, train: bool, scratch: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="*", default=["wheel"])
-    parser.add_argument("--train", action="store_true", help="with the train extra, and use it")
+    parser.add_argument(
+        "--extras", nargs="+", choices=EXTRAS, default=[None], help="to install and use"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as built:
         sources = build(Path(built))
-        for name in arguments.sources:
+        for name, extra in itertools.product(arguments.sources, arguments.extras):
             with tempfile.TemporaryDirectory() as scratch:
-                check(sources[name], arguments.train, Path(scratch))
-            print(f"installed from the {name}: works")
+                check(sources[name], extra, Path(scratch))
+            print(f"installed from the {name}, with {extra or 'no extra'}: works", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,52 +1,40 @@
-"""The steps a second of each learner with its defaults, over those of `ppo`."""
+"""How quick the learners are with their defaults."""
 
-import tempfile
-import time
 from typing import Any
 
-from stable_baselines3.common.callbacks import BaseCallback
+from coop_agents.training.learners import todays_defaults
 
-import coop_agents
+from .stopwatch import pace
+from .timing import GAMES, LEADER, ratio, spread
 
-from .timing import ratio, spread
-
-ID = "FrostyParadeLeader-v0"
 ALGOS = ("ppo", "mappo", "rmappo", "dqn")
 REPEATS = 3
-_TIMED = range(20_000, 140_000)  # steps of a default run
-
-
-class Stopwatch(BaseCallback):
-    """Times some rollouts, with the updates between them, and then stops the run."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.marks: list[tuple[int, float]] = []
-
-    def _on_training_start(self) -> None:
-        self.training_env.unwrapped.lean = True  # type: ignore[attr-defined]  # as with no callback
-
-    def _on_rollout_start(self) -> None:
-        if self.model.num_timesteps >= _TIMED.start:
-            self.marks.append((self.model.num_timesteps, time.perf_counter()))
-
-    def _on_step(self) -> bool:
-        return not self.marks or self.marks[-1][0] < _TIMED.stop
-
-    def rate(self) -> float:
-        (first, started), (last, stopped) = self.marks[0], self.marks[-1]
-        return (last - first) / (stopped - started)
 
 
 def speed() -> dict[str, Any]:
+    """The steps a second of each learner, over those of `ppo`."""
     rates: dict[str, list[float]] = {algo: [] for algo in ALGOS}
     for seed in range(REPEATS):
         for algo in ALGOS:
-            with tempfile.TemporaryDirectory() as folder:
-                stopwatch = Stopwatch()
-                coop_agents.train(ID, seed=seed, out=folder, callback=stopwatch, algo=algo)
-            rates[algo].append(stopwatch.rate())
+            rates[algo].append(pace(LEADER, range(20_000, 140_000), seed=seed, algo=algo).rate)
     return {
         "rates": {algo: spread(rates[algo]) for algo in ALGOS},
         "ratios": {algo: ratio(rates[algo], rates["ppo"]) for algo in ALGOS[1:]},
     }
+
+
+def more_players() -> dict[str, Any]:
+    """The time of a default run with 3 or 4 players, over that with the defaults for two."""
+    found: dict[str, Any] = {"seconds": {}, "ratios": {}}
+    timed = range(100_000, 400_000)
+    for env_id, players in ((GAMES["Frosty"], 3), (GAMES["Frosty"], 4), (GAMES["Fairy"], 4)):
+        for_two = todays_defaults(env_id)
+        plain = for_two["options"] | {"skip_forced": False}
+        plain["hyperparameters"] = for_two["hyperparameters"]
+        own, other = [], []
+        for seed in range(REPEATS):
+            own.append(pace(env_id, timed, seed=seed, players=players).seconds)
+            other.append(pace(env_id, timed, seed=seed, players=players, **plain).seconds)
+        name = f"{env_id} players={players}"
+        found["seconds"][name], found["ratios"][name] = spread(own), ratio(own, other)
+    return found

@@ -10,7 +10,6 @@ from .timing import GAMES, Work, alternate, at_best_size, ratio, spread
 
 _SMALL, _SB3_SIZE = 64, 1024
 _LARGE_SIZES = (2048, 4096, 8192)
-_REPEATS = 9
 
 
 def around_the_kernel() -> dict[str, Any]:
@@ -24,7 +23,7 @@ def around_the_kernel() -> dict[str, Any]:
         contenders[f"{game} plain"] = loops.vector_play(env_id, _SB3_SIZE)
         contenders[f"{game} SB3"] = sb3_play(env_id, reads_infos=False)
         contenders[f"{game} SB3 with infos"] = sb3_play(env_id, reads_infos=True)
-    rates, ratios = alternate(contenders, _REPEATS), {}
+    rates, ratios = alternate(contenders), {}
     for game in GAMES:
         for name in ("small", "int8"):
             ratios[f"{game} {name}"] = ratio(rates[f"{game} {name}"], rates["Pgx Kuhn poker"])

@@ -48,6 +48,7 @@ def update(figures: Mapping[str, Any]) -> str:
         "rates": _rates(figures["one_core"]),
         "training": _training(figures),
         "learners": _learners(figures["learners"]),
+        "more players": _more_players(figures["more_players"]),
         "sizes": _sizes(figures["sizes"]),
         "search": _search(figures["search"]),
         "afterstates": _afterstates(figures["afterstates"]),
@@ -71,6 +72,12 @@ def fill(path: Path, blocks: Mapping[str, str]) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def estimate(figure: Mapping[str, Any], digits: int = 3, sign: str = "") -> str:
+    """A report's `{"value", "ci95"}`."""
+    value, low, high = (f"{x:{sign}.{digits}f}" for x in (figure["value"], *figure["ci95"]))
+    return f"{value} [{low}, {high}]"
 
 
 def _number(value: float) -> str:
@@ -121,15 +128,23 @@ def _learners(measured: Mapping[str, Any]) -> str:
     return table(("learner", "steps/s", "over `ppo`"), rows)
 
 
+def _more_players(measured: Mapping[str, Any]) -> str:
+    rows = (
+        (f"`{task}`", f"{seconds['median']:.0f}", _spread(measured["ratios"][task], "×"))
+        for task, seconds in measured["seconds"].items()
+    )
+    return table(("task", "seconds", "over the defaults for two players"), rows)
+
+
 def _afterstates(measured: Mapping[str, Any]) -> str:
-    seconds = {name: 1 / rate["median"] for name, rate in measured["rates"].items()}
+    playing = {name: 1000 / rate["median"] for name, rate in measured["rates"].items()}
+    training = {algo: seconds["median"] for algo, seconds in measured["seconds"].items()}
+    slower = _spread(measured["ratios"]["td's time over ppo's"], "×")
     return (
         f"On `FrostyParadeExpert-v0`, `lookahead` plays 1,000 games in "
-        f"{1000 * seconds['lookahead']:.0f} s, "
-        f"and the planner in {1000 * seconds['planner']:.0f} s. "
-        f"A default `td` run takes {seconds['td']:.0f} s "
-        f"and a default `ppo` run {seconds['ppo']:.0f} s, "
-        f"each timed once: **{seconds['td'] / seconds['ppo']:.2f}×**."
+        f"{playing['lookahead']:.0f} s, and the planner in {playing['planner']:.0f} s. "
+        f"A default `td` run takes {training['td']:.0f} s and a default `ppo` run "
+        f"{training['ppo']:.0f} s: {slower}."
     )
 
 

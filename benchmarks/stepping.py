@@ -13,6 +13,7 @@ from .timing import GAMES, LEADER, REPEATS, Work, alternate, at_best_size, rate,
 
 _OUR_SIZES = (1024, 2048, 4096, 8192, 16384)
 _THREADED_SIZES = (16384, 65536, 262144)
+_THREADED_SECONDS = 0.4
 
 
 def one_core() -> dict[str, Any]:
@@ -71,8 +72,8 @@ def two_threads() -> dict[str, Any]:
         one, two, apart = [], [], []
         with multiprocessing.get_context("spawn").Pool(2) as pool:
             for _ in range(1 + REPEATS):  # the first warms up
-                one.append(rate(alone, 1))
-                two.append(rate(threaded, 1))
+                one.append(rate(alone, _THREADED_SECONDS))
+                two.append(rate(threaded, _THREADED_SECONDS))
                 apart.append(sum(pool.starmap(_rate_apart, [(env_id, sizes[game] // 2)] * 2, 1)))
         ratios[f"{game} threads"] = ratio(two[1:], one[1:])
         ratios[f"{game} processes"] = ratio(apart[1:], one[1:])
@@ -83,4 +84,4 @@ _kept_play = functools.cache(loops.vector_play)
 
 
 def _rate_apart(env_id: str, size: int) -> float:
-    return rate(_kept_play(env_id, size), 1)
+    return rate(_kept_play(env_id, size), _THREADED_SECONDS)

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-RUNS, STEPS = 4, "4M"
+RUNS, STEPS = 2, "4M"
 STUDY = """
 tasks = ["FrostyParade-v0"]
 seeds = {runs}

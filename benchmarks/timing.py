@@ -8,7 +8,7 @@ from typing import Any
 
 Work = Callable[[], int]  # plays a little, and returns how many steps that was
 REPEATS = 15
-SECONDS = 0.3
+SECONDS = 0.15
 GAMES = {"Frosty": "FrostyParade-v0", "Fairy": "FairyGarden-v0"}
 LEADER = "FrostyParadeLeader-v0"
 
@@ -32,7 +32,7 @@ def alternate(contenders: Mapping[Any, Work], repeats: int = REPEATS) -> dict[An
 
 def at_best_size(make: Callable[[int], Work], sizes: Sequence[int]) -> tuple[int, Work]:
     contenders = {size: make(size) for size in sizes}
-    rates = alternate(contenders, 5)
+    rates = alternate(contenders, 3)
     best = max(sizes, key=lambda size: max(rates[size]))
     return best, contenders[best]
 

@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -12,12 +11,14 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import coop_agents
 
+from .stopwatch import pace
 from .timing import GAMES, ratio, spread
 
 REPEATS = 3
 TARGET = 0.90
 _STOCK_ROLLOUT = 2048
-_PROFILED = range(200_000, 600_000)  # steps
+_TIMED = range(200_000, 700_000)  # steps
+_PROFILED = range(200_000, 600_000)
 CAP = 51  # the stock run stops after this many times our own time to the target
 
 
@@ -46,12 +47,6 @@ class Clock(BaseCallback):
         return max(self.times) / self.seconds()
 
 
-def _ours(env_id: str, steps: int | None, seed: int, scratch: str) -> tuple[Any, Clock]:
-    clock = Clock()
-    out = Path(tempfile.mkdtemp(dir=scratch))
-    return coop_agents.train(env_id, steps, seed, out, clock), clock
-
-
 def _stock_rate(env_id: str, threads: int) -> float:
     torch.set_num_threads(threads)
     clock = Clock()
@@ -66,7 +61,7 @@ def speed() -> dict[str, Any]:
         for game, env_id in GAMES.items():
             ours, stock = [], []
             for seed in range(REPEATS):
-                ours.append(_ours(env_id, None, seed, scratch)[1].rate())
+                ours.append(pace(env_id, _TIMED, seed=seed).rate)
                 stock.append(max(_stock_rate(env_id, threads) for threads in (1, 2)))
             found["rates"] |= {f"{game} train": spread(ours), f"{game} stock": spread(stock)}
             found["ratios"][f"{game} train"] = ratio(ours, stock)
@@ -87,7 +82,7 @@ def _outside_torch(env_id: str, scratch: str) -> float:
                 profiler.stop()
 
     profiler, clock = torch.profiler.profile(), Profiled()
-    coop_agents.train(env_id, 2 * _PROFILED.stop, 0, tempfile.mkdtemp(dir=scratch), clock)
+    coop_agents.train(env_id, _PROFILED.stop + 100_000, 0, tempfile.mkdtemp(dir=scratch), clock)
     events = profiler.key_averages()
     inside = sum(event.self_cpu_time_total for event in events if event.key.startswith("aten::"))
     return 1 - inside / 1e6 / (clock.seconds(_PROFILED.stop) - clock.seconds(_PROFILED.start))
@@ -101,7 +96,7 @@ def time_to_target() -> dict[str, Any]:
         return coop_agents.evaluate(env_id, team, 2000, split="validation").win_rate
 
     with tempfile.TemporaryDirectory() as scratch:
-        run, clock = _ours(env_id, None, 0, scratch)
+        run = coop_agents.train(env_id, out=scratch, callback=(clock := Clock()))
         steps = next(s for s in run.snapshots() if win_rate(f"{run.folder}@step={s}") >= TARGET)
     ours = clock.seconds(steps)
     torch.set_num_threads(max((1, 2), key=lambda threads: _stock_rate(env_id, threads)))

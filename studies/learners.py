@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from benchmarks.page import fill, table
+from benchmarks.page import estimate, fill, table
 from coop_agents.console.values import short_count
 from coop_agents.report.collect import collect
 from coop_agents.report.plots import plot_curves
@@ -13,7 +13,7 @@ STUDIES = Path(__file__).resolve().parent
 PAGE = STUDIES.parent / "docs" / "learners.md"
 COMPARED = ("FrostyParadeLeader-v0", "FrostyParadeSilent-v0", "FrostyParadeHidden-v0")
 OPEN_HANDED = ("FrostyParade-v0", "FairyGarden-v0")
-TEAMS = ("ppo", "mappo", "rmappo", "dqn", "random", "scripted", "planner")
+TEAMS = ("ppo", "mappo", "rmappo", "dqn", "random", "scripted", "planner", "pretrained")
 QUESTIONS = {"a central critic": ("mappo", "ppo"), "memory": ("rmappo", "mappo")}
 NOT_RUN = "not run"
 
@@ -85,11 +85,8 @@ def _win_rate(team: dict[str, Any]) -> str:
     return f"{figure} after {short_count(team['steps'])}" if "steps" in team else figure
 
 
-def _estimate(estimate: dict[str, Any] | None, digits: int = 3, sign: str = "") -> str:
-    if estimate is None:
-        return NOT_RUN
-    value, low, high = (f"{x:{sign}.{digits}f}" for x in (estimate["value"], *estimate["ci95"]))
-    return f"{value} [{low}, {high}]"
+def _estimate(figure: dict[str, Any] | None, digits: int = 3, sign: str = "") -> str:
+    return NOT_RUN if figure is None else estimate(figure, digits, sign)
 
 
 def main() -> None:

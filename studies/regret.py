@@ -1,10 +1,11 @@
 """How far each agent is below the optimum on the Mini ids. Writes results/regret.json."""
 
+from pathlib import Path
+
 import coop_agents
 from coop_envs.guards.files import write_json
 
-from .strangers import RESULTS
-
+RESULTS = Path(__file__).with_name("results")
 REGRETS = RESULTS / "regret.json"
 MINIS = ("FrostyParadeMini-v0", "FairyGardenMini-v0")
 GAMES = {"scripted": 10_000, "planner": 2000, "pretrained": 10_000, "optimal": 10_000}

@@ -19,8 +19,8 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def each_page_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
+def each_page_with(language, but=None):
+    pages = [page for page in PAGES if blocks(page, language) and page.name != but]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
@@ -45,7 +45,7 @@ def test_the_commands_shown_have_only_flags_that_exist(page):
             assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
 
 
-@each_page_with("toml")
+@each_page_with("toml", but="tutorial.md")  # whose own test runs it
 def test_the_studies_shown_are_valid(page, tmp_path):
     for block in blocks(page, "toml"):
         (tmp_path / "study.toml").write_text(block)

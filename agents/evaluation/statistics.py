@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 Z = NormalDist().inv_cdf(0.975)
-_UNSEEN = Z
 
 Interval = tuple[float, float]
 
@@ -87,7 +86,7 @@ def crossed_interval(values: np.ndarray, low: float, high: float) -> Interval:
     from_partners = float(values.mean(1).var(ddof=1)) / partners
     from_deals = float(values.mean(0).var()) / max(deals - 1, 1)
     half = float(stdtrit(partners - 1, 0.975)) * math.sqrt(from_partners + from_deals)
-    below, above = (max(room, 0.0) * _UNSEEN / (partners + 1) for room in (mean - low, high - mean))
+    below, above = (max(room, 0.0) * Z / (partners + 1) for room in (mean - low, high - mean))
     return mean - math.hypot(half, below), mean + math.hypot(half, above)
 
 

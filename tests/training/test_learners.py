@@ -18,6 +18,8 @@ from training_runs import SMALL, brief, few_games, outcome, stop_at  # noqa: F40
 from coop_agents import evaluate, load, sb3_vec_env, train
 from coop_agents.runs import tensors
 from coop_agents.runs.run import Run
+from coop_agents.sweep.store import write_index
+from coop_agents.sweep.study import read_study
 from coop_agents.training.dqn import model as dqn
 from coop_agents.training.dqn.replay import Replay
 from coop_agents.training.learners import LEARNERS, todays_defaults
@@ -259,3 +261,21 @@ def test_a_dqn_transition_ends_with_its_game_and_never_spans_the_rings_seam():
 def test_dqn_learns(tmp_path):
     run = train(FROSTY, "200k", out=tmp_path, algo="dqn")
     assert evaluate(FROSTY, Run(run), 200, split="validation").mean_score > 2.5
+
+
+def test_three_or_more_players_have_defaults_of_their_own_which_a_study_keeps(tmp_path):
+    def steps(players, **arguments):
+        return make_plan("FrostyParade-v0", {"players": players}, **arguments).hyperparameters.steps
+
+    assert steps(2) < steps(3) == steps(4)
+    assert steps(3, changes={"steps": 7}) == 7
+    (tmp_path / "study.toml").write_text(
+        'out = "."\ntasks = [{ id = "FrostyParade-v0", options.players = 3 }]'
+    )
+    write_index(read_study(tmp_path / "study.toml"))
+    (job,) = read_study(tmp_path / "study.toml").jobs
+    assert job.training["hyperparameters"]["steps"] == steps(3)
+    index = {"format": 1, "study": "study", "tasks": [], "teams": []}
+    (tmp_path / "sweep.json").write_text(json.dumps(index))  # as the first release wrote it
+    (job,) = read_study(tmp_path / "study.toml").jobs
+    assert job.training["hyperparameters"]["steps"] == 4_000_000

@@ -1,0 +1,38 @@
+"""The tutorial works when its files are saved and its commands are typed, at a smaller size."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
+SMALLER = {'"1M"': '"4k"', "seeds = 3": "seeds = 2", "games = 500": "games = 5"}
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+
+
+def test_it_leads_from_a_learner_to_a_figure_and_a_score_with_strangers(tmp_path):
+    (learner,), (study,) = blocks("python"), blocks("toml")
+    for old, new in SMALLER.items():
+        assert old in study
+        study = study.replace(old, new)
+    for name, text in zip(re.findall(r"as `(\w+\.\w+)`", PAGE), (learner, study), strict=True):
+        (tmp_path / name).write_text(text)
+    for line in "".join(blocks("console")).splitlines():
+        _, name, *words = shlex.split(line)
+        words += {"sweep": ["--workers", "1"], "strangers": ["--games", "5"]}.get(name, [])
+        command = [sys.executable, "-m", "coop_agents.cli", name, *words]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    report = tmp_path / "runs" / "idea" / "report"
+    (task,) = json.loads((report / "report.json").read_text())["tasks"]
+    assert [team["name"] for team in task["teams"]] == ["mappo", "mine noise=0.0", "mine noise=0.8"]
+    assert all(
+        team["strangers"]["set"] == "practice" and team["cross_play"] for team in task["teams"]
+    )
+    assert (report / "company-FrostyParadeLeader-v0.png").exists()
+    assert json.loads((tmp_path / "strangers" / "strangers.json").read_text())["set"] == "held-out"
