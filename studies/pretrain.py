@@ -58,7 +58,7 @@ def make(name: str) -> None:
         shutil.copyfile(SHIPPED.parent / recipe["copy"], path)
         return
     run = trained(name)
-    if name.startswith(make_task(recipe["id"], {}).game.name):
+    if name[0].isupper():
         save_actor(run, path)
 
 
