@@ -1,7 +1,7 @@
 """The strangers' test: an agent beside each of a task's held-out partners, in both seats."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,10 @@ def compare_with_strangers(
     players = _players(agents, task, seed, threads)
     if out is not None:
         require_new(out).mkdir(parents=True, exist_ok=True)
-    meetings = [meet(env_id, task, player, protocol) for player in players]
+    meetings = []
+    for player in players:
+        with progress_bar(player.name, len(_partners_of(task, protocol))) as bar:
+            meetings.append(meet(env_id, task, player, protocol, bar))
     meetings.sort(key=lambda meeting: -meeting.scores.sum())
     results = [meeting.summary() | meeting.against(meetings[0]) for meeting in meetings]
     about = {"format": FORMAT, "id": known_id(env_id), "options": task.options}
@@ -165,18 +168,28 @@ def _overall(values: np.ndarray, at_best: float, highest: float) -> Interval:
     return max(low, 0.0), min(high, highest)
 
 
-def meet(env_id: str, task: Task, player: Player, protocol: Mapping[str, Any]) -> Meeting:
+def meet(
+    env_id: str,
+    task: Task,
+    player: Player,
+    protocol: Mapping[str, Any],
+    progress: Callable[[int], None] = lambda partners_met: None,
+) -> Meeting:
     spec, deals = _SPECS[protocol["set"]], [protocol[key] for key in ("games", "seed", "split")]
-    partners: list[Partner] = getattr(sets_for(task), spec)
+    partners = _partners_of(task, protocol)
     wins, scores = np.zeros((2, len(partners), protocol["games"]), np.int16)
     counted_before = counts_of([player])
-    with progress_bar(player.name, len(partners)) as bar:
-        for number in range(len(partners)):
-            partner = seat_team([f"{spec}@n={number}"], task)[0]
-            for seating in ([player, partner], [partner, player]):
-                rows = play_games(env_id, task, seating, *deals).rows
-                wins[number] += rows["won"]
-                scores[number] += rows["score"]
-            bar(number + 1)
+    for number in range(len(partners)):
+        partner = seat_team([f"{spec}@n={number}"], task)[0]
+        for seating in ([player, partner], [partner, player]):
+            rows = play_games(env_id, task, seating, *deals).rows
+            wins[number] += rows["won"]
+            scores[number] += rows["score"]
+        progress(number + 1)
     counts = counts_of([player], since=counted_before)
     return Meeting(player, spec, partners, task.rule_options["goal"], wins, scores, counts)
+
+
+def _partners_of(task: Task, protocol: Mapping[str, Any]) -> list[Partner]:
+    sets = sets_for(task)
+    return sets.stranger if protocol["set"] == "held-out" else sets.practice

@@ -15,6 +15,8 @@ from .feedforward import layers_of, offsets_of, require_finite, through
 # the last used, and this many calls have passed without it.
 _ALWAYS_KEPT = 2**16
 _IDLE_CALLS = 512
+# In a policy file, if it has one: what to add to the GRU's input after no action, and after each.
+LAST_ACTION = "memory.last_action"
 
 
 class Recurrent(Agent):
@@ -45,7 +47,10 @@ class Recurrent(Agent):
             [(weights[f"memory.weight_{part}"].T.astype(float), weights[f"memory.bias_{part}"])]
             for part in ("ih", "hh")
         )
-        self.memories = Memories(weights["memory.weight_hh"].shape[1])
+        self._size = weights["memory.weight_hh"].shape[1]
+        self._after_action = weights.get(LAST_ACTION)
+        # A vector is the GRU's state and then, if that reads it, the last action plus one.
+        self.memories = Memories(self._size + int(LAST_ACTION in weights))
 
     def choose_in_context(
         self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray, context: Any
@@ -65,10 +70,15 @@ class Recurrent(Agent):
             raise ValueError(f"context.seat must be from 0 to {self.task.players - 1}")
         places = self.memories.places(list(zip(games.tolist(), seats.tolist(), strict=True)), first)
         features = np.maximum(through(self._encoder, observations.astype(float)), 0)
-        memory = self.memories.vectors[places] = self._next(features, self.memories.vectors[places])
+        vectors, read = self.memories.vectors[places], features
+        if self._after_action is not None:
+            read = features + self._after_action[vectors[:, -1].astype(int)]
+        memory = vectors[:, : self._size] = self._next(read, vectors[:, : self._size])
         actions, rows = forced_actions(masks)
         logits = through(self._head, np.hstack([features[rows], memory[rows]]))
         actions[rows] = (logits + offsets_of(masks[rows], seeds[rows], self.sample)).argmax(1)
+        vectors[:, self._size :] = actions[:, None] + 1
+        self.memories.vectors[places] = vectors
         return actions
 
     def _next(self, features: np.ndarray, memory: np.ndarray) -> np.ndarray:

@@ -43,7 +43,16 @@ def blocks() -> dict[str, str]:
     tasks = stored("strangers")
     mixing = ("id", "with itself", "with another partner", "gap", "mean reference")
     agents = ("id", "agent", "mean tiles", "win rate", "share of the references")
-    settings = ("learner", "steps", "self-play", "cross-play", "strangers", "share", "practice")
+    settings = (
+        "learner",
+        "steps",
+        "seeds",
+        "self-play",
+        "cross-play",
+        "strangers",
+        "share",
+        "practice",
+    )
     return {
         "mixing": table(mixing, (_mixing(*entry) for entry in IDS.items())),
         "agents": table(agents, (row for entry in IDS.items() for row in _agents(*entry))),
@@ -72,10 +81,11 @@ def _settings(task: dict[str, Any]) -> Iterator[tuple[str, ...]]:
     practice = measured(task["task"], "practice")["mean_scores"]
     for team in task["teams"]:
         met = team["strangers"]
-        scores = (team["mean_score"], team["cross_play"]["mean_score"], met["mean_score"])
+        mixed = team.get("cross_play", {}).get("mean_score")
+        scores = (team["mean_score"], mixed, met["mean_score"])
         own = [score for run, score in practice.items() if run.split("/")[-2] == team["name"]]
-        about = (team["name"], f"`{team['algo']}`", short_count(team["steps"]))
-        cells = (estimate(score, 2) for score in scores)
+        about = (team["name"], f"`{team['algo']}`", short_count(team["steps"]), str(len(own)))
+        cells = (estimate(score, 2) if score else "" for score in scores)
         yield *about, *cells, f"{met['share']:.0%}", f"{np.mean(own):.2f}"
 
 

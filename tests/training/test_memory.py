@@ -16,10 +16,11 @@ from coop_envs import Context, SeatEnv
 from coop_envs.registration import GAME_MODULES
 
 
-def forgetless_model(players=3):
+def forgetless_model(players=3, recalls_action=False):
     """Untrained, with weights so large that its memory sways most of its choices."""
     env = sb3_vec_env(FAIRY, 50, players=players)
-    chosen = make_plan(FAIRY, {}, SMALL["rmappo"] | {"n_steps": 50}, algo="rmappo").hyperparameters
+    changes = SMALL["rmappo"] | {"n_steps": 50, "recalls_action": recalls_action}
+    chosen = make_plan(FAIRY, {}, changes, algo="rmappo").hyperparameters
     model = make_model(env, chosen, 0, "cpu")
     for layer in (model.policy.gru.weight_hh_l0, model.policy.action_net.weight):
         torch.nn.init.normal_(layer)
@@ -28,7 +29,7 @@ def forgetless_model(players=3):
 
 @pytest.fixture(scope="module")
 def new_policy():
-    env, model = forgetless_model()
+    env, model = forgetless_model(recalls_action=True)
     return lambda: Recurrent(env.task, model.weights())
 
 
@@ -90,8 +91,9 @@ def test_it_says_what_it_needs(new_policy):
         new_policy()(*seen, context_of(4, 1, False))
 
 
-def test_acting_learning_and_the_saved_policy_all_use_the_same_memories():
-    env, model = forgetless_model()
+@pytest.mark.parametrize("recalls_action", [False, True])
+def test_acting_learning_and_the_saved_policy_all_use_the_same_memories(recalls_action):
+    env, model = forgetless_model(recalls_action=recalls_action)
     policy, buffer, batches = Recurrent(env.task, model.weights()), model.rollout_buffer, []
     model.train = lambda: batches.extend(buffer.get(250))
     games, has_acted, envs = np.arange(50), np.zeros((50, 3), bool), np.arange(50)
@@ -106,7 +108,9 @@ def test_acting_learning_and_the_saved_policy_all_use_the_same_memories():
         has_acted[envs, seats] = True
         places = policy.memories.places(list(zip(games, seats, strict=True)), np.zeros(50, bool))
         expected = model.policy.memories[envs, seats]
-        np.testing.assert_allclose(policy.memories.vectors[places], expected, atol=1e-3)
+        np.testing.assert_allclose(policy.memories.vectors[places, :8], expected, atol=1e-3)
+        # The learner drew its actions, where the saved policy took the likeliest.
+        policy.memories.vectors[places, 8:] = variables["actions"][:, None] + 1
         return True
 
     model.learn(5000, follow)
@@ -119,8 +123,9 @@ def test_acting_learning_and_the_saved_policy_all_use_the_same_memories():
 
 
 def test_a_run_among_partners_with_memories_resumes_to_the_same_weights(tmp_path):
-    partner = brief(tmp_path / "partner", "rmappo", steps=500, players=3)
-    settings = {"partners": [f"{partner.folder}@step=all@sample=true"], "players": 3}
+    settings = {"players": 3, "hyperparameters": {"recalls_action": True}}
+    partner = brief(tmp_path / "partner", "rmappo", steps=500, **settings)
+    settings["partners"] = [f"{partner.folder}@step=all@sample=true"]
     whole = brief(tmp_path / "whole", "rmappo", **settings)
     brief(tmp_path / "cut", "rmappo", callback=stop_at(1300), **settings)
     assert outcome(train(out=tmp_path / "cut", resume=True)) == outcome(whole)

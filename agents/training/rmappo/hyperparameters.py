@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from coop_envs.core.task import Task
+from coop_envs.guards.checks import flag
 
 from ...console.models import by
 from ...console.values import count
@@ -16,6 +17,8 @@ MAX_MEMORY = 2048
 class Hyperparameters(mappo.Hyperparameters):
     memory_size: Annotated[int, by(count, 1, MAX_MEMORY)]
     """The width of the GRU. It reads the first of `actor_layers`, and the next reads both."""
+    recalls_action: Annotated[bool, by(flag)] = False
+    """The GRU also reads its seat's last action. No observation shows which word a leader said."""
 
     @model_validator(mode="after")
     def _fits_a_memory(self) -> Self:

@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from ...policies.recurrent import Recurrent
+from ...policies.recurrent import LAST_ACTION, Recurrent
 from ..learner import numbered
 from ..mappo.model import CentralPolicy, WithState
 from ..ppo.model import LeanBuffer, LeanPPO, ppo_arguments
@@ -34,16 +34,26 @@ class Sequences(NamedTuple):
     rows: Tensor  # the first step of every sequence, longest sequence first; then every second; ...
     counts: Tensor  # how many sequences have a first step, a second, ...
     memories: Tensor  # with which each sequence began
+    last_actions: Tensor  # for each row, as `RecurrentPolicy.last_actions` held it
 
 
 class RecurrentPolicy(CentralPolicy):
-    def __init__(self, *args: Any, memory_size: int, seats: tuple[int, int], **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        memory_size: int,
+        recalls_action: bool,
+        seats: tuple[int, int],
+        **kwargs: Any,
+    ) -> None:
         """`seats` is the number of envs and of players."""
-        self.memory_size = memory_size
+        self.memory_size, self.recalls_action = memory_size, recalls_action
         super().__init__(*args, **kwargs)
         self.memories: Tensor
         self.register_buffer("memories", torch.zeros(*seats, memory_size))
-        self.recalled = torch.zeros(0)  # the memories that the last step was played with
+        self.last_actions: Tensor  # each seat's, plus one; zero before its first
+        self.register_buffer("last_actions", torch.zeros(*seats, dtype=torch.long))
+        self.recalled = torch.zeros(0), torch.zeros(0)  # both, as the last step was played with
 
     def _build_mlp_extractor(self) -> None:
         assert isinstance(self.net_arch, dict)
@@ -51,6 +61,9 @@ class RecurrentPolicy(CentralPolicy):
         layers = {"pi": [first], "vf": self.net_arch["vf"]}
         self.mlp_extractor = MlpExtractor(self.size, layers, nn.ReLU, self.device)
         self.gru = nn.GRU(first, self.memory_size)
+        if self.recalls_action:
+            actions = int(self.action_space.n)  # type: ignore[attr-defined]
+            self.action_features = nn.Embedding(actions + 1, first)
         head = MlpExtractor(first + self.memory_size, {"pi": others}, nn.ReLU, self.device)
         self.mlp_extractor.head = head.policy_net
         self.mlp_extractor.latent_dim_pi = head.latent_dim_pi
@@ -60,32 +73,51 @@ class RecurrentPolicy(CentralPolicy):
         rows = observations.rows if isinstance(observations, Sequences) else observations
         features = self.mlp_extractor.forward_actor(rows[:, : self.size])
         if isinstance(observations, Sequences):
-            packed = PackedSequence(features.float(), observations.counts)
+            packed = PackedSequence(
+                self._gru_input(features, observations.last_actions), observations.counts
+            )
             with torch.autocast(rows.device.type, enabled=False):
                 memory = self.gru(packed, observations.memories[None])[0].data
         else:
-            memory = self._remember(rows, features.float())
+            memory = self._remember(rows, features)
         actor = self.mlp_extractor.head(torch.cat([features, memory], 1))  # type: ignore[operator]
         return actor, self.critic_latent(rows)
 
+    def forward(self, obs: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor, Tensor]:
+        actions, values, log_chances = super().forward(obs, *args, **kwargs)
+        self.last_actions[_actors(obs)] = actions + 1
+        return actions, values, log_chances
+
     def _remember(self, rows: Tensor, features: Tensor) -> Tensor:
-        self.memories[rows[:, _START].nonzero()[:, 0]] = 0
-        actors = torch.arange(len(rows), device=rows.device), rows[:, _SEAT].long()
-        self.recalled = self.memories[actors]
+        started, actors = rows[:, _START].nonzero()[:, 0], _actors(rows)
+        self.memories[started], self.last_actions[started] = 0, 0
+        memory, last_actions = self.recalled = self.memories[actors], self.last_actions[actors]
         with torch.autocast(rows.device.type, enabled=False):
-            memory = self.gru(features[None], self.recalled[None])[0][0]
+            memory = self.gru(self._gru_input(features, last_actions)[None], memory[None])[0][0]
         self.memories[actors] = memory.detach()
         return memory
+
+    def _gru_input(self, features: Tensor, last_actions: Tensor) -> Tensor:
+        if self.recalls_action:
+            return features.float() + self.action_features(last_actions)
+        return features.float()
 
     def named_layers(self) -> dict[str, Tensor]:
         extractor: Any = self.mlp_extractor
         gru = {f"memory.{k.removesuffix('_l0')}": v for k, v in self.gru.named_parameters()}
+        if self.recalls_action:
+            gru[LAST_ACTION] = self.action_features.weight
         return {
             **numbered("encoder", extractor.policy_net),
             **gru,
             **numbered("head", [*extractor.head, self.action_net]),
             **numbered("critic", [*extractor.value_net, self.value_net]),
         }
+
+
+def _actors(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The env and the seat of each row, in a step of every env."""
+    return torch.arange(len(rows), device=rows.device), rows[:, _SEAT].long()
 
 
 class SequenceBuffer(LeanBuffer):
@@ -95,21 +127,27 @@ class SequenceBuffer(LeanBuffer):
 
     def reset(self) -> None:
         super().reset()
-        self.recalled: list[Tensor] = []
+        self.recalled: list[tuple[Tensor, Tensor]] = []
 
     def add(self, *args: Any, **kwargs: Any) -> None:
         self.recalled.append(self.policy.recalled)
         super().add(*args, **kwargs)
 
     def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
-        recalled, sequence_of = torch.cat(self.recalled), self._sequence_numbers()
+        memories, last_actions = map(torch.cat, zip(*self.recalled, strict=True))
+        sequence_of = self._sequence_numbers()
         row_of = np.arange(sequence_of.size).reshape(sequence_of.shape)
         shuffled = torch.randperm(self.n_envs, generator=self.generator)
         for envs in shuffled.split((batch_size or sequence_of.size) // self.buffer_size):
             order, counts = _packed_order(sequence_of[:, envs.numpy()].ravel())
             chosen = torch.from_numpy(row_of[:, envs.numpy()].ravel()[order])
-            samples, memories = self.minibatch(chosen), recalled[chosen[: counts[0]]]
-            sequences: Any = Sequences(samples.observations, torch.from_numpy(counts), memories)
+            samples, starts = self.minibatch(chosen), chosen[: counts[0]]
+            sequences: Any = Sequences(
+                samples.observations,
+                torch.from_numpy(counts),
+                memories[starts],
+                last_actions[chosen],
+            )
             yield samples._replace(observations=sequences)
 
     def _sequence_numbers(self) -> np.ndarray:
@@ -137,7 +175,10 @@ class RecurrentPPO(LeanPPO):
         self.rollout_buffer.policy = self.policy
 
     def carried(self) -> dict[str, np.ndarray | Tensor]:
-        return {"memories": self.policy.memories}
+        carried: dict[str, np.ndarray | Tensor] = {"memories": self.policy.memories}
+        if self.policy.recalls_action:
+            carried["last_actions"] = self.policy.last_actions
+        return carried
 
 
 def make_model(env: BatchVecEnv, chosen: Hyperparameters, seed: int, device: str) -> RecurrentPPO:
@@ -145,6 +186,7 @@ def make_model(env: BatchVecEnv, chosen: Hyperparameters, seed: int, device: str
         chosen,
         size=env.task.observation_size,
         memory_size=chosen.memory_size,
+        recalls_action=chosen.recalls_action,
         seats=(env.num_envs, env.task.players),
     )
     arguments["rollout_buffer_class"] = SequenceBuffer
