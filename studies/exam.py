@@ -12,6 +12,7 @@ from coop_agents.cli.common import print_table
 from coop_agents.evaluation.exam import Exam, load_exam, regrets
 from coop_agents.evaluation.play import seat_team
 from coop_agents.evaluation.statistics import Z
+from coop_agents.runs.study_folder import file_name
 from coop_agents.runs.study_results import unpack_wins
 from coop_envs.core.task import make_task
 from coop_envs.guards.files import read_json
@@ -19,7 +20,7 @@ from coop_envs.guards.files import read_json
 EXPERT = "FrostyParadeExpert-v0"
 BASELINES = Path(__file__).with_name("results") / EXPERT / "baselines"
 POSITIONS = 10_000
-AGENTS = ("lookahead", "planner", "pretrained", "scripted", "random")
+AGENTS = ("lookahead", "planner", "pretrained@version=1", "scripted", "random")
 
 
 def needed(ours: np.ndarray, theirs: np.ndarray) -> float:
@@ -33,7 +34,7 @@ def main() -> None:
     questions = Exam(*(part[:POSITIONS] for part in load_exam(task)))
     lost, stored = {}, {}
     for agent in AGENTS:
-        stored[agent] = read_json(BASELINES / f"{agent}.json")
+        stored[agent] = read_json(BASELINES / f"{file_name(agent)}.json")
         lost[agent] = regrets(questions, seat_team(agent, task)[0])[1]
     ranked = sorted(AGENTS, key=lambda agent: -stored[agent]["win_rate"])
     rows = [(a, f"{stored[a]['win_rate']:.3f}", f"{lost[a].mean():.5f}") for a in ranked]

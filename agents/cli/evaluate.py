@@ -62,6 +62,9 @@ def evaluate(
         (_row(result, counted, rank == 0) for rank, result in enumerate(results)),
         f"{comparison['id']}: {number:,} {split} games, seed {seed}",
     )
+    versions = {name: n for result in results for name, n in result.get("versions", {}).items()}
+    for name, number in versions.items():
+        print(f"{name} is version {number}")
     if "regret" in results[0]:
         print()
         print_regret(

@@ -15,7 +15,7 @@ from coop_envs.registration import known_id
 
 from ..console.progress import progress_bar
 from ..console.values import count
-from ..policies.partners import Partner, sets_for
+from ..policies.partners import Partner, load_partner, sets_for
 from ..policies.spec_text import split_team
 from .play import counts_of, play_games, seat_team, versions_of
 from .statistics import Interval, crossed_interval, score_interval, share_interval
@@ -142,7 +142,8 @@ class Meeting:
     def against(self, best: "Meeting") -> dict[str, Any]:
         """The difference in tiles, paired by partner and by deal."""
         differences = (self.scores - best.scores) / SEATS
-        interval = (0.0, 0.0) if self is best else crossed_interval(differences, -1.0, 1.0)
+        reach = float(self.references.mean())  # by which sharing a partner's code can matter
+        interval = (0.0, 0.0) if self is best else crossed_interval(differences, -reach, reach)
         figures = {"difference": float(differences.mean()), "difference_ci95": interval}
         return figures | {"distinct_from_best": interval[1] < 0}
 
@@ -180,7 +181,7 @@ def meet(
     wins, scores = np.zeros((2, len(partners), protocol["games"]), np.int16)
     counted_before = counts_of([player])
     for number in range(len(partners)):
-        partner = seat_team([f"{spec}@n={number}"], task)[0]
+        partner = Player(load_partner(spec, task, n=number), f"{spec}@n={number}")
         for seating in ([player, partner], [partner, player]):
             rows = play_games(env_id, task, seating, *deals).rows
             wins[number] += rows["won"]

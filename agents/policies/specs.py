@@ -102,7 +102,7 @@ def built_in_pool(name: str, settings: Mapping[str, Any], task: Task) -> list[st
     if name == "stranger":
         raise ValueError(HELD_OUT)
     if name == "practice" and settings.get("n") == "all":
-        size = len(sets_for(task, shuffled_too=True).practice)
+        size = len(sets_for(task, for_training=True).practice)
         return [join_spec(name, {"n": number}) for number in range(size)]
     return [join_spec(name, settings)]
 

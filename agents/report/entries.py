@@ -47,6 +47,7 @@ class Entry:
     name: str | None  # None for a run outside any study
     recipe: dict[str, Any]  # all that it has in common with its other seeds
     played: Played
+    versions: dict[str, int] | None = None  # of a baseline's agents whose weights ship
     # The rest is of a run alone.
     seed: int | None = None
     algo: str | None = None
@@ -62,8 +63,8 @@ def baseline_entry(path: Path) -> Entry:
     stored = read_evaluation(path)
     recipe = stored["options"] | {"agents": stored.get("agents")}
     rule_options = _rule_options(stored)
-    played = Played.of(stored)
-    return Entry(path, stored["id"], rule_options, stored["task"], stored["name"], recipe, played)
+    played, names = Played.of(stored), (stored["task"], stored["name"])
+    return Entry(path, stored["id"], rule_options, *names, recipe, played, stored.get("versions"))
 
 
 def run_entry(run: Run) -> Entry:

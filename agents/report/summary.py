@@ -109,6 +109,8 @@ def _team(name: str, entries: Sequence[Entry], sample: Sample) -> dict[str, Any]
         mean = Estimate(win_rate, wilson(round(win_rate * games), games))
     figures = team | {"split": split, "deal_seed": seed, "games": games, "mean": mean.data()}
     figures["deal_sd"] = rounded(math.sqrt(spread.deals))
+    if first.versions:
+        figures["versions"] = first.versions
     if first.seed is None:
         return figures
     return figures | {

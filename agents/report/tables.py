@@ -106,7 +106,8 @@ def _result(task: str, team: Mapping[str, Any]) -> list[Cell]:
     if team.get("deal_seed"):
         deals = f"{deals}, seed {team['deal_seed']}"
     figures = [team["mean"], team.get("iqm"), team.get("mean_score")]
-    about = [team.get("algo"), runs, team.get("steps"), deals]
+    versions = ", ".join(f"version {number}" for number in team.get("versions", {}).values())
+    about = [team.get("algo") or versions or None, runs, team.get("steps"), deals]
     return [task, team["name"], *figures, *about, team.get("seed_sd"), team.get("deal_sd")]
 
 

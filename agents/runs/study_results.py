@@ -119,6 +119,7 @@ class WithStrangers(Stored):
 class Evaluation(Games, OnDeals):
     """A baseline, or a run, in every seat."""
 
+    versions: dict[str, int] | None = None
     strangers: WithStrangers | None = None
 
 

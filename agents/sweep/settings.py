@@ -69,6 +69,10 @@ class Setting:
                 changes = {key: own_value(value) for key, value in changes.items()}
             defaults = self.defaults.of(env_id, algo)
             plan = make_plan(env_id, {**options, **own}, changes, defaults=defaults).settings()
+            if own.get("shuffle_words") and plan["options"]["words"] < 2:
+                raise ValueError(
+                    "shuffle_words changes nothing in a task with fewer than two words"
+                )
             chosen = plan["hyperparameters"] | {key: plan["options"][key] for key in own}
             varied = {key: algo if key == "algo" else chosen[key] for key in point}
             yield named(self.name.strip(), varied), plan

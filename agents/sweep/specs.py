@@ -123,7 +123,7 @@ def checked_spec(text: Any, task: Task, home: Path, pretrained: Mapping[str, int
 def _with_version(spec: Spec, task: Task, usual: Mapping[str, int]) -> Spec:
     team = team_for(task)
     if spec.settings.get("version") is None:
-        version = min(usual[team], usual_version(task, spec.settings.get("sample", False)))
+        version = usual_version(task, spec.settings.get("sample", False), usual[team])
         spec = dataclasses.replace(spec, implied={"version": version})
     policy: Any = spec.policies(task)[0]
     weights = file_of(team, policy.shipped_version).read_bytes()

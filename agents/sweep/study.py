@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -160,6 +161,12 @@ class _Expansion:
         if setting.entry.strangers:
             with at("strangers"):
                 strangers = protocol_of(task.task, **self.deals)
+            if strangers["set"] == "held-out" and setting.axes:
+                warnings.warn(
+                    f"settings.{setting.name}: choosing from a grid by its scores with the "
+                    'strangers is tuning on them; to tune, set evaluation.split = "validation"',
+                    stacklevel=1,
+                )
         with at("partners"):
             partners, needs = self._partners(task, setting.entry.partners, earlier)
         every_run: list[Job] = []

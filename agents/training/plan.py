@@ -43,15 +43,17 @@ class Plan:
     pretrained_version: int | None = None  # of a `pretrained` partner whose spec names none
 
     def load_partners(self) -> list[Policy]:
-        return [self._loaded(partner) for partner in self.partners]
+        return [policy_for(partner, self.task) for partner in self.pinned_partners()]
 
-    def _loaded(self, partner: Any) -> Policy:
-        if self.pretrained_version is None or not _is_any_pretrained(partner):
-            return policy_for(partner, self.task)
-        settings = own_settings("pretrained", split_spec(partner)[1], AGENTS["pretrained"].settings)
-        usual = usual_version(self.task, settings.get("sample", False))
-        policy = load_pretrained(self.task, version=min(usual, self.pretrained_version), **settings)
-        policy.name = partner
+    def pinned_partners(self) -> list[Any]:
+        """The partners, with `pretrained` held to the version that the run began with."""
+        return [self._pinned(p) if _is_any_pretrained(p) else p for p in self.partners]
+
+    def _pinned(self, spec: str) -> Policy:
+        settings = own_settings("pretrained", split_spec(spec)[1], AGENTS["pretrained"].settings)
+        version = usual_version(self.task, settings.get("sample", False), self.pretrained_version)
+        policy = load_pretrained(self.task, version=version, **settings)
+        policy.name = spec
         return policy
 
     def settings(self) -> dict[str, Any]:
@@ -97,7 +99,8 @@ def make_plan(
     if saved:
         task = _saved_task(env_id, options, before)
     else:
-        basis = for_players(basis, make_task(env_id, options).players)
+        own = for_players(basis, make_task(env_id, options).players)
+        basis = own if own is basis or init is None else _with_layers_of(os.fspath(init), own)
         task = make_task(env_id, {**basis["options"], **options})
     if name in LEARNERS and task.observation_dtype != np.float32:
         raise ValueError(f"{name} trains on float32 observations; leave observation_dtype out")
@@ -112,11 +115,26 @@ def make_plan(
     )
     if saved and (found := differences(before, plan.settings())):
         raise ValueError(f"{saved.folder} was started with other settings: {', '.join(found)}")
-    if not any(map(_is_any_pretrained, plan.partners)):
-        return plan
-    # A run goes on with the team that it began with. The first release had only one.
-    version = before.get("pretrained_version", 1) if saved else usual_version(task)
-    return dataclasses.replace(plan, pretrained_version=version)
+    return dataclasses.replace(plan, pretrained_version=_pretrained_version(plan, before))
+
+
+def _with_layers_of(init: str, defaults: Mapping[str, Any]) -> Mapping[str, Any]:
+    """So that a run with more players can start from one with the layers for two."""
+    theirs = Run(split_spec(init)[0]).about["hyperparameters"]
+    layers = {name: theirs[name] for name in ("actor_layers", "critic_layers") if name in theirs}
+    return {**defaults, "hyperparameters": defaults["hyperparameters"] | layers}
+
+
+def _pretrained_version(plan: Plan, before: Mapping[str, Any]) -> int | None:
+    """A run goes on with the team that it began with. The first release had only one."""
+    versions = [
+        partner.shipped_version if isinstance(partner, Agent) else usual_version(plan.task)
+        for partner in plan.partners
+        if _is_any_pretrained(partner.name if isinstance(partner, Agent) else partner)
+    ]
+    if not versions:
+        return None
+    return int(before.get("pretrained_version", 1)) if before else versions[0]
 
 
 def _is_any_pretrained(partner: Any) -> bool:

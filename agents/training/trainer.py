@@ -144,7 +144,7 @@ def _finish(folder: Path, plan: Plan, trained: Trained, about: dict[str, Any]) -
     result["random"] = validate(plan, "random", FINAL_GAMES).summary()
     if plan.partners:
         games, others = max(FINAL_GAMES // len(plan.partners), 1), plan.task.players - 1
-        teams = [[policy] + [partner] * others for partner in plan.load_partners()]
+        teams = [[policy] + [partner] * others for partner in plan.pinned_partners()]
         result["with_partners"] = [validate(plan, team, games).summary() for team in teams]
     result |= {"team": "trained", "steps": trained.steps, "seconds": round(trained.seconds, 1)}
     if is_savable(policy):

@@ -10,6 +10,9 @@ from playing import FAIRY, LEADER, SILENT
 
 from coop_agents import evaluate, from_text, strangers
 from coop_agents.evaluation.statistics import crossed_interval
+from coop_agents.evaluation.strangers import Meeting
+from coop_agents.policies.partners import sets_for
+from coop_envs.core.task import make_task
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,21 @@ def test_the_overall_interval_covers_the_mean_over_all_partners_and_deals(popula
         low, high = crossed_interval(scores, 0.0, 4.2)
         covered += low <= truth <= high
         widths.append(high - low)
-    assert covered >= 930 and np.mean(widths) < 2.8
+    assert covered >= 950 and np.mean(widths) < 2.8
+
+
+def test_the_interval_of_a_difference_allows_for_a_code_that_only_one_agent_shares():
+    rng, covered, partners = np.random.default_rng(0), 0, sets_for(make_task(LEADER, {})).stranger
+
+    def meeting(skills):
+        scores = 2 * (skills[:, None] + rng.normal(0, 0.8, (12, 200)))
+        return Meeting(None, "stranger", partners, 5, 0 * scores, scores, {})
+
+    for _ in range(1000):
+        lucky, steady = meeting(a_rare_match(rng)[0]), meeting(np.full(12, a_rare_match(rng)[1]))
+        low, high = lucky.against(steady)["difference_ci95"]
+        covered += low <= 0 <= high
+    assert covered >= 950
 
 
 def test_the_command_writes_json_csv_and_a_plot_and_never_overwrites(command):

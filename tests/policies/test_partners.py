@@ -95,7 +95,9 @@ def test_training_refuses_a_stranger_however_it_is_named_and_writes_nothing(tmp_
 
 
 def test_training_takes_the_whole_practice_set(tmp_path):
-    run = brief(tmp_path / "run", "mappo", SILENT, 500, partners=["practice@n=all"])
+    run = brief(
+        tmp_path / "run", "mappo", SILENT, 500, partners=["practice@n=all"], skip_forced=True
+    )
     assert run.about["partners"] == [f"practice@n={number}" for number in range(12)]
 
 

@@ -7,7 +7,7 @@ import pytest
 from playing import LEADER, SILENT, TESTS
 from training_runs import brief, few_games, stop_at  # noqa: F401
 
-from coop_agents import crossplay, evaluate, exam
+from coop_agents import crossplay, evaluate, exam, load
 from coop_agents.policies.pretrained import FOLDER
 from coop_agents.runs.run import Run
 from coop_agents.sweep import store
@@ -46,7 +46,7 @@ def test_the_first_version_plays_what_the_newest_cannot():
 
 @pytest.mark.parametrize("version", [0, 3, "newest"])
 def test_a_version_that_does_not_exist_is_refused(version):
-    with pytest.raises((ValueError, TypeError), match="version must be a whole number"):
+    with pytest.raises((ValueError, TypeError), match=r"version must be|newest is 2"):
         evaluate(EXPERT, f"pretrained@version={version}", 1)
 
 
@@ -65,11 +65,12 @@ def test_a_study_goes_on_with_the_version_that_its_folder_began_with(tmp_path):
     assert version() == version() == ("pretrained (388dc91cf779be06)", 1)
 
 
-def test_a_run_goes_on_with_the_partner_that_it_began_with(tmp_path):
+@pytest.mark.parametrize("as_given", [str, lambda spec: load(spec, EXPERT)])
+def test_a_run_goes_on_with_the_partner_that_it_began_with(tmp_path, as_given):
     def version():
         return make_plan(saved=Run(tmp_path)).load_partners()[0].shipped_version
 
-    brief(tmp_path, env_id=EXPERT, partners=["pretrained"], callback=stop_at(600))
+    brief(tmp_path, env_id=EXPERT, partners=[as_given("pretrained")], callback=stop_at(600))
     assert version() == 2
     about = json.loads((tmp_path / "run.json").read_text())
     del about["pretrained_version"]  # as the first release wrote it

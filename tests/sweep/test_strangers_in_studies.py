@@ -86,11 +86,17 @@ def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):
         ("", SILENT, 'baselines = ["practice@n=all"]', "n=all is for partners"),
         ("strangers = true", FAIRY, "", f"strangers: .*each of {LEADER}, {SILENT}"),
         ("shuffle_words = true", FAIRY, "", "shuffle_words"),
+        ("shuffle_words = true", SILENT, "", "changes nothing"),
     ],
 )
 def test_a_study_that_misuses_the_partners_is_refused(tmp_path, setting, env_id, top, message):
     with pytest.raises((ValueError, TypeError), match=message):
         study_of(tmp_path, setting, env_id, top)
+
+
+def test_a_grid_that_meets_the_held_out_partners_is_warned_of(tmp_path):
+    with pytest.warns(UserWarning, match="tuning on them"):
+        study_of(tmp_path, "strangers = true\ngrid.ent_coef = [0.1, 0.2]")
 
 
 @pytest.fixture
@@ -129,3 +135,10 @@ def test_damaged_or_partial_results_with_strangers_are_never_reported_as_whole(s
     summary = summarise(collect([stored / "results"]))
     assert "only 2 of the 3 runs" in summary["warnings"][0]
     assert "strangers" not in summary["tasks"][0]["teams"][0]
+
+
+def test_a_stored_policy_that_recalls_its_actions_scores_with_strangers_as_it_did(stored):
+    folder = stored / "results" / SILENT / "pool/seed0"
+    then = json.loads((folder / "evaluation.json").read_text())["strangers"]["partners"]
+    now = strangers(SILENT, folder, 20)["results"][0]["partners"]
+    assert [partner["mean_score"] for partner in now] == [partner["mean_score"] for partner in then]

@@ -279,3 +279,9 @@ def test_three_or_more_players_have_defaults_of_their_own_which_a_study_keeps(tm
     (tmp_path / "sweep.json").write_text(json.dumps(index))  # as the first release wrote it
     (job,) = read_study(tmp_path / "study.toml").jobs
     assert job.training["hyperparameters"]["steps"] == 4_000_000
+
+
+def test_a_run_with_more_players_can_start_from_one_with_other_layers(tmp_path):
+    first = brief(tmp_path / "two", steps=500)
+    run = train("FairyGarden-v0", 1, out=tmp_path / "four", init=first.folder, players=4)
+    assert run.about["hyperparameters"]["actor_layers"] == [16, 8]

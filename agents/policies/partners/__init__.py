@@ -50,13 +50,13 @@ class PartnerSets(Stored):
     practice: list[Partner]
 
 
-def sets_for(task: Task, shuffled_too: bool = False) -> PartnerSets:
-    """With `shuffled_too`, a task may differ from an id's own in `shuffle_words`."""
+def sets_for(task: Task, for_training: bool = False) -> PartnerSets:
+    """`for_training`, a task may differ from an id's own in `shuffle_words` and `skip_forced`."""
     ids = sorted(path.parent.name for path in FOLDER.glob(f"*/{INDEX}"))
-    options = task.rule_options | ({"shuffle_words": False} if shuffled_too else {})
-    for env_id in ids:
+    options = task.rule_options | ({"shuffle_words": False} if for_training else {})
+    for env_id in ids if for_training or not task.skip_forced else ():
         own = make_task(env_id, {})
-        if own.game is task.game and own.rule_options == options and not task.skip_forced:
+        if own.game is task.game and own.rule_options == options:
             return read_sets(FOLDER / env_id / INDEX)
     raise ValueError(
         f"this task has no set of partners; there is one for each of {', '.join(ids)}, "
@@ -73,7 +73,7 @@ def read_sets(path: Path) -> PartnerSets:
 
 def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any = None) -> Agent:
     """Partner number `n` of the set `spec`, which is "stranger" or "practice"."""
-    sets = sets_for(task, shuffled_too=True)
+    sets = sets_for(task, for_training=True)
     partners: list[Partner] = getattr(sets, spec)
     if n is None:
         raise ValueError(f"{spec} needs a number: {spec}@n=0 to {spec}@n={len(partners) - 1}")
@@ -89,7 +89,7 @@ def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any 
 
 
 def load_adaptive(task: Task, seed: int = 0, threads: int = 1) -> Agent:
-    agent = _from_file(sets_for(task, shuffled_too=True), ADAPTIVE, task)
+    agent = _from_file(sets_for(task, for_training=True), ADAPTIVE, task)
     agent.shipped_version = 1
     return agent
 

@@ -124,7 +124,7 @@ class Written(Agent):
 def _situation(views: np.ndarray, offset: int) -> Situation:
     """For the seat at this offset from the viewer."""
     invited = np.where(views["invited"].any(1), views["invited"].argmax(1), _NOBODY)
-    just_moved = views["recent_kids"].any((1, 2))
+    just_moved = views["recent_kids"].sum((1, 2)) > 0
     return Situation(views["hands"][:, offset], views["hands"][:, 1 - offset], invited, just_moved)
 
 

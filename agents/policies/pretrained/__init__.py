@@ -3,6 +3,7 @@
 A team's first version is `TEAM.safetensors`, and one that replaced it is `TEAM.v2.safetensors`.
 """
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +45,13 @@ def file_of(team: str, version: int) -> Path:
     return FOLDER / (f"{team}.safetensors" if version == 1 else f"{team}.v{version}.safetensors")
 
 
-def usual_version(task: Task, sample: Any = False) -> int:
-    """The team's newest version, if it is to play its own options greedily; or else the first."""
+def usual_version(task: Task, sample: Any = False, at_most: int | None = None) -> int:
+    """The team's newest version, if it is to play its own options greedily; or else the first.
+
+    `at_most` is the version that a run or a study began with.
+    """
     team = team_for(task)
-    newest = newest_versions()[team]
+    newest = min(newest_versions()[team], at_most or sys.maxsize)
     has_other_options = load_weights(file_of(team, newest), task, team)[1]
     return 1 if has_other_options or flag("sample", sample) else newest
 
@@ -60,7 +64,9 @@ def load_pretrained(
     if version is None:
         version = usual_version(task, sample)
     with at(name):
-        version = typed_whole("version", version, 1, newest_versions()[team])
+        version = typed_whole("version", version, 1)
+        if version > (newest := newest_versions()[team]):
+            raise ValueError(f"there is no version {version}; this team's newest is {newest}")
     policy: Agent = load_policy(file_of(team, version), task, name, seed, sample)
     policy.shipped_version = version
     return policy

@@ -104,7 +104,9 @@ class RecurrentPolicy(CentralPolicy):
 
     def named_layers(self) -> dict[str, Tensor]:
         extractor: Any = self.mlp_extractor
-        gru = {f"memory.{k.removesuffix('_l0')}": v for k, v in self.gru.named_parameters()}
+        gru: dict[str, Tensor] = {
+            f"memory.{k.removesuffix('_l0')}": v for k, v in self.gru.named_parameters()
+        }
         if self.recalls_action:
             gru[LAST_ACTION] = self.action_features.weight
         return {
