@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
-SMALLER = {'"1M"': '"4k"', "seeds = 3": "seeds = 2", "games = 500": "games = 5"}
+SMALLER = {'"1M"': '"4k"', "seeds = 5": "seeds = 2", "games = 500": "games = 5"}
 
 
 def blocks(language):

@@ -72,7 +72,9 @@ def _overall_row(result: dict[str, Any], is_best: bool) -> tuple[str, ...]:
     difference = "{:+.2f} [{:+.2f}, {:+.2f}]".format(
         result["difference"], *result["difference_ci95"]
     )
-    verdict = "worse" if result["distinct_from_best"] else "cannot be told apart"
+    verdict = "cannot be told apart"
+    if result["difference_on_set_ci95"][1] < 0:
+        verdict = "worse" if result["distinct_from_best"] else "worse with this set"
     return (
         result["team"],
         "{:.2f} [{:.2f}, {:.2f}]".format(result["mean_score"], *result["mean_score_ci95"]),

@@ -18,7 +18,7 @@ from ..console.values import count
 from ..policies.partners import Partner, load_partner, sets_for
 from ..policies.spec_text import split_team
 from .play import counts_of, play_games, seat_team, versions_of
-from .statistics import Interval, crossed_interval, score_interval, share_interval
+from .statistics import Interval, crossed_interval, gap_interval, score_interval, share_interval
 
 FORMAT = 1
 GAMES = 1000  # with each partner in each seat, in the standard test
@@ -143,9 +143,16 @@ class Meeting:
         """The difference in tiles, paired by partner and by deal."""
         differences = (self.scores - best.scores) / SEATS
         reach = float(self.references.mean())  # by which sharing a partner's code can matter
-        interval = (0.0, 0.0) if self is best else crossed_interval(differences, -reach, reach)
-        figures = {"difference": float(differences.mean()), "difference_ci95": interval}
-        return figures | {"distinct_from_best": interval[1] < 0}
+        interval = on_set = (0.0, 0.0)
+        if self is not best:
+            interval = crossed_interval(differences, -reach, reach)
+            on_set = gap_interval(differences.mean(0), self.goal)
+        return {
+            "difference": float(differences.mean()),
+            "difference_ci95": interval,
+            "difference_on_set_ci95": on_set,
+            "distinct_from_best": interval[1] < 0,
+        }
 
     def _with(self, number: int) -> dict[str, Any]:
         partner = self.partners[number]

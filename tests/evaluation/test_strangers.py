@@ -42,7 +42,8 @@ def test_adaptive_beats_a_self_play_team_by_half_a_tile_on_the_practice_set():
     best, other = strangers(LEADER, agents, 30, practice=True)["results"]
     assert (best["team"], best["versions"]) == ("best", {"best": 1})
     assert other["difference"] == pytest.approx(other["mean_score"] - best["mean_score"])
-    assert other["difference"] < -0.5
+    (low, high), (wider_low, wider_high) = other["difference_on_set_ci95"], other["difference_ci95"]
+    assert other["difference"] < -0.5 and wider_low < low < other["difference"] < high < wider_high
 
 
 def alike(rng):
