@@ -29,7 +29,7 @@ PARTS = {
     "time_to_target": ("training.time_to_target", 2),
     "sweep": ("sweep_scaling.speed_up", 2),
 }
-SLOW = "time_to_target"  # almost as long as all the others together, so it runs only when it is named
+SLOW = "time_to_target"  # as long as all the others together, so it runs only when it is named
 FIGURES = Path(__file__).with_name("figures.json")
 
 
