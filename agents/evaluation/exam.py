@@ -18,9 +18,8 @@ from coop_envs.registration import known_id
 from ..console.progress import progress_bar
 from ..console.values import count
 from ..policies.search.recall import recalled
-from ..policies.spec_text import split_team
 from .deals import agent_key
-from .play import counts_of, seat_team, versions_of
+from .play import counts_of, lone_players, versions_of
 from .statistics import gap_interval, regret_interval
 
 FORMAT = 1
@@ -122,10 +121,7 @@ def exam(
         questions = Exam(*(part[:taken] for part in questions))
     if not listed:
         raise ValueError("agents must list at least one agent")
-    for agent in listed:
-        if isinstance(agent, str) and len(split_team(agent)) > 1:
-            raise ValueError(f"an agent sits the exam alone, but {agent!r} is a team")
-    players = [seat_team([agent], task, seed, threads)[0] for agent in listed]
+    players = lone_players(listed, task, seed, threads, "sits the exam")
     sittings = []
     for player in players:
         counted_before = counts_of([player])

@@ -184,6 +184,16 @@ def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Pl
     return players * (task.players // len(players))
 
 
+def lone_players(
+    agents: Sequence[Any], task: Task, seed: int, threads: int, does: str
+) -> list[Player]:
+    """A player for each agent. A team is refused, since an agent `does` this alone."""
+    for agent in agents:
+        if isinstance(agent, str) and len(split_team(agent)) > 1:
+            raise ValueError(f"an agent {does} alone, but {agent!r} is a team")
+    return [seat_team([agent], task, seed, threads)[0] for agent in agents]
+
+
 def _same(agent: Any, other: Any) -> bool:
     return isinstance(agent, str) and isinstance(other, str) and agent == other
 

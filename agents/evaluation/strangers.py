@@ -16,8 +16,7 @@ from coop_envs.registration import known_id
 from ..console.progress import progress_bar
 from ..console.values import count
 from ..policies.partners import Partner, load_partner, sets_for
-from ..policies.spec_text import split_team
-from .play import counts_of, play_games, seat_team, versions_of
+from .play import counts_of, lone_players, play_games, versions_of
 from .statistics import Interval, crossed_interval, gap_interval, score_interval, share_interval
 
 FORMAT = 1
@@ -97,10 +96,7 @@ def _players(agents: Any, task: Task, seed: int, threads: int) -> list[Player]:
         listed = list(agents) if is_sequence(agents) and not callable(agents) else [agents]
     if not listed:
         raise ValueError("the strangers need at least one agent to play with")
-    for agent in listed:
-        if isinstance(agent, str) and len(split_team(agent)) > 1:
-            raise ValueError(f"an agent meets the strangers alone, but {agent!r} is a team")
-    players = [seat_team([agent], task, seed, threads)[0] for agent in listed]
+    players = lone_players(listed, task, seed, threads, "meets the strangers")
     for player, name in zip(players, agents if isinstance(agents, Mapping) else (), strict=False):
         player.name = str(name)
     return players

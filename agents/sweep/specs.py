@@ -36,11 +36,12 @@ class Spec:
     implied: dict[str, Any] = dataclasses.field(default_factory=dict)  # settings, by the folder
 
     @property
-    def is_pool(self) -> bool:
-        """Whether it stands for several policies."""
-        if self.paths:
-            return self.settings.get("step") == "all"
-        return self.name == "practice" and self.settings.get("n") == "all"
+    def pool_key(self) -> str | None:
+        """The setting whose value "all" makes it stand for several policies, if there is one."""
+        if not self.paths and self.name != "practice":
+            return None
+        key = "step" if self.paths else "n"
+        return key if self.settings.get(key) == "all" else None
 
     def __str__(self) -> str:
         return join_spec(self.name, self.settings)

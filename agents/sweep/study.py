@@ -143,8 +143,8 @@ class _Expansion:
         if len(seats) not in (1, task.task.players):
             raise ValueError(f"{entry.agent!r} must be one agent, or one for each seat")
         team = tuple(self._checked(seat, task) for seat in seats)
-        for key in ("step", "n"):
-            if any(spec.is_pool and spec.settings.get(key) == "all" for spec in team):
+        for spec in team:
+            if key := spec.pool_key:
                 raise ValueError(
                     f"{entry.agent!r}: a baseline is one policy; {key}=all is for partners"
                 )
@@ -173,7 +173,8 @@ class _Expansion:
         for name, plan in setting.plans(task.id, task.given, len(seeds)):
             training = {key: plan[key] for key in ("options", "hyperparameters")}
             common = {"deals": self.deals, "agents": partners, "needs": needs, "algo": plan["algo"]}
-            common["strangers"], runs = strangers, {}
+            common["strangers"] = strangers
+            runs = {}
             for seed in seeds:
                 path, own = f"{file_name(name)}/seed{seed}", training | {"seed": seed}
                 runs[seed] = self._add("run", task, name, path, training=own, **common)

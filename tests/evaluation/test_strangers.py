@@ -75,6 +75,16 @@ def test_the_overall_interval_covers_the_mean_over_all_partners_and_deals(popula
     assert covered >= 950 and np.mean(widths) < 2.8
 
 
+def test_the_overall_interval_covers_nine_times_in_ten_in_the_worst_case_known():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(2000):
+        skills = np.where(rng.random(12) < 1 / 6, 4.2, 0.8)
+        scores = skills[:, None] + rng.normal(0, 0.6, 200) + rng.normal(0, 0.8, (12, 200))
+        low, high = crossed_interval(scores, 0.0, 4.2)
+        covered += low <= 0.8 + 3.4 / 6 <= high
+    assert round(covered / 20) == 90
+
+
 def test_the_interval_of_a_difference_allows_for_a_code_that_only_one_agent_shares():
     rng, covered, partners = np.random.default_rng(0), 0, sets_for(make_task(LEADER, {})).stranger
 

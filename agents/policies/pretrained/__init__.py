@@ -3,6 +3,7 @@
 A team's first version is `TEAM.safetensors`, and one that replaced it is `TEAM.v2.safetensors`.
 """
 
+import functools
 import sys
 from pathlib import Path
 from typing import Any
@@ -31,14 +32,15 @@ def team_for(task: Task) -> str:
         # A policy that never saw these seats or these hands plays far worse than any other.
         return sum(c.startswith(("players=", "hidden_hands=")) for c in changes), len(changes)
 
-    teams = [team for team in newest_versions() if _is_of_game(team, task.game.name)]
+    teams = [team for team in newest_versions() if _game_of(team) == task.game.name]
     if not teams:
         raise ValueError(f"no pretrained policy ships for {task.game.name}")
     return min(teams, key=distance)
 
 
-def _is_of_game(team: str, game: str) -> bool:
-    return tensors.load(file_of(team, 1))[1]["game"] == game
+@functools.cache
+def _game_of(team: str) -> str:
+    return str(tensors.load(file_of(team, 1))[1]["game"])
 
 
 def file_of(team: str, version: int) -> Path:
