@@ -13,6 +13,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from .cache import KernelCache, folder_digest
+from .callees import CalleePipeline
 from .interrupts import held_until_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,7 +31,8 @@ def rule(function: Function) -> Function:
 
 def _callable_from_kernels(function: Function, **flags: Any) -> Function:
     function.is_rule = True  # type: ignore[attr-defined]  # the cache follows calls of these
-    return register_jitable(no_cpython_wrapper=True, **flags, **_FLAGS)(function)
+    flags |= {"no_cpython_wrapper": True, "pipeline_class": CalleePipeline}
+    return register_jitable(**flags, **_FLAGS)(function)
 
 
 @rule
