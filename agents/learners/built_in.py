@@ -97,6 +97,7 @@ class BuiltInTraining:
             if changes := audience.end_rollout():
                 learner.chosen = learner.chosen.model_copy(update=changes)
             learner.learn(rollout)
+            del rollout  # the next one reuses its memory, which is still in the processor's cache
             learner.require_bounded()
             recorder.record(audience.log)
         return True

@@ -30,24 +30,39 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
-        for weight in group["params"]:
-            state, gradient = self.state[weight], weight.grad
-            if not state:
-                state["momentum"] = torch.zeros_like(weight)
-            momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-            # A dead unit's would fade into denormal numbers, which slow a CPU many times over.
-            torch.hardshrink(momentum, _TINY, out=momentum)
-            rows, columns = torch.atleast_2d(weight).shape[-2:]
-            update = gradient.lerp_(momentum, _MOMENTUM).view(-1, rows, columns)
-            update /= torch.linalg.vector_norm(update, dim=(1, 2), keepdim=True) + _TINY
+        weights, rate = [_stacked(weight) for weight in group["params"]], group["lr"]
+        for weight, update in zip(weights, self._directions(group["params"]), strict=True):
+            _, rows, columns = weight.shape
             if rows > 1:  # a vector's only singular value is its length
                 update = _orthogonal(update.to(self._precision))
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.mul_(1 - rate * group["weight_decay"])
             size = max(rows, columns) ** 0.5
-            if isinstance(group["lr"], Tensor):  # as `alpha`, it would be read back from a GPU
-                weight.addcmul_(update.view(weight.shape), group["lr"], value=-_STEP * size)
+            if isinstance(rate, Tensor):  # as `alpha`, it would be read back from a GPU
+                weight.addcmul_(update, rate, value=-_STEP * size)
             else:
-                weight.add_(update.view(weight.shape), alpha=-group["lr"] * _STEP * size)
+                weight.add_(update, alpha=-rate * _STEP * size)
+
+    def _directions(self, parameters: list[Any]) -> list[Tensor]:
+        """Nesterov's, of length 1. For small layers, the number of calls is most of the cost."""
+        states = [self.state[parameter] for parameter in parameters]
+        for state, parameter in zip(states, parameters, strict=True):
+            if not state:
+                state["momentum"] = torch.zeros_like(parameter)
+        momenta = [_stacked(state["momentum"]) for state in states]
+        updates = [_stacked(parameter.grad) for parameter in parameters]
+        torch._foreach_lerp_(momenta, updates, 1 - _MOMENTUM)
+        for momentum in momenta:
+            # A dead unit's would fade into denormal numbers, which slow a CPU many times over.
+            torch.hardshrink(momentum, _TINY, out=momentum)
+        torch._foreach_lerp_(updates, momenta, _MOMENTUM)
+        lengths = [torch.linalg.vector_norm(update, dim=(1, 2), keepdim=True) for update in updates]
+        torch._foreach_add_(lengths, _TINY)
+        torch._foreach_div_(updates, lengths)
+        return updates
+
+
+def _stacked(values: Tensor) -> Tensor:
+    return values if values.ndim == 3 else values.view(1, -1, values.shape[-1])
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from coop_envs.engine.batch import Report
 
+from .columns import Columns
 from .games import Diverged, Games
 from .usage import Usage
 
@@ -24,8 +25,8 @@ class View(NamedTuple):
 
 
 def masked(outputs: Tensor, masks: Tensor) -> Tensor:
-    """A sum, unlike `where`, needs no work on the way back."""
-    return torch.add(outputs, masks - 1, alpha=_FORBIDDEN)
+    """It writes over `outputs`. A sum, unlike `where`, needs no work on the way back."""
+    return outputs.add_(masks - 1, alpha=_FORBIDDEN)
 
 
 class TensorGames:
@@ -52,9 +53,8 @@ class TensorGames:
         self.rounds = getattr(games.envs, "match", 1) if whole_matches else 1
         self.state_features = usage.features if self.rounds == 1 else np.r_[usage.features, True]
         self._action_numbers = np.flatnonzero(usage.actions)
-        self._actions = torch.as_tensor(self._action_numbers, device=device)
-        self._features = torch.as_tensor(np.flatnonzero(usage.features), device=device)
-        self._scale = torch.as_tensor(games.task.observation_scale[usage.features], device=device)
+        self._feature_columns = Columns(usage.features, games.task.observation_scale)
+        self._action_columns = Columns(usage.actions)
         self._rows = np.arange(games.envs.num_envs)
         self._latest: tuple[Report, View] | None = None
 
@@ -64,34 +64,28 @@ class TensorGames:
         return self._latest[1]
 
     def _view_of(self, report: Report) -> View:
-        observations = states = self._observed(report.observations)
+        observations = states = self._by_member(self._feature_columns.of(report.observations))
         if self.central:
-            states = self._observed(self.games.envs.state("actor"))
+            states = self._by_member(self._feature_columns.of(self.games.envs.state("actor")))
         if self.rounds > 1:
             to_come = self._by_member(1 - (self.games.envs.round + 1) / self.rounds).float()
             states = torch.cat([states, to_come.unsqueeze(-1)], -1)
-        masks = self._picked(report.masks, self._actions)
+        masks = self._by_member(self._action_columns.of(report.masks))
         return View(observations, states, masks, self._by_member(report.seats))
 
     def step(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """The rewards; and 0.0 where an episode has ended, and 1.0 where it goes on."""
-        numbers = self._action_numbers.take(actions.flatten().cpu().numpy(), mode="clip")
+        numbers = self._action_numbers.take(actions.numpy(force=True).ravel(), mode="clip")
         masks = self.games.report.masks
-        if masks[masks[self._rows, numbers] == 0].any():  # the mask has failed against the outputs
+        is_legal = masks[self._rows, numbers]
+        if not is_legal.all() and masks[is_legal == 0].any():  # the outputs have beaten the mask
             raise Diverged
         rewards, ends, _ = self.games.play(numbers)
         if self.rounds > 1:
             ends = ends & (self.games.envs.round == 0)
-        return self._by_member(rewards).float(), self._by_member(~ends).float()
-
-    def _observed(self, observations: np.ndarray) -> Tensor:
-        picked = self._picked(observations, self._features)
-        return picked.mul_(self._scale) if observations.dtype == np.int8 else picked
-
-    def _picked(self, rows: np.ndarray, columns: Tensor) -> Tensor:
-        # torch picks columns several times as fast from floats as from bytes, and in two axes.
-        picked = torch.from_numpy(rows).to(self.device).float().index_select(1, columns)
-        return picked.view(self.games.members, self.games.n_envs, -1)
+        goes_on = (~ends).astype(np.float32)
+        return self._by_member(rewards.astype(np.float32)), self._by_member(goes_on)
 
     def _by_member(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values.reshape(self.games.members, -1)).to(self.device)
+        shape = self.games.members, self.games.n_envs, *values.shape[1:]
+        return torch.as_tensor(values.reshape(shape), device=self.device)

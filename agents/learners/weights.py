@@ -20,7 +20,9 @@ class Linear(NamedTuple):
     def __call__(self, inputs: Tensor) -> Tensor:
         """From [member, row, input] to [member, row, output]."""
         weight, bias, precision = self
-        return torch.baddbmm(bias.to(precision), inputs.to(precision), weight.to(precision).mT)
+        if not precision == inputs.dtype == weight.dtype:
+            weight, bias, inputs = weight.to(precision), bias.to(precision), inputs.to(precision)
+        return torch.baddbmm(bias, inputs, weight.mT)
 
 
 class ReluLayers(NamedTuple):

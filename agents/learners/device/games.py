@@ -32,6 +32,9 @@ class DeviceGames(TensorGames):
         whole_matches: bool,
     ) -> None:
         super().__init__(games, usage, device, central, whole_matches)
+        self._actions = torch.as_tensor(self._action_numbers, device=device)
+        self._features = torch.as_tensor(usage.features.nonzero()[0], device=device)
+        self._scale = torch.as_tensor(games.task.observation_scale[usage.features], device=device)
         self.batch = tensor_batch(games.envs.unwrapped.batch, device)
         self.seating = None if games.seating is None else DeviceSeating(games.envs, self.batch)
         self._sums = {name: torch.tensor(getattr(games, name), device=device) for name in _SUMS}

@@ -59,7 +59,8 @@ class RecurrentActor:
 
     def __call__(self, view: View, memories: Tensor) -> tuple[Tensor, Tensor]:
         """The chances, and the acting seat's next memory."""
-        memory = memories.gather(2, self._places(view)).squeeze(2)
+        memory = memories.flatten(0, 2).index_select(0, _rows_of(view.seats, memories))
+        memory = memory.unflatten(0, view.seats.shape)
         features = read = self.encoder(view.observations).float()
         if self.after_action is not None:
             memory, last_action = memory.split(self.size, -1)
@@ -75,11 +76,15 @@ class RecurrentActor:
         """`memories` with the acting seat's replaced, and all zeros where the episode has ended."""
         if self.after_action is not None:
             memory = torch.cat([memory, self.action_numbers[actions, None] + 1], -1)
-        memories = memories.scatter(2, self._places(view), memory.unsqueeze(2))
-        return memories * goes_on[..., None, None]
+        rows = _rows_of(view.seats, memories)
+        changed = memories.flatten(0, 2).index_copy(0, rows, memory.flatten(0, 1))
+        return changed.view_as(memories) * goes_on[..., None, None]
 
-    def _places(self, view: View) -> Tensor:
-        return view.seats[..., None, None].expand(-1, -1, 1, self.memory_size)
+
+def _rows_of(seats: Tensor, memories: Tensor) -> Tensor:
+    """These seats' places among those of all games. `gather` would copy number by number."""
+    players = memories.shape[2]
+    return seats.flatten() + torch.arange(0, seats.numel() * players, players, device=seats.device)
 
 
 def gru_step(from_input: Tensor, from_memory: Tensor, memory: Tensor) -> Tensor:

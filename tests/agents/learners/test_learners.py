@@ -15,6 +15,7 @@ from playing import FAIRY, FROSTY, HIDDEN, LEADER, SILENT, run_python
 from training_runs import SMALL, brief, few_games, new_learner, outcome, stop_at  # noqa: F401
 
 from coop_agents import evaluate, load, train
+from coop_agents.learners.columns import Columns
 from coop_agents.learners.dqn.replay import Replay
 from coop_agents.learners.learner import Learner
 from coop_agents.learners.muon import Muon
@@ -275,6 +276,14 @@ def test_the_seed_fixes_a_partner_that_draws_from_numpys_global_generator(tmp_pa
     first = brief(tmp_path / "a", steps=500, partners=[partner]).policy_file().read_bytes()
     np.random.rand()
     assert brief(tmp_path / "b", steps=500, partners=[partner]).policy_file().read_bytes() == first
+
+
+@pytest.mark.parametrize("in_use", ["1111111", "0110101", "1000110"])
+def test_a_learner_reads_the_columns_in_use_and_scales_only_bytes(in_use):
+    flags, scale = np.array([*in_use]) == "1", 0.5 ** np.arange(7)
+    rows, columns = np.arange(-14, 14, dtype=np.int8).reshape(4, 7), Columns(flags, scale)
+    expected = (rows * scale)[:, flags].tolist()
+    assert columns.of(rows).tolist() == expected == columns.of(np.float32(rows * scale)).tolist()
 
 
 def test_muon_decays_only_matrices_and_leaves_no_denormal_momentum():
