@@ -59,7 +59,7 @@ def _round_rows(figures: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
         for group in (result, *result["by_kind"]):
             who = {"team": as_text(result["team"]), "kind": group.get("kind", "all")}
             for row in group["by_round"]:
-                yield who | {"round": row["round"]} | _means(row)
+                yield who | {"round": row["round"] + 1} | _means(row)
 
 
 def _means(row: Mapping[str, Any]) -> dict[str, float]:

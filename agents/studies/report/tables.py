@@ -14,7 +14,7 @@ FIGURES = {"win_rate": "win rate", "mean_score": "mean score"}
 TITLES = {
     "results": "Each team with itself. IQM and sd are of the win rate",
     "crossplay": "With other partners",
-    "rounds": "Mean score in each game of a match, from round 0",
+    "rounds": "Mean score in each game of a match",
     "comparisons": "Paired differences: of win rates in self-play, unless a column says otherwise",
 }
 
@@ -78,21 +78,29 @@ def _with_optimum(task: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def _overview(tasks: list[Any]) -> Table:
-    """Each task's leading figure, which gets a column of its own unless all are win rates."""
-    means = []
-    for task in tasks:
-        key = "mean" if task["leads"] == "win_rate" else task["leads"]
-        means.append({(t["kind"], t["name"]): t[key] for t in _with_optimum(task) if key in t})
+    """The figures' names get a column of their own, unless all are win rates."""
+    lines = [(task["task"], *line) for task in tasks for line in _leading_figures(task).items()]
     columns = sorted(
-        dict.fromkeys(column for row in means for column in row),
+        dict.fromkeys(column for *_, means in lines for column in means),
         key=lambda column: ("baseline", "setting", "optimum").index(column[0]),
     )
-    figure = ["figure"] if any(task["leads"] != "win_rate" for task in tasks) else []
+    named = ["figure"] if any(figure != FIGURES["win_rate"] for _, figure, _ in lines) else []
     rows = [
-        [task["task"], *(FIGURES[task["leads"]] for _ in figure), *map(row.get, columns)]
-        for task, row in zip(tasks, means, strict=True)
+        [task, *(figure for _ in named), *map(means.get, columns)] for task, figure, means in lines
     ]
-    return Table(["task", *figure, *(name for _, name in columns)], rows)
+    return Table(["task", *named, *(name for _, name in columns)], rows)
+
+
+def _leading_figures(task: Mapping[str, Any]) -> dict[str, dict[tuple[str, str], Cell]]:
+    """Of each team: with any sets of partners that it has met, and then with itself."""
+    leads, found = task["leads"], dict[str, Any]()
+    for team in task["teams"]:
+        if met := team.get("strangers"):
+            means = found.setdefault(f"{FIGURES[leads]} with {partners_name(met)}", {})
+            means[team["kind"], team["name"]] = met[leads]
+    key = "mean" if leads == "win_rate" else leads
+    alone = {(t["kind"], t["name"]): t[key] for t in _with_optimum(task) if key in t}
+    return found | {f"{FIGURES[leads]} in self-play" if found else FIGURES[leads]: alone}
 
 
 def _result(task: Mapping[str, Any], team: Mapping[str, Any]) -> Row:
@@ -131,7 +139,7 @@ def _rounds(task: Mapping[str, Any]) -> Iterator[Row]:
 
     def row(name: str, other: str | None, rounds: list[Any], key: str) -> Row:
         who = {"task": task["task"], "team": name, "minus": other, "with": partners_name(met[name])}
-        return who | {f"score in round {one['round']}": one[key] for one in rounds}
+        return who | {f"game {one['round'] + 1}": one[key] for one in rounds}
 
     for name, own in met.items():
         if "by_round" in own:

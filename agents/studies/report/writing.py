@@ -1,7 +1,7 @@
 """A report's folder: the page, the figures, the tables and the data behind them.
 
     index.html                   all tables and figures, in one file that loads nothing
-    overview.md, .tex, .csv      a row for each task, and a column for each team
+    overview.md, .tex, .csv      a row for each task and set of partners; a column for each team
     results.*, comparisons.*     the statistics of each team, and of pairs of teams
     crossplay.*, rounds.*        those of cross-play, and of each round of a match
     curves.png, curves-TASK.png  learning curves of the first 24 tasks, and of each

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,6 +64,8 @@ def remove_report(out: Path) -> None:
             path.unlink()
     if names:
         (out / DATA).unlink()
+        with suppress(OSError):  # there is none, or it holds a file of the user's
+            (out / "replays").rmdir()
 
 
 def reports_in(folder: Path) -> list[Path]:

@@ -177,4 +177,5 @@ def test_the_command_shows_and_saves_the_rounds_also_of_the_control_without_word
     assert [float(row["mean_score"]) for row in rows if row["kind"] == "all"] == [
         figures["mean_score"] for figures in result["by_round"]
     ]
+    assert [row["round"] for row in rows if row["kind"] == "all"] == ["1", "2"]
     assert Path("out/rounds.png").read_bytes().startswith(b"\x89PNG")

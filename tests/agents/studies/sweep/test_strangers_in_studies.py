@@ -3,6 +3,7 @@
 `stored/strangers-sweep/` is never regenerated.
 """
 
+import csv
 import json
 import shutil
 from pathlib import Path
@@ -88,7 +89,12 @@ def test_matches_give_the_curve_by_round_that_the_strangers_test_gives(tmp_path,
     tables = "".join(path.read_text() for path in Path("out/report").glob("*.md"))
     assert "scores with practice partners, version 1, matches of 3" in tables
     assert "strangers" not in tables and Path(f"out/report/rounds-{SILENT}.png").exists()
-    assert "| mean score |" in Path("out/report/overview.md").read_text()
+    assert "| game 1 | game 2 | game 3 |" in tables
+    with_partners, alone = csv.DictReader(Path("out/report/overview.csv").read_text().splitlines())
+    assert with_partners["figure"].startswith("mean score with practice partners")
+    assert float(with_partners["a"]) == pytest.approx(np.mean(scores[1]))
+    assert alone["figure"] == "mean score in self-play"
+    assert float(alone["a"]) == task["teams"][1]["mean_score"]["value"]
 
 
 def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):

@@ -85,6 +85,7 @@ def test_a_forgotten_participant_is_in_no_file_though_the_server_runs(visitors, 
     assert all(trace in everything() for trace in traces)
     command("forget data simulated1")
     assert not any(trace in everything() for trace in traces)
+    assert [path.name for path in Path("data/report").iterdir()] == ["notes.txt"]
     assert visitors[1].send("screen")["screen"] == "consent"
     visitors[4].go_on()
     command("report data")
