@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import runpy
@@ -83,6 +84,10 @@ def _tiny_game(request):
     for registry, known in zip(registries, before, strict=True):
         for key in set(registry) - known:
             del registry[key]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage goes through all that was imported
 
 
 def pytest_addoption(parser):

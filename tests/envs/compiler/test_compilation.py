@@ -20,7 +20,7 @@ env._batch.states["actor"] = 100
 with pytest.raises(IndexError):  # so the checks are really on
     env.step(env.action_masks().argmax())
 """
-    checked = run_python("-c", code, NUMBA_BOUNDSCHECK="1")
+    checked = run_python("-c", code, NUMBA_BOUNDSCHECK="1", NUMBA_OPT="1")  # compiles sooner
     assert checked.stdout.splitlines() == list(digests(40, 300))
 
 
