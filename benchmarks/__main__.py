@@ -20,6 +20,7 @@ PARTS = {
     "around_the_kernel": ("overheads.around_the_kernel", 1),
     "stacks": ("stacks.speed", 1),
     "learners": ("learners.over_release", 1),
+    "default_runs": ("learners.default_runs", 1),
     "members": ("learners.members", 1),
     "profile": ("learners.profile", 1),
     "afterstates": ("afterstates.afterstates", 1),

@@ -1,14 +1,14 @@
 """How quick the learners are: beside release 0.1.0's, as populations, and part by part."""
 
-import collections
 import json
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 from unittest import mock
 
@@ -45,13 +45,7 @@ _RELEASES_DEFAULTS = {  # on the Leader id, where they differ from today's
     "actor_layers": [96, 64],
     "critic_layers": [64, 32],
 }
-_DEFAULT_RUNS: dict[str, dict[str, Any]] = {
-    LEADER: {"env_id": LEADER},
-    "FrostyParadeSilent-v0": {"env_id": "FrostyParadeSilent-v0"},
-    "FrostyParadeExpert-v0": {"env_id": "FrostyParadeExpert-v0"},
-    "FrostyParade-v0": {"env_id": "FrostyParade-v0"},
-    "FrostyParade-v0 players=4": {"env_id": "FrostyParade-v0", "players": 4},
-}
+_DEFAULT_RUNS = (LEADER, "FrostyParadeSilent-v0", "FrostyParadeExpert-v0", "FrostyParade-v0")
 _PARTS = {  # each without the time of those that it calls
     "stepping the games": (Games, "play"),
     "making tensors": (TensorGames, "view"),
@@ -63,26 +57,60 @@ _PARTS = {  # each without the time of those that it calls
 
 
 def over_release() -> dict[str, Any]:
-    """Steps a second with the same hyperparameters, and the seconds of each side's default runs."""
-    stretch, alike = {"env_id": LEADER, "first": 12_000, "last": 112_000}, {}
+    """Steps a second, with the same hyperparameters on both sides."""
+    stretch, runs = {"env_id": LEADER, "first": 12_000, "last": 112_000}, {}
     for algo in ("ppo", "mappo", "rmappo"):
         today = todays_defaults(LEADER, algo)["hyperparameters"]
         for whose, values in (("0.1.0's", _RELEASES_DEFAULTS), ("today's", today)):
             same = {name: values[name] for name in _RELEASES_DEFAULTS}
-            alike[f"{algo} {whose}"] = stretch | {"algo": algo, "hyperparameters": same}
-    runs = alike | {"dqn today's": stretch | {"algo": "dqn"}} | _DEFAULT_RUNS
-    ours, theirs = collections.defaultdict(list), collections.defaultdict(list)
-    for _ in range(REPEATS):
-        for name, then in zip(runs, _paces_of_release([*runs.values()]), strict=True):
-            figure = "seconds" if name in _DEFAULT_RUNS else "rate"
-            theirs[name].append(getattr(then, figure))
-            ours[name].append(getattr(pace(**runs[name]), figure))
-    found = {name: _compared(ours[name], theirs[name]) for name in runs}
-    return {"seconds": {name: found.pop(name) for name in _DEFAULT_RUNS}, "rates": found}
+            runs[f"{algo} {whose}"] = stretch | {"algo": algo, "hyperparameters": same}
+    runs["dqn today's"] = stretch | {"algo": "dqn"}
+    found = {}
+    with _both_releases() as in_turns:
+        for name, run in runs.items():
+            ours, theirs = zip(*(in_turns(run) for _ in range(REPEATS)), strict=True)
+            found[name] = _compared([p.rate for p in ours], [p.rate for p in theirs])
+    return found
 
 
-def _paces_of_release(runs: list[dict[str, Any]]) -> list[Pace]:
-    """A script finds the packages beside it before those that are installed."""
+def default_runs() -> dict[str, Any]:
+    """The seconds of one whole default run of each side."""
+    found = {}
+    with _both_releases() as in_turns:
+        for env_id in _DEFAULT_RUNS:
+            in_turns({"env_id": env_id, "last": 20_000})  # compiles
+            ours, theirs = in_turns({"env_id": env_id})
+            found[env_id] = {"ours": ours.seconds, "theirs": theirs.seconds}
+    return found
+
+
+@contextmanager
+def _both_releases() -> Iterator[Callable[[dict[str, Any]], list[Pace]]]:
+    """A function that times a run here and in the release, a twenty-fifth of each at a time."""
+
+    def in_turns(run: dict[str, Any]) -> list[Pace]:
+        answers: dict[Any, Any] = dict.fromkeys(sides)
+        while waiting := [side for side in sides if answers[side] is None]:
+            for side in waiting:
+                print(json.dumps(run), file=side.stdin, flush=True)
+                answers[side] = json.loads(side.stdout.readline())
+        return [Pace(*answer) for answer in answers.values()]
+
+    release = _unpacked_release()
+    commands = (["-m", stopwatch.__name__], [shutil.copy(stopwatch.__file__, release)])
+    with ExitStack() as stack:
+        sides: list[Any] = [
+            stack.enter_context(Popen([sys.executable, *each], stdin=PIPE, stdout=PIPE, text=True))
+            for each in commands
+        ]
+        ours, theirs = (Path(side.stdout.readline()) for side in sides)
+        if ours.is_relative_to(release) or not theirs.is_relative_to(release):
+            raise RuntimeError(f"{ours} would be timed beside {theirs}")
+        yield in_turns
+
+
+def _unpacked_release() -> Path:
+    """A script in this folder finds the packages beside it before those that are installed."""
     folder = ROOT / "runs" / RELEASE  # kept, with its compiled code
     if not (folder / "coop_agents").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -91,11 +119,7 @@ def _paces_of_release(runs: list[dict[str, Any]]) -> list[Pace]:
         subprocess.run(command, cwd=ROOT, check=True)
         shutil.unpack_archive(archive, folder)
         (folder / "agents").rename(folder / "coop_agents")
-    script = shutil.copy(stopwatch.__file__, folder)
-    answer = json.loads(subprocess.check_output([sys.executable, script, json.dumps(runs)]))
-    if not Path(answer["package"]).is_relative_to(folder):
-        raise RuntimeError(f"{answer['package']} was timed in the release's place")
-    return [Pace(*each) for each in answer["paces"]]
+    return folder
 
 
 def members() -> dict[str, Any]:

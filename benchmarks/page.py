@@ -39,8 +39,8 @@ def blocks(figures: Mapping[str, Any]) -> dict[Path, dict[str, str]]:
     performance = {
         "hardware": f"Measured on {figures['hardware']}.",
         "ratios": _ratios(figures),
-        "learners": _learners(figures["learners"]["rates"]),
-        "default runs": _default_runs(figures["learners"]["seconds"]),
+        "learners": _learners(figures["learners"]),
+        "default runs": _default_runs(figures["default_runs"]),
         "profile": _profile(figures["profile"]),
         "members": _members(figures["members"]),
         "other": "\n".join(f"- {line}" for line in _other(figures)),
@@ -130,7 +130,10 @@ def _learners(measured: Mapping[str, Any]) -> str:
 
 
 def _default_runs(measured: Mapping[str, Any]) -> str:
-    rows = ((task, *_compared(figure)) for task, figure in measured.items())
+    rows = (
+        (env_id, f"{seconds['ours']:.0f}", f"**{seconds['ours'] / seconds['theirs']:.2f}×**")
+        for env_id, seconds in measured.items()
+    )
     return table(("default run", "seconds", "over 0.1.0"), rows)
 
 
@@ -183,7 +186,7 @@ def _moves(measured: Mapping[str, Any]) -> str:
 
 def _headline(figures: Mapping[str, Any]) -> str:
     stepping = _number(figures["one_core"]["rates"]["Leader batch"]["median"])
-    training = figures["learners"]["seconds"][LEADER]["ours"]["median"]
+    training = figures["default_runs"][LEADER]["ours"]
     return (
         f"On one core, Follow the Leader runs at {stepping} steps a second, and a default run "
         f"trains in {training:.0f} seconds."

@@ -1,7 +1,7 @@
-"""The speed of a training run, from a stretch of it. A whole run would take minutes.
+"""The speed of a training run.
 
-It stands in for the progress bar, since a callback would slow the run. As a script it takes a JSON
-list of `pace`'s arguments, so that it can time another release too.
+It stands in for the progress bar, since a callback would slow the run. As a script it trains a
+little for each line that it reads, so that two releases can take turns on one core.
 """
 
 import json
@@ -15,14 +15,16 @@ from unittest import mock
 
 import coop_agents
 
+TURNS = 25
+
 
 class Pace(NamedTuple):
-    rate: float  # steps a second
-    steps: int  # of the whole run
+    steps: int
+    seconds: float
 
     @property
-    def seconds(self) -> float:
-        return self.steps / self.rate
+    def rate(self) -> float:
+        return self.steps / self.seconds
 
 
 class Enough(Exception):
@@ -38,25 +40,42 @@ def between_rollouts(note: Callable[[int, int], None]) -> AbstractContextManager
     return mock.patch(f"{coop_agents.train.__module__}.progress_bar", bar)
 
 
-def pace(env_id: str, first: int = 1, last: int | None = None, **arguments: Any) -> Pace:
+def pace(
+    env_id: str,
+    first: int = 0,
+    last: int | None = None,
+    pause: Callable[[], None] = lambda: None,
+    **arguments: Any,
+) -> Pace:
     """Of `train(env_id, **arguments)`, in CPU time, with its validation and checkpoints.
 
-    It is timed over these steps, or else from its first rollout to a twentieth of its steps.
+    It is timed over these steps, or else as a whole. `pause` is called after each of its turns.
     """
-    marks: list[tuple[int, float, int]] = []
+    marks = [] if first else [(0, time.process_time())]
+    turns = 0
 
     def note(steps: int, total: int) -> None:
+        nonlocal turns
         if steps >= first:
-            marks.append((steps, time.process_time(), total))
-        if steps >= (last or total / 20):
+            marks.append((steps, time.process_time()))
+        while turns < TURNS * steps / (last or total):
+            turns += 1
+            pause()
+        if last and steps >= last:
             raise Enough
 
     with tempfile.TemporaryDirectory() as folder, between_rollouts(note), suppress(Enough):
         coop_agents.train(env_id, out=folder, **arguments)
-    (began_at, began, total), (ended_at, ended, _) = marks[0], marks[-1]
-    return Pace((ended_at - began_at) / (ended - began), total)
+        marks.append((marks[-1][0], time.process_time()))
+    (began_at, began), (ended_at, ended) = marks[0], marks[-1]
+    return Pace(ended_at - began_at, ended - began)
+
+
+def wait_for_a_turn() -> None:
+    input("null\n")
 
 
 if __name__ == "__main__":
-    paces = [pace(**arguments) for arguments in json.loads(sys.argv[1])]
-    print(json.dumps({"package": coop_agents.__file__, "paces": paces}))
+    print(coop_agents.__file__, flush=True)
+    for line in sys.stdin:
+        print(json.dumps(pace(**json.loads(line), pause=wait_for_a_turn)), flush=True)
