@@ -4,4 +4,5 @@ from pathlib import Path
 
 LEADER, SILENT = "FrostyParadeLeader-v0", "FrostyParadeSilent-v0"
 MATCH, MATCHES = 6, 50  # of the curves
+RUNS = Path("runs", "adaptive")
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "adaptation.md"

@@ -4,14 +4,12 @@ Its partners are a new population and the practice partners. Their words are num
 match, so it can gain from words only by working them out.
 """
 
-from pathlib import Path
-
 from coop_agents import train
 from coop_agents.store.run import Run
 
-from . import LEADER, MATCH
+from . import LEADER, MATCH, RUNS
 
-POPULATION, BASELINE = (Path("runs", "adaptive", name) for name in ("population", "learned"))
+POPULATION, BASELINE = RUNS / "population", RUNS / "learned"
 MEMBERS, MEMBER_STEPS, STEPS = 8, "2M", "12M"
 HYPERPARAMETERS = {
     "memory_size": 64,

@@ -4,7 +4,6 @@ import hashlib
 import itertools
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import coop_agents
@@ -13,7 +12,7 @@ from coop_agents.games.frosty_leader.adaptive.library import file_of
 from coop_envs.guards.files import read_json, write_json
 
 from .. import archives
-from . import LEADER, MATCH, MATCHES, SILENT, learned
+from . import LEADER, MATCH, MATCHES, RUNS, SILENT, learned
 
 ARCHIVE = "adaptive"
 NO_WRITTEN, FIRST_VERSION = "adaptive@written=false", "adaptive@version=1"
@@ -31,7 +30,6 @@ FRESH = [
     *(("mappo", None, seed) for seed in range(5)),
     *((algo, "3M", seed) for algo in ("ppo", "rmappo") for seed in range(2)),
 ]
-RUNS = Path("runs", "adaptive")
 
 
 def with_fresh_teams() -> dict[str, Any]:
