@@ -9,17 +9,24 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 STACK_TESTS := tests/stacks tests/agents/store/migrations/test_pickles.py
 
-.PHONY: always train test test-gpu test-stacks lint wheel-check bench bench-gpu results partners strangers adaptive pretrained optimum lookahead
+.PHONY: always train test test-all test-slow test-gpu test-stacks lint wheel-check bench bench-gpu results partners strangers adaptive pretrained optimum lookahead
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
-# `make test` skips these without a GPU. Here they fail.
+test-slow: $(READY)
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: $(READY)
+	$(PYTEST) $(ARGS)
+
+# `make test-all` skips these without a GPU. Here they fail.
 test-gpu: .venv-gpu/.ready
 	.venv-gpu/bin/python -m pytest --gpu -k cuda $(ARGS)
 	.venv-gpu/bin/python -m pip install --quiet -c constraints.txt "jax[cuda13]" torchrl

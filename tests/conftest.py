@@ -72,8 +72,7 @@ def quiet_illegal_actions(monkeypatch):
 @pytest.fixture(autouse=True)
 def _tiny_game(request):
     """Register the tiny game for the tests that ask for its id, and keep it from all others."""
-    env_id = getattr(getattr(request.node, "callspec", None), "params", {}).get("env_id")
-    if env_id != TINY:
+    if _parameter(request.node, "env_id") != TINY:
         yield
         return
     registries = (GAME_MODULES, gymnasium.registry)
@@ -84,6 +83,20 @@ def _tiny_game(request):
     for registry, known in zip(registries, before, strict=True):
         for key in set(registry) - known:
             del registry[key]
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    """Building a GPU kernel is slow, whether it is then run or emulated."""
+    for item in items:
+        uses = {*item.fixturenames, _parameter(item, "device")}
+        if uses & {"emulated", "cuda"}:
+            item.add_marker(pytest.mark.slow)
+
+
+def _parameter(item, name):
+    value = item.callspec.params.get(name) if hasattr(item, "callspec") else None
+    return value if isinstance(value, str) else None
 
 
 def pytest_collection_finish():
