@@ -39,7 +39,7 @@ def situation(task: Task, state: Record, recent: Sequence[str] = ()) -> str:
     return "\n\n".join(parts)
 
 
-class Question:
+class Decision:
     """One decision, asked until a reply names a legal action or the retries are used up."""
 
     def __init__(
@@ -71,3 +71,6 @@ class Question:
             refusal = f"Your last reply was not accepted: {reason}. Try again."
         self.prompt = f"{self._text}\n\n{refusal}\n{_HOW_TO_REPLY}"
         return self.legal[0] if self.gave_up else None
+
+
+Question = Decision

@@ -14,7 +14,7 @@ from ..core.game import PLAYING
 from ..registration import known_id
 from .attributes import WithTask
 from .env import METADATA, CardGameEnv, name_as_seen, reset_needed
-from .prompts import RETRIES, Question, checked_retries, rules_text, situation
+from .prompts import RETRIES, Decision, checked_retries, rules_text, situation
 from .replies import MAX_REPLY
 
 RECENT_STEPS = 12
@@ -60,7 +60,7 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
         self.observation_space = Prompts(_MAX_PROMPT, charset=string.printable)
         self.action_space = spaces.Text(MAX_REPLY, min_length=0, charset=string.printable)
         self._recent: deque[list[str]] = deque(maxlen=RECENT_STEPS)  # as each seat perceived them
-        self._question: Question | None = None  # while a game is being played
+        self._question: Decision | None = None  # while a game is being played
         self._info: dict[str, Any] = {}  # the inner env's latest
         self._invalid_replies = 0
 
@@ -108,7 +108,7 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
             self._question = None
             return situation(self.task, state, recent)
         legal = np.flatnonzero(state.legal).tolist()
-        self._question = Question(self.task, state, legal, self.retries, recent)
+        self._question = Decision(self.task, state, legal, self.retries, recent)
         return self._question.prompt
 
     def _full_info(self, invalid: bool) -> dict[str, Any]:

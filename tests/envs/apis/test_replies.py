@@ -36,23 +36,18 @@ WORDINGS = [
     "```{}```",
     "- {}",
     "Action: {}",
-    "Action: I will {}, as it wastes nothing.",
-    "Action: {} (the best that I have)",
-    "Action: {} because it helps<|im_end|>",
+    "Action: {}<|im_end|>",
+    '```json\n{{"Move": "{}", "or": "pass"}}\n```',
     "__Decision__ = {}",
     "Let me think. Action: {}",
     "Action: pass. No, my final answer: {}",
-    "Action: {}\nAlternative action: discard",
-    "Action: {}\n<think>Or Action: discard",
     "[THINK]Action: discard[/THINK]Action: {}",
     "Action: discard</think>{}",
     "<thinking>Action: discard<think></think>Action: pass</thinking>\n<action>{}</action>",
     "<|channel|>analysis<|message|>Action: pass<|end|><|channel|>final<|message|>{}",
     "<answer>\nAction: {}\n</answer>",
-    "```json\n{{\n'move': '{}',\n'or': 'pass'\n}}\n```",
     "**Action:** {}.",
     "### Final answer:\n\n**{}**",
-    "Action: {}\nReason: it beats a discard, or a pass.",
     "Action: pass\nWait, that wastes a turn.\nAction: {}",
     '{{"thought": "I will pass later.", "action": "{}", "next": "pass"}}',
     '{{"action": "{}", "rejected": "Action: pass"}}',
@@ -84,6 +79,17 @@ PROSE = [
     "<inner_monologue>Action: {}</inner_monologue>",
     "<reasoning>\n<answer>{}</answer>\n</reasoning>\nI do not know.",
     "Action: {}\nAction: fly away",
+    "Action: {}\nNo, I would rather keep my cards.",
+    "<think><think></think>Action: {}",
+    "<|channel|>analysis<|message|>Action: {}",
+    'So {{"action": "{}", "rejected": "Action: pass"}}, I think.',
+    "Action: I will {}, as it wastes nothing.",
+    "Action: {} (the best that I have)",
+    "Action: {} because it helps<|im_end|>",
+    "Action: {}\nAlternative action: discard",
+    "Action: {}\n<think>Or Action: discard",
+    "```json\n{{\n'move': '{}',\n'or': 'pass'\n}}\n```",
+    "Action: {}\nReason: it beats a discard, or a pass.",
 ]
 
 
@@ -95,28 +101,22 @@ def test_a_reply_is_read_as_models_write_it(wording):
 
 
 @pytest.mark.parametrize("wording", PROSE)
-def test_prose_and_thoughts_choose_nothing(wording):
+def test_prose_thoughts_and_remarks_choose_nothing(wording):
     for name in (*NAMES, 3):
-        with pytest.raises(InvalidReply, match="names no action"):
+        with pytest.raises(InvalidReply, match=r"names no action|inside a thinking"):
             read_reply(wording.format(name), NAMES, LEGAL)
 
 
 @pytest.mark.parametrize(
     ("reply", "action"),
     [
-        ("Option 3.", 3),
         ("Action: 3. move kid 4 back", 3),
         ("Action: 3 (move kid 4 back)", 3),
-        ("Action: move kid 4 back (3)", 3),
-        ("Move kid3 forward with wild", 2),
         ("Action: move kid 3 forward (with a wild)", 2),
-        ("Action: say word 1. It means the front.", 5),
-        ("Action: discard my hand", 0),
-        ("Action: pass the turn", 6),
-        ("Action: use a wand on pink", 9),
+        ("Action: move kid 3 forward\nwith a wild", 2),
     ],
 )
-def test_an_action_is_read_as_the_list_or_the_table_words_it(reply, action):
+def test_an_action_is_read_as_the_list_words_it(reply, action):
     assert read_reply(reply, NAMES, LEGAL) == action
 
 
@@ -129,21 +129,29 @@ def test_an_action_is_read_as_the_list_or_the_table_words_it(reply, action):
         ("11", "names no action"),
         ("-1", "names no action"),
         ("Action: word 3", "names no action"),
-        ("Action: move kid 3 forward\nwith a wild", "ambiguous"),
         ("say 12", "names no action"),
         ("discard\npass", "names no action"),
         ("3\n4", "names no action"),
         ("Action: 3 or 4", "names no action"),
         ("Action: move kid 3 forward using my wild card", "names no action"),
-        ("Action: discard, pass", 'ambiguous.* "discard", "pass"'),
-        ("Action: 3, or 4", "ambiguous"),
+        ("Action: discard, pass", "names no action"),
+        ("Action: 3, or 4", "names no action"),
         ("Action: 3.5", "names no action"),
         ("Answer:\n1. Look at the parade.\n2. Think.", "names no action"),
-        ("Action: 4: move kid 4 back", "ambiguous"),
-        ("Action: discard. No, wait: pass.", "ambiguous"),
-        ("Action: discard\nNo, wait.\npass", "ambiguous"),
-        ("Action:\n- discard\n- pass\nI do not know.", "ambiguous"),
-        ("Action: collect pink (using rainbows)", "ambiguous"),
+        ("Action: 4: move kid 4 back", "names no action"),
+        ("Action: discard. No, wait: pass.", "names no action"),
+        ("Action: discard\nNo, wait.\npass", "names no action"),
+        ("Action:\n- discard\n- pass\nI do not know.", "names no action"),
+        ("Action: collect pink (using rainbows)", "names no action"),
+        ("Option 3.", "names no action"),
+        ("Action: move kid 4 back (3)", "names no action"),
+        ("Move kid3 forward with wild", "names no action"),
+        ("Action: say word 1. It means the front.", "names no action"),
+        ("Action: discard my hand", "names no action"),
+        ("Action: pass the turn", "names no action"),
+        ("Action: use a wand on pink", "names no action"),
+        ('{"action": "pass", "move": "discard"}', "names no action"),
+        ("<think>Action: pass", "stops inside a thinking block"),
         ("move kid 6 back", '"move kid 6 back" is not legal now'),
         ("10", "not legal now"),
         pytest.param(" " * MAX_REPLY + "pass", "longer than 200,000", id="too long"),
@@ -156,7 +164,21 @@ def test_a_doubtful_reply_is_told_why(reply, reason):
 
 @pytest.mark.parametrize(
     "filler",
-    ["hm ", "*", "`", '"', "\n", " ", "1", "pass ", "Action: ", "my ", '"a":"', "<think a="],
+    [
+        "hm ",
+        "*",
+        "`",
+        '"',
+        "\n",
+        " ",
+        "1",
+        "pass ",
+        "Action: ",
+        "my ",
+        '"a":"',
+        "<think a=",
+        '{"a":',
+    ],
 )
 def test_a_reply_of_the_largest_size_is_read(filler):
     reply = (filler * MAX_REPLY)[: MAX_REPLY - 13] + "\nAction: pass"
