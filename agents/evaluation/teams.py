@@ -13,6 +13,7 @@ from coop_envs.guards.checks import Refusal, is_sequence, shown, whole
 
 from ..catalogue import policy_for
 from ..policies.spec import split_team
+from ..policies.wrappers import Afresh
 
 # What loaded agents say of themselves. A user's policy may use these names for other things.
 _ORIGIN = {
@@ -57,6 +58,11 @@ def lone_players(agents: Any, task: Task, seed: int, threads: int, does: str) ->
         for player, name in zip(players, agents, strict=True):
             player.name = str(name)
     return players
+
+
+def afresh(player: Player) -> Player:
+    """The same player with its memory wiped before each game. It keeps its code and the round."""
+    return Player(Afresh(player), player.name) if player.has_memory else player
 
 
 def _listed(agents: Any) -> list[Any]:

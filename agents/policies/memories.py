@@ -18,6 +18,10 @@ _ALWAYS_KEPT_BYTES = 2**28
 _IDLE_CALLS = 512
 
 
+class NoMemory(Refusal, LookupError):
+    """A policy is asked to go on in a game or a match that it has not begun."""
+
+
 class Memories:
     """A vector for each `(number, seat)` that has begun. The number is a game's or a match's."""
 
@@ -39,7 +43,7 @@ class Memories:
             places = np.array([self._place_of[key] for key in keys], np.int64)
         except KeyError as error:
             game, seat = error.args[0]
-            raise Refusal(
+            raise NoMemory(
                 f"this policy has no memory of seat {seat} in game {game}: it must be given every "
                 "step of a seat, with context.first true at the first"
             ) from None

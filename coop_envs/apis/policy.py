@@ -62,6 +62,10 @@ class Context(_Fields):
             match_seed = mix(np.array(match, np.int64, ndmin=1).view(np.uint64))
         return super().__new__(cls, game, seat, first, seed, match, round, match_seed)
 
+    def take(self, rows: Any) -> Self:
+        """The context of some of the rows."""
+        return self._make(field[rows] for field in self)
+
 
 class Player:
     """A policy in a seat: given its context if it wants one, and held to legal actions.

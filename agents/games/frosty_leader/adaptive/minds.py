@@ -10,6 +10,7 @@ from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 from coop_envs.guards.memory import require_memory
 
+from ....policies.memories import NoMemory
 from .history import View
 from .library import Library
 from .mind import Mind
@@ -36,7 +37,7 @@ class Minds:
 
     def __getitem__(self, key: Key) -> Mind:
         if key not in self._kept:
-            raise Refusal(
+            raise NoMemory(
                 f"adaptive has no memory of seat {key[1]} in match {key[0]}: it must be given "
                 "every step of a seat, from context.first in round 0"
             )
