@@ -1,8 +1,11 @@
-"""What `stored/addcb3e.tar.xz` holds, and fixed questions to put to each thing in it.
+"""What the archives in `stored/` hold, and fixed questions to put to each thing in them.
 
-`stored/pin_addcb3e.py` put these questions to that release, so they use documented names only.
+The `stored/pin_*.py` put these questions to their releases, so they use documented names only.
 """
 
+import copy
+import csv
+import functools
 import hashlib
 import json
 import tarfile
@@ -15,20 +18,44 @@ import numpy as np
 import coop_agents
 import coop_envs
 
-ARCHIVE = Path(__file__).parent / "stored" / "addcb3e.tar.xz"
 STEPS = 40
 SOLVABLE = {"fairies": 3, "unicorns": 0, "wands": 0, "winters": 2}  # in few positions
 
 
-def stored_answers():
-    with tarfile.open(ARCHIVE) as archive:
-        return json.load(archive.extractfile("answers.json"))
+def archive_of(release):
+    return Path(__file__).parent / "stored" / f"{release}.tar.xz"
 
 
-def unpack(folder):
-    with tarfile.open(ARCHIVE) as archive:
+@functools.cache
+def stored_answers(release="addcb3e"):
+    with tarfile.open(archive_of(release)) as archive:
+        return json.load(archive.extractfile(archive.next()))  # `answers.json` comes first
+
+
+def unpack(folder, release="addcb3e"):
+    with tarfile.open(archive_of(release)) as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+def leaves(data, place=()):
+    """Each value in some JSON, with the keys and indices that lead to it."""
+    if not isinstance(data, dict | list):
+        yield place, data
+        return
+    for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+        yield from leaves(value, (*place, key))
+
+
+def keys_in(data):
+    """Each path of keys, and each beginning of one, whatever the lists' lengths."""
+    paths = [[key for key in place if isinstance(key, str)] for place, _ in leaves(data)]
+    return {tuple(path[:end]) for path in paths for end in range(len(path) + 1)}
+
+
+def rows_of(path, *columns):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return [[row[name] for name in columns] for row in csv.DictReader(file)]
 
 
 def highest(observations, action_masks):
@@ -81,6 +108,19 @@ def play_env(env, steps=STEPS):
         yield from (observation, reward, terminated, truncated, info["seat"], info["score"])
         if terminated or truncated:
             yield env.reset()[0]
+
+
+def play_imagining(env, steps=12):
+    """All that a state holds: its position, each seat's view and what `resample` makes of it."""
+    game = env.unwrapped
+    for step in range(steps):
+        imagined = copy.deepcopy(game)
+        imagined.resample(seed=step)
+        for one in (game, imagined):
+            yield list(json.dumps(one.get_state()).encode())
+            yield from (one.observe(seat) for seat in range(len(one.get_state()["hands"])))
+        if game.step(int(_some_legal(game.action_masks(), step)))[2]:
+            game.reset()
 
 
 def play_unstarted(env, steps=STEPS):
@@ -143,6 +183,16 @@ def play_functional(pair, steps=STEPS):
     for step in range(steps):
         states, rewards = rules.step(states, _some_legal(rules.action_masks(states), step))
         yield from (rules.observe(states), rewards)
+
+
+def play_rows_imagining(pair, steps=12):
+    """As `play_imagining`."""
+    rules, states = pair
+    for step in range(steps):
+        for rows in (states, rules.resample(states, step + np.arange(len(states)))):
+            yield list(json.dumps(rules.to_positions(rows)).encode())
+            yield from (rules.observe(rows, seat) for seat in range(rules.num_players))
+        states, _ = rules.step(states, _some_legal(rules.action_masks(states), step))
 
 
 def play_jax(pair, steps=STEPS):

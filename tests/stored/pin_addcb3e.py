@@ -278,6 +278,6 @@ if __name__ == "__main__":
     for part in (pin_runs, pin_envs, pin_seats, pin_policies, pin_data, pin_study_and_commands):
         part()
     Path("answers.json").write_text(json.dumps(answers, indent=1))
-    with tarfile.open(pinned.ARCHIVE, "w:xz") as archive:
+    with tarfile.open(pinned.archive_of("addcb3e"), "w:xz") as archive:
         for path in sorted(Path().iterdir()):
             archive.add(path, filter=without_owner)

@@ -16,13 +16,13 @@ import pytest
 import torch
 from playing import FAIRY, LEADER, TESTS
 from released_play import pickled_play
+from releases import each, enter  # noqa: F401
 
 import coop_agents
 import coop_envs
 
 FIRST = TESTS / "format1" / "pickles"
 FIRST_ANSWERS = json.loads((FIRST / "continuations.json").read_text())
-ANSWERS = pinned.stored_answers()["pickles"]
 
 
 @pytest.fixture
@@ -38,26 +38,28 @@ def upgraded(command):
 
 
 @pytest.fixture
-def stored(release):
-    return lambda name: (release / "pickles" / f"{name}.pickle").read_bytes()
+def stored(enter):  # noqa: F811
+    enter("addcb3e")
+    return lambda name: Path(f"pickles/{name}.pickle").read_bytes()
 
 
-def goes_on(name, thing):
-    question, answer = ANSWERS[name]
+def goes_on(name, thing, commit="addcb3e"):
+    question, answer = pinned.stored_answers(commit)["pickles"][name]
     return pinned.answer(question, thing) == answer
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-def test_a_pickle_of_the_last_release_goes_on_as_it_would_have(name, stored, upgraded, release):
-    if name in ("jax", "torchrl"):
-        pytest.importorskip(name)  # `make test-stacks` has them
+@each("pickles")
+def test_a_pickle_goes_on_as_it_would_have(commit, name, stored, upgraded, enter):  # noqa: F811
+    if (library := name.partition("-")[0]) in ("jax", "torchrl"):
+        pytest.importorskip(library)  # `make test-stacks` has them
     if name == "nest" and sys.version_info[:2] != (3, 11):
         pytest.skip("it holds functions as the byte code of Python 3.11")
-    shutil.copytree(release / "runs" / "ppo", "runs/ppo")
-    new = upgraded(stored(name))
-    assert b"migrations" not in new and goes_on(name, pickle.loads(new))
+    enter(commit)
+    old = Path(f"pickles/{name}.pickle").read_bytes()
+    new = upgraded(old)
+    assert b"migrations" not in new and goes_on(name, pickle.loads(new), commit)
     with suppress(ImportError, AttributeError, LookupError, TypeError, ValueError):
-        assert goes_on(name, pickle.loads(stored(name))), "as it is, it must play rightly or fail"
+        assert goes_on(name, pickle.loads(old), commit), "as it is, it must play rightly or fail"
 
 
 def test_an_old_jax_state_is_like_a_new_one_even_without_its_env(stored, upgraded):
@@ -116,8 +118,8 @@ def test_a_checkpoint_of_torch_keeps_its_tensors(stored, upgraded):
     assert saved["weights"].tolist() == [0, 1, 2] and goes_on("seat", pickle.loads(saved["env"]))
 
 
-def test_rows_are_checked_and_kept(release, upgraded):
-    rows = (release / "rows" / f"{FAIRY}.npy").read_bytes()
+def test_rows_are_checked_and_kept(stored, upgraded):
+    rows = Path(f"rows/{FAIRY}.npy").read_bytes()
     assert upgraded(rows) == rows
 
 

@@ -1,0 +1,87 @@
+"""What commit 75134c3 stored, beside the kinds that are in `test_releases.py`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pinned
+import pytest
+from releases import assert_figures_stay, enter  # noqa: F401
+from visitors import Visitor
+
+import coop_envs
+from coop_agents.table.experiment.setup import running
+
+ANSWERS = pinned.stored_answers("75134c3")
+
+
+@pytest.fixture
+def run_again(enter, command):  # noqa: F811
+    """A pinned command's JSON, then and now. Its `--out` folders are `out/NAME` and `new`."""
+
+    def run(name):
+        enter("75134c3")
+        line, then = ANSWERS["commands"][name]
+        out = " --out new" if Path("out", name).exists() else ""
+        return then, json.loads(command(f"{line}{out} --json").out)
+
+    return run
+
+
+def is_estimate(name, keys):
+    """Whether a figure is an interval over strangers, or rests on a given partner's reference."""
+    is_interval = keys[-1].endswith("ci95") or keys[-1] == "distinct_from_best"
+    is_reference = name == "strangers-given" and keys[-1] in ("reference", "share")
+    return name.startswith("strangers") and (is_interval or is_reference)
+
+
+def columns_of(path):
+    return set(path.read_text("utf-8-sig").partition("\n")[0].split(","))
+
+
+@pytest.mark.parametrize("name", ANSWERS["commands"])
+def test_a_command_gives_the_same_figures_and_files(name, run_again):
+    assert_figures_stay(*run_again(name), lambda keys: not is_estimate(name, keys))
+    for old in Path("out", name).glob("*"):
+        new = Path("new", old.name)
+        assert new.exists()
+        if old.suffix == ".csv":
+            assert columns_of(old) <= columns_of(new)
+        if old.suffix == ".json":
+            then, now = (json.loads(path.read_text()) for path in (old, new))
+            assert_figures_stay(then, now, lambda keys: not is_estimate(name, keys))
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS["commands"] if "strangers" in name])
+def test_the_strangers_intervals_and_references_are_the_same(name, run_again):
+    assert_figures_stay(*run_again(name), lambda keys: is_estimate(name, keys))
+
+
+@pytest.mark.parametrize("name", ANSWERS["imagining"])
+def test_rows_and_positions_keep_all_that_their_states_held(name, enter):  # noqa: F811
+    enter("75134c3")
+    env_id, options, answer = ANSWERS["imagining"][name]
+    rules, rows = coop_envs.functional(env_id, **options), np.load(f"rows/{name}.npy")
+    positions = json.loads(Path(f"rows/{name}.json").read_text())
+    assert rules.to_positions(rows) == positions
+    assert pinned.answer("play_rows_imagining", (rules, rows)) == answer
+    unfinished = [position for position in positions if "outcome" not in position]
+    assert rules.to_positions(rules.from_positions(unfinished)) == unfinished
+
+
+def test_an_experiment_is_reported_as_it_was_and_goes_on_in_mid_match(enter, command):  # noqa: F811
+    enter("75134c3", to_change="experiment")
+    stored, data = ANSWERS["experiment"], Path("experiment/data")
+    columns = {"games": ("partner", "deal", "score"), "answers": ("question", "answer")}
+    before = {name: pinned.rows_of(data / f"report/{name}.csv", *columns[name]) for name in columns}
+    assert_figures_stay(stored["report"], json.loads(command(f"report {data} --json").out))
+    for name, rows in before.items():
+        assert pinned.rows_of(data / f"report/{name}.csv", *columns[name]) == rows
+    with running(Path("experiment/experiment.toml"), data) as site:
+        visitor = Visitor(site, PROLIFIC_PID="nobody")
+        visitor.link, visitor.token = {"PROLIFIC_PID": "simulated3"}, stored["token"]
+        assert visitor.visit(site)["caption"] == stored["caption"]
+        visitor.chance.seed(0)
+        visitor.go_on()
+    assert_figures_stay(stored["later_report"], json.loads(command(f"report {data} --json").out))
+    assert pinned.rows_of(data / "report/decisions.csv", "by", "action") == stored["later_steps"]
