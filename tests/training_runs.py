@@ -24,7 +24,7 @@ def few_games(monkeypatch):
     """Import this into a module whose runs need no close measurement."""
     monkeypatch.setattr("coop_agents.learners.trainer.FINAL_GAMES", 100)
     monkeypatch.setattr("coop_agents.learners.validation.CURVE_GAMES", 20)
-    monkeypatch.setattr("coop_agents.learners.trainer.plot_curve", lambda *_: None)
+    monkeypatch.setattr("coop_agents.learners.writer.plot_curve", lambda *_: None)
 
 
 def brief(out, algo="ppo", env_id=FAIRY, steps=2000, **arguments):

@@ -51,6 +51,9 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     device: Annotated[str, Option(help="cpu, cuda, mps, or auto for any GPU.")] = "cpu",
     threads: Annotated[int | None, Option(help="For torch; 1 unless given.")] = None,
+    validation_games: Annotated[
+        str | None, Option(metavar="N", help="To measure the trained team; 10,000 unless given.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Train a team, save it, and evaluate it."""
@@ -76,6 +79,7 @@ def train(
             device=device,
             threads=threads,
             progress=True,
+            validation_games=validation_games,
             **options,
         )
     except KeyboardInterrupt as stop:

@@ -1,1 +1,1 @@
-"""What every learner shares, and one folder a learner. Nothing else imports torch."""
+"""Training: the built-in learners, users' own, and the run that each of them writes."""

@@ -1,18 +1,20 @@
 """Training by a built-in learner: the one loop that they all go through."""
 
 import errno
-import functools
+import math
 import pkgutil
+import time
 import warnings
-from collections.abc import Mapping
-from contextlib import ExitStack, closing, nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from coop_envs.apis.policy import name_of
+from coop_envs.apis.policy import Policy, name_of
 from coop_envs.devices import choice
 from coop_envs.devices.driver import require_gpu_memory
 from coop_envs.guards.checks import Refusal, is_sequence, shown
@@ -20,18 +22,21 @@ from coop_envs.guards.memory import require_memory
 
 from ..deals import first_seed
 from ..policies.learned import with_inputs
+from ..store.run import RESUME
+from .core import checkpoint
+from .core.games import Diverged, Stopped, TrainingGames
+from .core.learner import Learner
+from .core.numerics import seeded_globals
 from .device.games import DeviceGames
 from .device.partners import stack_key
 from .device.updates import updates_of
-from .games import Diverged, Games, Stopped
-from .journal import Journal, Trained
-from .learner import Learner
-from .numerics import seeded_globals
-from .on_policy.hyperparameters import OnPolicy
+from .hyperparameters import OnPolicy
 from .plan import Plan
-from .recorder import Recorder
 from .registry import for_players, todays_defaults
+from .writer import RunWriter
 
+MAX_SNAPSHOTS = 10  # after the first
+CHECKPOINT_SECONDS = 30  # beside one at each point of the curve
 _FIRST_LAYERS = ("actor.0.weight", "critic.0.weight", "encoder.0.weight")
 
 
@@ -39,94 +44,106 @@ class BuiltInTraining:
     """Making one checks all that can be checked before the run has a folder."""
 
     def __init__(self, plan: Plan, device: str, callback: Any, has_checkpoint: bool) -> None:
-        chosen = plan.hyperparameters
-        needed, purpose = chosen.bytes_needed(plan.task), "training with these hyperparameters"
+        args = plan.hyperparameters
+        needed, purpose = args.bytes_needed(plan.task), "training with these hyperparameters"
         if torch.device(device).type == "cuda":
             require_gpu_memory(needed, purpose, torch.device(device))
         else:
             require_memory(needed, purpose)
-        self.plan, self.total, self.callbacks = plan, chosen.total, _callbacks(callback)
+        self.plan, self.total, self.callbacks = plan, args.total, _callbacks(callback)
         # Bytes are quicker, but partners and callbacks are promised floats.
         self.runs_others_code = bool(plan.partners or self.callbacks)
-        self.plays_on_device = _games_can_move(plan, device, bool(self.callbacks))
+        on_device = _games_can_move(plan, device, bool(self.callbacks))
         envs = plan.make_vec(
-            chosen.teams * chosen.n_envs,
+            args.teams * args.n_envs,
             autoreset_mode="SameStep",
             observation_dtype="float32" if self.runs_others_code else "int8",
-            **({"on_illegal": "raise"} if self.plays_on_device else {}),
+            **({"on_illegal": "raise"} if on_device else {}),
         )
         with seeded_globals(plan.seed, self.runs_others_code):
-            games = Games(envs, chosen.teams, first_seed("training", plan.seed))
-        make_learner = pkgutil.resolve_name(f"{__package__}.{chosen.learner}")
-        if self.plays_on_device:
-            make_learner = functools.partial(make_learner, tensor_games=DeviceGames)
-        self.learner: Any = make_learner(games, chosen, plan.seed, device)
+            envs.reset(seed=first_seed("training", plan.seed))
+        self.games = (DeviceGames if on_device else TrainingGames)(envs, args, device)
+        make_learner = pkgutil.resolve_name(f"{__package__}.algorithms.{args.learner}")
+        self.learner: Learner = make_learner(self.games, plan.seed)
         if plan.init is not None and not has_checkpoint:
             _start_from(self.learner, plan)
 
-    def learn(self, journal: Journal) -> Trained | None:
-        """None if a callback stopped it."""
-        on_host = self.learner.envs.on_host if self.plays_on_device else nullcontext
-        recorder = Recorder(journal, self.learner, on_host)
-        loop = self._loop_on_device if self.plays_on_device else self._loop
-        with ExitStack() as stack:
-            stack.enter_context(seeded_globals(self.plan.seed, self.runs_others_code))
-            audience = stack.enter_context(closing(self._audience(journal.folder / "tensorboard")))
+    def learn(self, writer: RunWriter) -> list[Policy] | None:
+        """Each member's policy, or `None` if a callback stopped training."""
+        has_checkpoint, self._saved_at = (writer.folder / RESUME).exists(), time.monotonic()
+        if has_checkpoint:
+            with self.games.on_host():
+                writer.go_back_to(checkpoint.restore(writer.folder / RESUME, self.learner))
+        with (
+            seeded_globals(self.plan.seed, self.runs_others_code),
+            closing(self._hooks(writer.folder / "tensorboard")) as hooks,
+        ):
             try:
-                audience.start()
-                has_finished = loop(recorder, audience)
-                audience.end()
+                hooks.start()
+                if not has_checkpoint:
+                    self._record(writer, hooks)
+                with suppress(Stopped), self._updates(hooks) as update:
+                    while self.games.steps < self.total:
+                        update()
+                        self.learner.require_bounded()
+                        self._record(writer, hooks)
+                hooks.end()
             except Diverged:
-                raise Refusal(_divergence(self.plan, self.learner.games.steps)) from None
+                raise Refusal(_divergence(self.plan, self.games.steps)) from None
             except torch.OutOfMemoryError:
                 raise OSError(errno.ENOMEM, f"{self.learner.device} ran out of memory") from None
-        if not has_finished:
-            return None
-        return Trained(self.learner.policies(), self.total, recorder.seconds)
+        return self.learner.policies() if writer.curves[0][-1].steps == self.total else None
 
-    def _loop(self, recorder: Recorder, audience: Any) -> bool:
-        learner = self.learner
-        recorder.record(audience.log)
-        while learner.games.steps < self.total:
-            learner.begin_rollout()
-            audience.start_rollout()
-            try:
-                rollout = learner.play()
-            except Stopped:
-                return False
-            if changes := audience.end_rollout():
-                learner.chosen = learner.chosen.model_copy(update=changes)
-            learner.learn(rollout)
-            del rollout  # the next one reuses its memory, which is still in the processor's cache
-            learner.require_bounded()
-            recorder.record(audience.log)
-        return True
-
-    def _loop_on_device(self, recorder: Recorder, audience: Any) -> bool:
-        recorder.record(audience.log)
-        with updates_of(self.learner) as update:
-            while self.learner.games.steps < self.total:
-                update()
-                self.learner.require_bounded()
-                recorder.record(audience.log)
-        return True
-
-    def _audience(self, folder: Path) -> Any:
+    def _hooks(self, folder: Path) -> Any:
         if not self.callbacks:
-            return _NoCallbacks(folder)
+            return _LogsOnly(str(folder))
         from ..sb3.callbacks import Bridge
 
-        games, weights = self.learner.games, self.learner.weights
-        bridge = Bridge(self.callbacks, games, self.learner.chosen, weights.of_member, folder)
+        games, weights = self.games, self.learner.weights
+        bridge = Bridge(self.callbacks, games, games.args, weights.of_member, folder)
         games.on_step = bridge.step
         return bridge
 
+    def _updates(self, hooks: Any) -> AbstractContextManager[Callable[[], None]]:
+        """Gives a function that plays the next rollout and learns from it."""
+        learner = self.learner
 
-class _NoCallbacks:
-    """In the place of `sb3.callbacks.Bridge`, with only its logs."""
+        def update() -> None:
+            learner.begin_rollout()
+            hooks.start_rollout()
+            rollout = learner.play()
+            if changes := hooks.end_rollout():
+                learner.args = learner.args.model_copy(update=changes)
+            learner.learn(rollout)
 
-    def __init__(self, folder: Path) -> None:
-        self._writer = SummaryWriter(str(folder))
+        return updates_of(learner) if isinstance(self.games, DeviceGames) else nullcontext(update)
+
+    def _record(self, writer: RunWriter, hooks: Any) -> None:
+        """Between rollouts. The checkpoint comes last, so all that it counts on is on disk."""
+        games, learner = self.games, self.learner
+        if has_point := self._is_due(games.args.curve_points):
+            with games.on_host():
+                writer.add_point(games.steps, dict(enumerate(learner.policies())), games.tally)
+                hooks.log(learner.latest_figures() | _figures(writer, games), games.steps)
+                games.tally[:] = 0
+        if self._is_due(MAX_SNAPSHOTS):
+            writer.save_snapshot(games.steps, dict(enumerate(learner.policies())))
+        if has_point or time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
+            with games.on_host():
+                writer.save_checkpoint(*checkpoint.state_of(learner))
+            self._saved_at = time.monotonic()
+        writer.show(games.steps)
+
+    def _is_due(self, most: int) -> bool:
+        """Whether the run has just passed one of at most so many round numbers of steps."""
+        steps, least = self.games.steps, max(self.total / most, 1)
+        power = 10 ** math.floor(math.log10(least))
+        interval = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least)
+        return steps == self.total or steps % interval < self.games.args.rollout
+
+
+class _LogsOnly(SummaryWriter):
+    """In the place of `sb3.callbacks.Bridge`, for a run without callbacks."""
 
     def start(self) -> None:
         pass
@@ -135,10 +152,21 @@ class _NoCallbacks:
 
     def log(self, figures: Mapping[str, float], steps: int) -> None:
         for name, value in figures.items():
-            self._writer.add_scalar(name, value, steps)
+            self.add_scalar(name, value, steps)
 
-    def close(self) -> None:
-        self._writer.close()
+
+def _figures(writer: RunWriter, games: TrainingGames) -> dict[str, float]:
+    """Of the curves' last point, for the logs: means over the members."""
+    rows, figures = (
+        [curve[-1] for curve in writer.curves.values()],
+        {"time/fps": games.steps / writer.seconds},
+    )
+    for name in ("win_rate", "mean_score", "partners_win_rate", "partners_mean_score"):
+        if getattr(rows[0], name) is not None:
+            figures[f"validation/{name}"] = float(np.mean([getattr(row, name) for row in rows]))
+    ended, *sums = games.tally.sum(0).tolist()
+    names = ("rollout/success_rate", "rollout/ep_rew_mean", "rollout/ep_len_mean")
+    return figures | {name: total / ended for name, total in zip(names, sums, strict=True) if ended}
 
 
 def checked_device(device: str) -> str:

@@ -1,7 +1,6 @@
 """Training by a user's own learner, which is one function of a `Job`. None of this needs torch."""
 
 import functools
-import time
 import traceback
 import warnings
 from collections.abc import Mapping
@@ -23,13 +22,12 @@ from ..evaluation.result import Result
 from ..policies.agent import Agent
 from ..policies.feedforward import ACTIVATIONS, Network
 from ..policies.learned import Learned, transfer
-from ..policies.network import is_savable
 from ..policies.onnx_network import MAX_MEMORY, onnx_policy
 from ..store.about import MAX_MEMBERS, MAX_STEPS
 from ..store.curve import MAX_ROWS
 from ..store.run import CURVE, TRACEBACK, Run
-from .journal import Journal, Trained
 from .plan import Plan
+from .writer import RunWriter
 
 _CHECKED_STEPS, _CHECKED_ROWS = 12, 64  # of real observations, on which a module is tried
 
@@ -49,13 +47,13 @@ class Job:
         threads: As given to `train`. It is for the learner to keep to them.
     """
 
-    def __init__(self, plan: Plan, journal: Journal, device: str, threads: int) -> None:
+    def __init__(self, plan: Plan, writer: RunWriter, device: str, threads: int) -> None:
         self.id, self.options, self.seed = plan.id, plan.task.options, plan.seed
         self.hyperparameters = plan.hyperparameters.model_dump()
         self.steps: int = self.hyperparameters.pop("steps")
-        self.match, self.folder = plan.match, journal.folder
+        self.match, self.folder = plan.match, writer.folder
         self.device, self.threads = device, threads
-        self._plan, self._journal = plan, journal
+        self._plan, self._writer = plan, writer
         self._envs_made = 0
         self._tasks: list[Task] = []  # of their batches, whose options the learner may have changed
         self._reported: dict[int, int] = {}  # by member, the steps of its last report
@@ -90,9 +88,8 @@ class Job:
             The `Result`, or for a list of policies a list of them.
         """
         steps, member = count("steps", steps, 0, MAX_STEPS), whole("member", member, 0)
-        policies = enumerate(self._policies_in(policy, member), member)
-        results = [self._add(steps, each, number) for number, each in policies]
-        self._journal.show(min(steps, self.steps))
+        results = self._add(steps, dict(enumerate(self._policies_in(policy, member), member)))
+        self._writer.show(min(steps, self.steps))
         return results if _is_list(policy) else results[0]
 
     def network(
@@ -171,32 +168,27 @@ class Job:
             )
         return policies
 
-    def _add(self, steps: int, policy: Policy, member: int) -> Result:
-        last = self._reported.get(member)
-        if last is not None and steps < last:
+    def _add(self, steps: int, policies: dict[int, Policy]) -> list[Result]:
+        if steps < (last := max(self._reported.get(member, 0) for member in policies)):
             raise Refusal(
                 f"job.report takes the steps so far, which cannot fall from {last:,} to {steps:,}"
             )
-        if any(len(curve) >= MAX_ROWS for curve in self._journal.curves[member : member + 1]):
+        if any(len(self._writer.curves[member]) >= MAX_ROWS for member in policies):
             raise Refusal(f"a curve holds at most {MAX_ROWS:,} points; report less often")
-        result = self._journal.add_row(member, steps, policy)
-        if last is None:
-            self._journal.drop_snapshots(member, steps)  # of an attempt that was stopped
-        if is_savable(policy):
-            self._journal.save_snapshot(steps, [policy], member)
-        self._reported[member] = steps
-        return result
+        results = self._writer.add_point(steps, policies)
+        for member in policies.keys() - self._reported.keys():
+            self._writer.drop_snapshots(member, steps)  # of an attempt that was stopped
+        self._writer.save_snapshot(steps, policies)
+        self._reported |= dict.fromkeys(policies, steps)
+        return results
 
-    def _end(self, returned: Any, seconds: float) -> Trained:
+    def _end(self, returned: Any) -> list[Policy]:
         """Each curve ends with the policy that is judged."""
         policies = self._policies_in(returned)
-        steps = max([self.steps, *self._reported.values()])
-        for member, curve in enumerate(self._journal.curves):
-            if member not in self._reported:  # it is of an attempt that was stopped
-                curve.clear()
-        for member, policy in enumerate(policies):
-            self._add(steps, policy, member)
-        return Trained(policies, steps, seconds)
+        for member in self._writer.curves.keys() - self._reported.keys():
+            del self._writer.curves[member]  # of an attempt that was stopped
+        self._add(max([self.steps, *self._reported.values()]), dict(enumerate(policies)))
+        return policies
 
 
 class UsersTraining:
@@ -211,18 +203,16 @@ class UsersTraining:
         self.plan, self.function, self.device, self.threads = plan, function, device, threads
         self.total = plan.hyperparameters.steps
 
-    def learn(self, journal: Journal) -> Trained:
-        job, started = Job(self.plan, journal, self.device, self.threads), time.monotonic()
-        journal.curves = [  # the learner may go on from files of its own
-            run.curve() if (run.own_folder / CURVE).exists() else []
-            for run in Run(job.folder).each_member()
-        ]
+    def learn(self, writer: RunWriter) -> list[Policy]:
+        job = Job(self.plan, writer, self.device, self.threads)
+        for run in Run(job.folder).each_member():  # the learner may go on from files of its own
+            writer.curves[run.member] = run.curve() if (run.own_folder / CURVE).exists() else []
         (job.folder / TRACEBACK).unlink(missing_ok=True)
         try:
             returned = self.function(job)
             if returned is None:
                 raise Refusal(f"{self.plan.algo} returned nothing; a learner returns its policy")
-            trained = job._end(returned, time.monotonic() - started)
+            policies = job._end(returned)
         except Exception:
             write_file(job.folder / TRACEBACK, traceback.format_exc())
             raise
@@ -231,7 +221,7 @@ class UsersTraining:
                 f"{self.plan.algo} never called job.make_vec, so it did not meet its partners",
                 stacklevel=3,
             )
-        return trained
+        return policies
 
 
 def _is_list(policies: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,12 +26,15 @@ from coop_envs.guards.checks import (
 )
 from coop_envs.registration import known_id
 
-from ..catalogue import own_settings, policy_for, pool_of, resolve
+from ..catalogue import fingerprint, own_settings, policy_for, pool_of, resolve
+from ..policies.learned import Learned
 from ..policies.network import load_weights
+from ..policies.onnx_network import Graph
 from ..policies.partners import HELD_OUT
-from ..policies.spec import Spec, is_folder, split_spec
+from ..policies.sources import source_digest
+from ..policies.spec import Kind, Spec, is_folder, split_spec
 from ..store.run import ABOUT, Run
-from .fingerprints import partner_fingerprint, weights_fingerprint
+from ..store.study_folder import digest
 from .registry import (
     LEARNERS,
     algo_name,
@@ -85,8 +89,8 @@ class Plan:
         has_init = self.init is not None and is_folder(split_spec(self.init)[0])
         pairs = zip(self.partners, self.loaded_partners, strict=True)
         return {
-            "init": weights_fingerprint(self.init_weights()[0]) if has_init else None,
-            "partners": [partner_fingerprint(given, policy, self.task) for given, policy in pairs],
+            "init": _weights_digest(self.init_weights()[0]) if has_init else None,
+            "partners": [_partner_digest(given, policy, self.task) for given, policy in pairs],
         }
 
     def partner_specs(self) -> list[str]:
@@ -183,6 +187,20 @@ def _as_begun(plan: Plan, before: Mapping[str, Any]) -> list[Any]:
             plan.partners, before["partners"], before["partner_specs"], strict=True
         )
     ]
+
+
+def _partner_digest(given: Any, policy: Any, task: Task) -> str | None:
+    if isinstance(policy, Learned) and (found := _weights_digest(policy.weights)):
+        return found
+    if not isinstance(given, Spec):
+        return source_digest(policy)
+    return source_digest(given.name) if given.kind is Kind.IMPORT else fingerprint(given, task)
+
+
+def _weights_digest(weights: Any) -> str | None:
+    if isinstance(weights, Graph):
+        return digest(weights.source) if isinstance(weights.source, bytes) else None
+    return digest([hashlib.sha256(weights[name].tobytes()).hexdigest() for name in sorted(weights)])
 
 
 def _names_of(partners: Sequence[Any]) -> list[str]:

@@ -1,9 +1,10 @@
 """The learners by name, with their hyperparameters and defaults. None of this needs torch.
 
-A built-in learner is a folder with `hyperparameters.py` and `learner.py`, and a section of
+A built-in learner is a file in `algorithms/`, a class in `hyperparameters.py` and a section of
 `defaults.toml`. A user's is one function.
 """
 
+import functools
 import itertools
 import re
 import tomllib
@@ -19,12 +20,10 @@ from coop_envs.registration import known_id
 
 from ..console.models import Count, Model, checked
 from ..console.values import own_value
+from ..policies.sources import files_digest
 from ..rooms import files_of
 from ..store.about import MAX_STEPS
-from .dqn.hyperparameters import DQN
-from .hyperparameters import Common
-from .on_policy.hyperparameters import MAPPO, PPO, RMAPPO, OnPolicy
-from .td.hyperparameters import TD
+from .hyperparameters import DQN, MAPPO, PPO, RMAPPO, TD, Common, OnPolicy
 
 LEARNERS: dict[str, type[Common]] = {
     "ppo": PPO,
@@ -33,7 +32,7 @@ LEARNERS: dict[str, type[Common]] = {
     "dqn": DQN,
     "td": TD,
 }
-VALUE_LEARNERS = ("dqn", "td")  # their policies have no chances to sample by
+VALUE_LEARNERS = ("dqn", "td")  # their policies have no probabilities to sample by
 DEFAULTS, MORE_PLAYERS = "defaults.toml", "more_players"
 _USERS_DEFAULTS = {"options": {"reward": "shaped"}, "steps": 4_000_000}
 
@@ -60,6 +59,15 @@ def algo_name(algo: Any) -> str:
     if not re.fullmatch(r"[\w.<>-]+:[\w.<>]+", name):
         raise Refusal(f"{unknown('algo', name, LEARNERS)}, or package.module:function")
     return name
+
+
+@functools.cache  # an edit does not change the code that this process has loaded
+def learner_digest(algo: str) -> str:
+    """A hash of the source files that a built-in learner trains with."""
+    home, module = Path(__file__).parent, LEARNERS[algo].learner.partition(":")[0]
+    patterns = (f"algorithms/{module}.py", "built_in.py", "core/*.py", "device/*.py")
+    files = [file for pattern in patterns for file in home.glob(pattern)]
+    return files_digest({file.relative_to(home).as_posix(): file.read_bytes() for file in files})
 
 
 def hyperparameter_names(algo: str) -> list[str] | None:

@@ -13,24 +13,22 @@ from typing import Any
 import coop_envs
 from coop_envs.engine.threads import MAX_THREADS
 from coop_envs.guards.checks import Refusal, WrongType, plain, shown, whole
-from coop_envs.guards.files import write_json
 
 from ..console.extras import require
 from ..console.progress import progress_bar
-from ..evaluation.play import evaluate
-from ..policies.network import is_savable, load_policy, save_policy
+from ..console.values import count
+from ..deals import MAX_GAMES
+from ..policies.network import load_policy
+from ..policies.sources import source_digest
 from ..policies.user_code import counted_as_users, imported
 from ..store.about import FORMAT
 from ..store.folder import claimed, new_folder
-from ..store.run import ABOUT, POLICY, RESUME, Run, member_folder
-from ..store.study_results import pack_wins
-from .curve_plot import plot_curve
-from .fingerprints import code_fingerprint
+from ..store.run import ABOUT, RESUME, Run
+from . import validation
 from .job import UsersTraining
-from .journal import Journal, Trained
 from .plan import Plan, make_plan
-from .registry import LEARNERS
-from .validation import among_partners, with_itself, with_partner
+from .registry import LEARNERS, learner_digest
+from .writer import RunWriter
 
 FINAL_GAMES = 10_000
 _PACKAGES = ("gymnasium", "numba", "numpy")
@@ -54,6 +52,7 @@ def train(
     threads: int | None = None,
     progress: bool = False,
     test: bool = True,
+    validation_games: int | str | None = None,
     **options: Any,
 ) -> Run:
     """Train, save and validate a policy, and return its run. See docs/training.md.
@@ -75,6 +74,8 @@ def train(
         threads: For torch; 1 unless given.
         progress: Show a bar.
         test: Whether a policy that cannot be saved plays the test deals, for reports to pair.
+        validation_games: How many games measure the trained policy; 10,000 unless given. A point
+            of the curve plays 500, or this many if that is fewer.
         **options: Of the env.
     """
     if resume and out is None:
@@ -86,64 +87,57 @@ def train(
         for run in saved.each_member() if saved.has_weights else ():
             load_policy(run.policy_file(), plan.task, str(out))  # refuses a damaged one
         return saved
-    if threads is None:
-        threads = saved.about["threads"] if saved else 1
-    threads = whole("threads", threads, 1, MAX_THREADS)
+    before = saved.about if saved else {"threads": 1}
+    threads = whole("threads", before["threads"] if threads is None else threads, 1, MAX_THREADS)
+    if validation_games is None:
+        validation_games = before.get("validation_games", FINAL_GAMES)
+    games = count("validation_games", validation_games, 1, MAX_GAMES)
     with ExitStack() as stack:
         training: Any
         if plan.algo in LEARNERS:
             require("train")
             from .built_in import BuiltInTraining, checked_device
-            from .numerics import numerics
+            from .core.numerics import numerics
 
-            device = checked_device(device)
+            device, code = checked_device(device), learner_digest(plan.algo)
             stack.enter_context(numerics(threads))
             has_checkpoint = saved is not None and (saved.folder / RESUME).exists()
             training = BuiltInTraining(plan, device, callback, has_checkpoint)
         else:
             training = UsersTraining(plan, _function(algo, plan), device, threads, callback)
-        code = (
-            None
-            if plan.algo in LEARNERS
-            else code_fingerprint(algo if callable(algo) else plan.algo)
-        )
+            code = source_digest(algo if callable(algo) else plan.algo)
         fingerprints = {"algo": code, **plan.fingerprints()}
-        if saved:
-            fingerprints = _as_begun(saved, fingerprints)
         machine = {"threads": threads, "device": str(device), "versions": _versions(plan)}
-        if saved and (other := [key for key in machine if saved.about.get(key) != machine[key]]):
+        about = {
+            "format": FORMAT,
+            **plan.settings(),
+            "partner_specs": plan.partner_specs(),
+            "fingerprints": _as_begun(saved, fingerprints) if saved else fingerprints,
+            **machine,
+            "validation_games": games,
+            "curve_games": before.get("curve_games", min(games, validation.CURVE_GAMES)),
+            "has_weights": True,
+            "result": None,
+            "other_members": [],
+        }
+        if saved and (other := [key for key in machine if before.get(key) != machine[key]]):
             warnings.warn(
                 f"{out} goes on with other {' and '.join(other)}: not bit for bit", stacklevel=2
             )
         folder = new_folder(plan.id, plan.seed) if out is None else Path(out)
         stack.enter_context(claimed(folder, resume))
-        about = {
-            "format": FORMAT,
-            **plan.settings(),
-            "partner_specs": plan.partner_specs(),
-            "fingerprints": fingerprints,
-            **machine,
-            "has_weights": True,
-            "result": None,
-            "other_members": [],
-        }
-        if not (folder / ABOUT).exists():
-            write_json(folder / ABOUT, about)
-        elif saved is None:
+        if saved is None and (folder / ABOUT).exists():
             raise Refusal(f"{folder} was taken by another process a moment ago")
-        elif (now := Run(folder)).finished:  # by the process that held it a moment ago
+        if saved and (now := Run(folder)).finished:  # by the process that held it a moment ago
             return now
-        elif fingerprints != saved.about["fingerprints"]:
-            write_json(folder / ABOUT, saved.about | {"fingerprints": fingerprints})
         if plan.algo in LEARNERS:
             stack.enter_context(_resumable(folder, device))
         with progress_bar(plan.id, training.total, progress) as bar:
-            journal = Journal(folder, plan, bar)
-            trained = training.learn(journal)
-        if trained is None:
-            return Run(folder)
-        _finish(journal, plan, trained, about, test)
-    return Run(folder, policies=trained.policies)
+            writer = RunWriter(folder, plan, about, bar)
+            policies = training.learn(writer)
+        if policies:
+            writer.finish(policies, test)
+    return Run(folder, policies=policies or ())
 
 
 def _changes(hyperparameters: Any, steps: Any) -> dict[str, Any]:
@@ -173,47 +167,8 @@ def _as_begun(saved: Run, now: dict[str, Any]) -> dict[str, Any]:
                 f"{saved.folder} cannot go on: {name} has changed since the run began. "
                 "Put back what it was, or start a new run"
             )
-    # A learner may be mended and go on. The run is then the work of no one version of it.
+    # A run may go on after its learner was edited, but then no one hash describes its code.
     return then | {"algo": now["algo"] if now["algo"] == then["algo"] else None}
-
-
-def _finish(
-    journal: Journal, plan: Plan, trained: Trained, about: dict[str, Any], test: bool
-) -> None:
-    """`run.json` gets its result only when all else is in place."""
-    has_weights = all(map(is_savable, trained.policies))
-    random = with_itself(plan, "random", FINAL_GAMES).summary()
-    shared = {"random": random, "steps": trained.steps, "seconds": round(trained.seconds, 1)}
-    members = []
-    for member, policy in enumerate(trained.policies):
-        folder = member_folder(journal.folder, member)
-        members.append({"result": _validated(plan, policy) | shared})
-        if has_weights:
-            save_policy(folder / POLICY, policy, trained.steps)
-        elif test:
-            members[-1]["test"] = _tested(plan, policy)
-        plot_curve(folder / "curve.png", plan.id, journal.curves[member], random)
-    ending = {"has_weights": has_weights, **members[0], "other_members": members[1:]}
-    write_json(journal.folder / ABOUT, about | ending)
-    (journal.folder / RESUME).unlink(missing_ok=True)
-
-
-def _validated(plan: Plan, policy: Any) -> dict[str, Any]:
-    result = with_itself(plan, policy, FINAL_GAMES).summary() | {"team": "trained"}
-    if plan.partners:
-        games = FINAL_GAMES // len(plan.partners)
-        result["among_partners"] = among_partners(plan, policy, FINAL_GAMES).summary()
-        result["with_partners"] = [
-            with_partner(plan, policy, partner, games).summary() for partner in plan.loaded_partners
-        ]
-    return result
-
-
-def _tested(plan: Plan, policy: Any) -> dict[str, Any]:
-    """A policy that cannot be loaded again plays the test deals now, for reports to pair."""
-    result = evaluate(plan.id, policy, FINAL_GAMES, **plan.task.options)
-    deals = {"split": result.split, "seed": result.seed}
-    return result.summary() | deals | {"team": "trained", "won": pack_wins(result.rows["won"])}
 
 
 def _versions(plan: Plan) -> dict[str, str]:

@@ -1,6 +1,6 @@
-"""Trying a policy on validation deals, for a run's curve and its result."""
+"""Trying the members' policies on validation deals, for a run's curves and its results."""
 
-import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,15 @@ from coop_envs.apis.policy import Player
 from ..deals import Deals
 from ..evaluation.play import evaluate, play_games
 from ..evaluation.result import Result
+from ..store.study_results import pack_wins
 from .plan import Plan
 
 CURVE_GAMES = 500
 
 
-def with_itself(plan: Plan, agent: Any, games: int) -> Result:
-    return evaluate(plan.id, agent, games, split="validation", **plan.task.options)
+def with_itself(plan: Plan, agents: Sequence[Any], games: int) -> list[Result]:
+    options = plan.task.options
+    return [evaluate(plan.id, agent, games, split="validation", **options) for agent in agents]
 
 
 def with_partner(plan: Plan, policy: Any, partner: Any, games: int) -> Result:
@@ -25,12 +27,32 @@ def with_partner(plan: Plan, policy: Any, partner: Any, games: int) -> Result:
     return evaluate(plan.id, team, matches, 0, "validation", match=plan.match, **plan.task.options)
 
 
-def among_partners(plan: Plan, policy: Any, games: int) -> Result:
+def among_partners(plan: Plan, policies: Sequence[Any], games: int) -> list[Result]:
     """The matches are spread evenly over the partners and the policy's seats, in one batch."""
-    players = [Player(each) for each in (policy, *plan.loaded_partners)]
     matches, seats = np.arange(max(games // plan.match, 1)), np.arange(plan.task.players)
     partners = 1 + matches * len(plan.partners) // len(matches)
     lineups = np.where(matches[:, None] % len(seats) == seats, 0, partners[:, None])
     deals = Deals(len(matches), 0, "validation")
-    result = play_games(plan.task, players, deals, plan.match, lineups=lineups)
-    return dataclasses.replace(result, team="trained, with its partners", played=(), versions=None)
+    teams = ([Player(each) for each in (policy, *plan.loaded_partners)] for policy in policies)
+    return [play_games(plan.task, team, deals, plan.match, lineups=lineups) for team in teams]
+
+
+def closing(plan: Plan, policies: Sequence[Any], games: int) -> list[dict[str, Any]]:
+    """Each member's `result`, as `run.json` has it."""
+    shared = {"team": "trained", "random": with_itself(plan, ["random"], games)[0].summary()}
+    results = [result.summary() | shared for result in with_itself(plan, policies, games)]
+    for member, among in enumerate(among_partners(plan, policies, games) if plan.partners else ()):
+        figures = {k: v for k, v in among.summary().items() if k not in ("played", "versions")}
+        results[member]["among_partners"] = figures | {"team": "trained, with its partners"}
+        results[member]["with_partners"] = [
+            with_partner(plan, policies[member], partner, games // len(plan.partners)).summary()
+            for partner in plan.loaded_partners
+        ]
+    return results
+
+
+def on_test_deals(plan: Plan, policy: Any, games: int) -> dict[str, Any]:
+    """A policy that cannot be loaded again plays the test deals now, for reports to pair."""
+    result = evaluate(plan.id, policy, games, **plan.task.options)
+    deals = {"split": result.split, "seed": result.seed}
+    return result.summary() | deals | {"team": "trained", "won": pack_wins(result.rows["won"])}

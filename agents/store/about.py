@@ -15,7 +15,7 @@ from ..console.models import Stored, checked
 from .migrations import migrated
 from .migrations.runs import RUN_STEPS
 
-FORMAT = 2
+FORMAT = 3
 MAX_STEPS = 10**12
 MAX_MEMBERS = 4096
 _MAX_BYTES = 2**28  # it has figures for each member with each partner
@@ -49,7 +49,7 @@ class Ending(Stored):
         return self
 
 
-class Played(Stored):
+class TeamFigures(Stored):
     """How a team did on some deals."""
 
     team: str
@@ -59,13 +59,13 @@ class Played(Stored):
     mean_score: Score
 
 
-class WholeEnding(Played):
+class WholeEnding(TeamFigures):
     """All that `train` writes of its ending, and `coop train` shows."""
 
     seconds: Annotated[float, Field(ge=0)]
-    random: Played
-    among_partners: Played | None = None
-    with_partners: list[Played] = Field(default_factory=list)
+    random: TeamFigures
+    among_partners: TeamFigures | None = None
+    with_partners: list[TeamFigures] = Field(default_factory=list)
 
 
 class Tested(Stored):
@@ -106,6 +106,8 @@ class About(Member):
     init: str | None
     fingerprints: Fingerprints
     threads: Annotated[int, Field(ge=1)]
+    validation_games: Games = 10_000
+    curve_games: Games  # of each point
     has_weights: bool  # false for a user's learner whose policy is not one of our networks
     other_members: list[Member]  # once it is finished
     study: dict[str, JsonValue] | None = None  # see `study_results.Membership`

@@ -3,7 +3,7 @@
     run.json            the id, learner, options, hyperparameters, seed, versions and result
     policy.safetensors  the final policy; `policy.onnx` for a user's module
     checkpoints/        earlier ones
-    curve.csv, .png     greedy play on 500 validation games, and the training games' win rate
+    curve.csv, .png     greedy play on a few validation deals, and the training games' win rate
     members/N/          the policy, checkpoints and curve of each member after the first
     tensorboard/        for `tensorboard --logdir runs`
     resume.safetensors  until the run ends, all that it takes to go on

@@ -10,8 +10,8 @@ from torch import Tensor
 from ...policies.feedforward import Network, ValueNetwork
 from ...policies.learned import with_inputs
 from ...policies.recurrent import LAST_ACTION, Recurrent
-from ..on_policy.network import gru_step
-from ..weights import Linear
+from ..algorithms.on_policy import gru_step
+from ..core.weights import Linear
 
 
 def stack_key(policy: Any) -> Hashable:

@@ -9,13 +9,13 @@ import torch
 
 from coop_envs.guards.checks import Refusal
 
-from ..games import Diverged
+from ..core.games import Diverged
 
 
 @contextmanager
 def updates_of(learner: Any) -> Iterator[Callable[[], None]]:
     """A function that makes an on-policy learner's next update. Its games are `DeviceGames`."""
-    device = learner.envs.batch.device
+    device = learner.games.batch.device
     streams = torch.get_device_module(device)
     streams.synchronize(device)
     # A graph cannot be captured on the default stream, and autograd remembers each weight's.
@@ -42,22 +42,22 @@ class _Updates:
         learner.begin_rollout()
         self._left.fill_(learner.left)
         try:
-            if self._made == 1 and learner.envs.seating is None:
+            if self._made == 1 and learner.games.partners is None:
                 learner.optimizer.param_groups[0]["capturable"] = True
                 self._run = captured(self._update, learner.generator)
             self._run()
-            learner.envs.batch.check()
+            learner.games.batch.check()
         except Refusal:  # of an illegal action: the mask has failed against the outputs
             raise Diverged from None
         self._made += 1
-        learner.games.steps += learner.chosen.rollout
+        learner.games.steps += learner.args.rollout
 
     def _update(self) -> None:
         learner = self._learner
         left, memories = learner.left, learner.memories
         learner.left = self._left
-        learner.optimizer.param_groups[0]["lr"] = learner.chosen.learning_rate * self._left
-        learner.envs.begin_rollout(learner.generator)
+        learner.optimizer.param_groups[0]["lr"] = learner.args.learning_rate * self._left
+        learner.games.begin_rollout(learner.generator)
         learner.learn(learner.play())
         learner.left, learner.memories = left, memories.copy_(learner.memories)
 

@@ -1,6 +1,7 @@
 """`run.json` and policy files of earlier releases."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from coop_envs.core.task import make_task
@@ -21,6 +22,21 @@ def _run_from_1(about: dict[str, Any]) -> dict[str, Any]:
         "other_members": [],
     }
     return lacking | kept | added
+
+
+def _run_from_2(about: dict[str, Any]) -> dict[str, Any]:
+    """Its digests of code were made by another rule, so they are unknown. Those of weights hold."""
+    digests = about["fingerprints"]
+    pairs = zip(digests["partners"], about["partner_specs"], strict=False)
+    partners = [None if _names_code(spec) else digest for digest, spec in pairs]
+    known = digests | {"algo": None, "partners": partners}
+    return about | {"fingerprints": known, "curve_games": 500}
+
+
+def _names_code(spec: str) -> bool:
+    """A function was named as `package.module:name`, or by its bare name."""
+    is_bare = spec.isidentifier() and not Path(spec, "run.json").exists()
+    return is_bare or re.fullmatch(r"[\w.]+:[\w.]+(@.*)?", spec) is not None
 
 
 def _as_it_played(spec: str, about: dict[str, Any]) -> str:
@@ -47,5 +63,5 @@ def _policy_from_1(header: dict[str, Any]) -> dict[str, Any]:
     return {"kind": "feedforward"} | header | of_memory
 
 
-RUN_STEPS = {1: _run_from_1}
+RUN_STEPS = {1: _run_from_1, 2: _run_from_2}
 POLICY_STEPS = {1: _policy_from_1}

@@ -10,8 +10,8 @@ from training_runs import few_games  # noqa: F401
 from coop_agents import crossplay, evaluate, load, strangers, train
 from coop_agents.learners import export
 from coop_agents.learners.job import Job
-from coop_agents.learners.journal import Journal
 from coop_agents.learners.plan import make_plan
+from coop_agents.learners.writer import RunWriter
 from coop_agents.policies.feedforward import ACTIVATIONS
 from coop_agents.studies.sweep.study import Study
 
@@ -22,7 +22,7 @@ LEADER = "FrostyParadeLeader-v0"
 def job(tmp_path):
     torch.manual_seed(0)
     plan = make_plan(FAIRY, algo=print)
-    return Job(plan, Journal(tmp_path, plan, print), "cpu", 1)
+    return Job(plan, RunWriter(tmp_path, plan, {"curve_games": 20}, print), "cpu", 1)
 
 
 def by_hand(module):

@@ -15,10 +15,10 @@ from playing import FAIRY, FROSTY, HIDDEN, LEADER, SILENT, run_python
 from training_runs import SMALL, brief, few_games, new_learner, outcome, stop_at  # noqa: F401
 
 from coop_agents import evaluate, load, train
-from coop_agents.learners.columns import Columns
-from coop_agents.learners.dqn.replay import Replay
-from coop_agents.learners.learner import Learner
-from coop_agents.learners.muon import Muon
+from coop_agents.learners.algorithms.dqn import ReplayBuffer
+from coop_agents.learners.core.learner import Learner
+from coop_agents.learners.core.muon import Muon
+from coop_agents.learners.core.usage import Columns
 from coop_agents.learners.plan import make_plan
 from coop_agents.learners.registry import LEARNERS, todays_defaults
 from coop_agents.store import tensors
@@ -150,7 +150,7 @@ def test_dqn_explores_among_legal_actions_only(tmp_path):
 def test_a_dqn_transition_ends_with_its_game_and_never_spans_the_rings_seam():
     task = make_task(FAIRY, {})
     replay, scale = (
-        Replay(task, slots=6, n_envs=1, device="cpu"),
+        ReplayBuffer(task, slots=6, n_envs=1, device="cpu"),
         torch.tensor(task.observation_scale),
     )
     for step in range(9):

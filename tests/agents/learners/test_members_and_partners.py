@@ -10,10 +10,13 @@ import pytest
 from playing import FAIRY
 from training_runs import brief, few_games, stop_at  # noqa: F401
 
+import coop_envs
 from coop_agents import evaluate, load, train
-from coop_agents.learners.fingerprints import code_fingerprint
+from coop_agents.learners import registry
 from coop_agents.learners.plan import make_plan
+from coop_agents.learners.registry import learner_digest
 from coop_agents.learners.validation import among_partners
+from coop_agents.policies.sources import source_digest
 from coop_agents.store.curve import CurveRow, leading_figure
 from coop_agents.store.run import Run
 
@@ -88,7 +91,7 @@ def test_a_run_with_partners_is_validated_with_them_in_every_seat_and_in_matches
 
 def test_validation_meets_each_partner_as_often_in_each_seat_on_the_deals_of_evaluate():
     plan = make_plan(FAIRY, partners=["blind", "random"], match=2)
-    together, deals = among_partners(plan, load("scripted", FAIRY), 24).rows, np.arange(12)
+    together, deals = among_partners(plan, [load("scripted", FAIRY)], 24)[0].rows, np.arange(12)
     for number, partner in enumerate(plan.partners):
         for seat, team in enumerate([["scripted", partner.text], [partner.text, "scripted"]]):
             apart = evaluate(FAIRY, team, 12, split="validation", match=2).rows
@@ -145,19 +148,58 @@ def test_a_run_does_not_go_on_from_other_weights_than_it_began_with(tmp_path):
     assert train(out=tmp_path / "run", resume=True).finished
 
 
-def test_code_is_known_by_what_it_reaches(tmp_path, monkeypatch):
-    def known_as(own, helper="RATE = 1\n"):
-        Path("own_helper.py").write_text(helper)
-        Path("own_learner.py").write_text(f"import own_helper\n{own}")
-        return code_fingerprint("own_learner:learn")
+def test_a_built_in_learner_is_known_by_its_source_and_goes_on_after_an_edit(tmp_path, monkeypatch):
+    home = shutil.copytree(Path(registry.__file__).parent, tmp_path / "learners")
+    monkeypatch.setattr(registry, "__file__", str(home / "registry.py"))
+    before = {algo: learner_digest.__wrapped__(algo) for algo in ("ppo", "dqn")}
+    cut = brief(tmp_path / "run", callback=stop_at(600))
+    assert cut.about["fingerprints"]["algo"] == before["ppo"] != before["dqn"]
+    assert cut.about["versions"]["coop-envs"] == coop_envs.__version__
+    loss = home / "algorithms/on_policy.py"
+    loss.write_text(loss.read_text().replace("return policy_loss +", "return 2 * policy_loss +"))
+    monkeypatch.setattr("coop_agents.learners.trainer.learner_digest", learner_digest.__wrapped__)
+    assert learner_digest.__wrapped__("dqn") == before["dqn"]
+    run = train(out=cut.folder, resume=True)
+    assert run.finished and run.about["fingerprints"]["algo"] is None
 
+
+def first_legal(_, masks):
+    return masks.argmax(1)
+
+
+def test_an_earlier_releases_digests_of_code_are_unknown_and_those_of_weights_hold(
+    tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    source = "def step(): return 1\ndef learn(job): return step()\n"
-    assert known_as(source) == known_as(f"# a note\n{source}def other(): pass\n")
-    changed = [known_as(source.replace("1", "2")), known_as(source, "RATE = 2\n")]
-    assert len({known_as(source), *changed, None}) == 4
-    assert code_fingerprint(three) != code_fingerprint(fails)
-    assert code_fingerprint(lambda job: None) is code_fingerprint(known_as) is None
+    trained_again(1)
+    partners = ["a", first_legal, f"{__name__}:first_legal"]
+    with pytest.raises(ZeroDivisionError):
+        train(FAIRY, out="run", algo=fails, partners=partners)
+    about = json.loads(Path("run/run.json").read_text())
+    weights = about["fingerprints"]["partners"][0]
+    about["fingerprints"] |= {"algo": "old", "partners": [weights, "old", "old"]}
+    Path("run/run.json").write_text(json.dumps(about | {"format": 2}))
+    with pytest.raises(ZeroDivisionError):
+        train(out="run", algo=fails, partners=partners, resume=True)
+    known = {"algo": None, "init": None, "partners": [weights, None, None]}
+    assert Run("run").about["fingerprints"] == known and weights
+
+
+def test_validation_games_sets_every_count_and_a_run_keeps_it(tmp_path):
+    def counts(run):
+        result = run.result()
+        return [each["games"] for each in (result, result["random"], result["among_partners"])]
+
+    for name, again in (("kept", None), ("raised", 30)):
+        given = {"partners": ["random"], "validation_games": 8, "callback": stop_at(600)}
+        brief(tmp_path / name, steps=1000, **given)
+        run = train(out=tmp_path / name, resume=True, validation_games=again)
+        assert counts(run) == [again or 8] * 3
+        assert run.curve()[-1].mean_score == evaluate(FAIRY, run, 8, split="validation").mean_score
+    unsaved = train(FAIRY, out=tmp_path / "own", algo=lambda job: "random", validation_games=3)
+    assert unsaved.about["test"]["games"] == 3
+    with pytest.raises(ValueError, match="validation_games must be"):
+        brief(tmp_path / "none", validation_games=0)
 
 
 def test_a_learner_that_was_mended_goes_on_but_is_like_no_other_run(tmp_path, monkeypatch):
@@ -165,7 +207,7 @@ def test_a_learner_that_was_mended_goes_on_but_is_like_no_other_run(tmp_path, mo
     Path("mended.py").write_text("def learn(job):\n    return 1 / 0\n")
     with pytest.raises(ZeroDivisionError):
         train(FAIRY, out="run", algo="mended:learn")
-    assert Run("run").about["fingerprints"]["algo"] == code_fingerprint("mended:learn") is not None
+    assert Run("run").about["fingerprints"]["algo"] == source_digest("mended:learn") is not None
     del sys.modules["mended"]
     Path("mended.py").write_text("def learn(job):\n    return 'random'\n")
     assert train(out="run", algo="mended:learn", resume=True).about["fingerprints"]["algo"] is None

@@ -46,7 +46,7 @@ def test_a_short_run_with_the_defaults_really_learns(run, tmp_path):
 
 def test_a_run_folder_describes_itself_and_holds_no_pickle(run):
     about = json.loads((run.folder / "run.json").read_text())
-    assert (about["format"], about["id"], about["seed"]) == (2, FROSTY, 0)
+    assert (about["format"], about["id"], about["seed"]) == (3, FROSTY, 0)
     assert about["options"]["goal"] == 5 and about["hyperparameters"]["steps"] == 600_000
     assert torch.__version__.startswith(about["versions"]["torch"])
     files = [f for f in run.folder.rglob("*") if f.is_file() and f.name != ".lock"]
@@ -105,8 +105,8 @@ def test_a_run_is_never_overwritten(command):
         ("run.json", lambda data: b"[]", "run.json: damaged"),
         (
             "run.json",
-            lambda data: data.replace(b'"format": 2', b'"format": 3'),
-            "format 3 is newer",
+            lambda data: data.replace(b'"format": 3', b'"format": 4'),
+            "format 4 is newer",
         ),
     ],
 )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playing import FAIRY, FAIRY_MINI, FROSTY, HIDDEN, LEADER, SILENT, random_actions
 
-from coop_agents.learners.usage import usage_of
+from coop_agents.learners.core.usage import usage_of
 
 _IDS = (FAIRY, FAIRY_MINI, FROSTY, HIDDEN, LEADER, SILENT)
 TASKS = [(env_id, {"players": players}) for env_id in _IDS for players in (2, 3, 4)]

@@ -14,11 +14,11 @@ from training_runs import SMALL, brief, few_games, new_learner, outcome  # noqa:
 
 from coop_agents import evaluate, train
 from coop_agents.learners import built_in
+from coop_agents.learners.algorithms.on_policy import raced
+from coop_agents.learners.core.learner import Learner
 from coop_agents.learners.device import updates
-from coop_agents.learners.learner import Learner
-from coop_agents.learners.on_policy.learner import raced
 from coop_agents.learners.plan import make_plan
-from coop_agents.learners.recorder import Recorder
+from coop_agents.learners.writer import RunWriter
 from coop_agents.policies.feedforward import Network
 from coop_agents.policies.recurrent import Recurrent
 
@@ -78,15 +78,12 @@ def learner_on(device, algo, env_id, partners=None, match=None, **options):
 
 
 def interrupted(monkeypatch, steps, *given, **named):
-    record = Recorder.record
-
-    def record_and_stop(recorder, log):
-        record(recorder, log)
-        if recorder.learner.games.steps == steps:
+    def stop(writer, done):
+        if done == steps:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Recorder, "record", record_and_stop)
+        patch.setattr(RunWriter, "show", stop)
         brief(*given, **named)
 
 
@@ -105,20 +102,20 @@ def networks(algo, env_id, changes=None, match=1, sample=False, **options):
 
 @pytest.mark.parametrize("algo", ["ppo", "mappo"])
 def test_the_games_give_the_learner_what_they_give_it_on_the_cpu(algo, gpu, monkeypatch):
-    ours = learner_on(gpu, algo, FROSTY_MINI, **EASY).envs
+    ours = learner_on(gpu, algo, FROSTY_MINI, **EASY).games
     monkeypatch.setattr(built_in, "_games_can_move", lambda *_: False)
-    theirs = learner_on("cpu", algo, FROSTY_MINI, **EASY).envs
+    theirs = learner_on("cpu", algo, FROSTY_MINI, **EASY).games
     rng = torch.Generator().manual_seed(0)
     for _ in range(20):
-        view = theirs.view()
+        view = theirs.inputs()
         actions = (view.masks + torch.rand(view.masks.shape, generator=rng)).argmax(-1)
-        found = [*ours.view(), *ours.step(actions.to(gpu))]
+        found = [*ours.inputs(), *ours.step(actions.to(gpu))]
         assert all(map(torch.equal, [each.cpu() for each in found], [*view, *theirs.step(actions)]))
     with ours.on_host():
-        assert ours.games.states.tobytes() == theirs.games.states.tobytes()
+        assert ours.states.tobytes() == theirs.states.tobytes()
         for name in ("returns", "lengths", "tally"):
-            assert getattr(ours.games, name) == pytest.approx(getattr(theirs.games, name))
-        assert ours.games.tally[:, 1].all()
+            assert getattr(ours, name) == pytest.approx(getattr(theirs, name))
+        assert ours.tally[:, 1].all()
 
 
 @pytest.mark.parametrize(
@@ -174,23 +171,23 @@ def test_partners_in_matches_play_as_they_do_on_the_cpu(env_id, options, gpu, mo
     def envs_on(device):
         pool = networks("mappo", env_id, **options) + networks("rmappo", env_id, **options)
         pool += networks("rmappo", env_id, {"recalls_action": True}, match=2, **options)
-        return learner_on(device, "rmappo", env_id, pool, 2, **options).envs
+        return learner_on(device, "rmappo", env_id, pool, 2, **options).games
 
     moves = built_in._games_can_move
     monkeypatch.setattr(built_in, "_games_can_move", lambda *_: False)
     theirs = envs_on("cpu")
     monkeypatch.setattr(built_in, "_games_can_move", moves)
-    ours, rows = envs_on(gpu), theirs.games.seating
+    ours, rows = envs_on(gpu), theirs.seating.rows
     ours.begin_rollout(torch.Generator(gpu))
 
     def drawn(bound, like):
         return torch.tensor(rows["learner" if like.ndim == 1 else "seated"].copy(), device=gpu)
 
-    monkeypatch.setattr(ours.seating, "_drawn", drawn)
+    monkeypatch.setattr(ours.partners, "_drawn", drawn)
     rng = torch.Generator().manual_seed(0)
     for _ in range(45):
-        view = theirs.view()
-        assert all(map(torch.equal, [each.cpu() for each in ours.view()], view))
+        view = theirs.inputs()
+        assert all(map(torch.equal, [each.cpu() for each in ours.inputs()], view))
         actions = (view.masks + torch.rand(view.masks.shape, generator=rng)).argmax(-1)
         expected = theirs.step(actions)
         assert all(map(torch.equal, [each.cpu() for each in ours.step(actions.to(gpu))], expected))
@@ -207,7 +204,7 @@ def test_a_run_that_diverges_says_so(factor, gpu, tmp_path, monkeypatch):
             next(iter(learner.weights.stacks.values())).data *= factor
 
     monkeypatch.setattr(Learner, "begin_rollout", spoil)
-    monkeypatch.setattr("coop_agents.learners.on_policy.learner.drawn", raced)
+    monkeypatch.setattr("coop_agents.learners.algorithms.on_policy.drawn", raced)
     with pytest.raises(ValueError, match=r"training diverged by step 1,[05]00"):
         brief(tmp_path / "run", device=gpu)
 

@@ -1,4 +1,4 @@
-"""What the built-in learners share: stacked weights, an optimiser, and a source of chance."""
+"""What the built-in learners share: stacked weights, an optimiser, and a random generator."""
 
 import functools
 from typing import Any
@@ -9,8 +9,7 @@ from torch import Tensor
 
 from coop_envs.apis.policy import Policy
 
-from .games import Diverged, Games
-from .hyperparameters import Common
+from .games import Diverged, TrainingGames
 from .muon import Muon
 from .weights import Weights
 
@@ -24,11 +23,11 @@ class Learner:
     `carried` gives.
     """
 
-    def __init__(self, games: Games, chosen: Common, seed: int, device: str) -> None:
-        self.games, self.chosen, self.seed, self.device = games, chosen, seed, device
-        self.weights = Weights(chosen.teams, self._seed_for(0), device, chosen.bfloat16)
-        self.generator = torch.Generator(device)
-        self.left = 1.0  # the share of the run, when the rollout began
+    def __init__(self, games: TrainingGames, seed: int) -> None:
+        self.games, self.args, self.seed, self.device = games, games.args, seed, games.device
+        self.weights = Weights(self.args.teams, self._seed_for(0), self.device, self.args.bfloat16)
+        self.generator = torch.Generator(self.device)
+        self.left = 1.0  # the share of the run that was still to come when the rollout began
         self.figures: dict[str, Tensor] = {}  # of the latest update, still on the device
 
     def play(self) -> Any:
@@ -48,29 +47,29 @@ class Learner:
         return {}
 
     def policies(self) -> list[Policy]:
-        return [self.policy(self.weights.of_member(member)) for member in range(self.chosen.teams)]
+        return [self.policy(self.weights.of_member(member)) for member in range(self.args.teams)]
 
     def begin_rollout(self) -> None:
-        """Its chance depends on the seed and the step alone, so a checkpoint need not hold any."""
+        """The generator is seeded by the step, so a checkpoint need not hold its state."""
         self.generator.manual_seed(self._seed_for(1, self.games.steps))
-        self.left = 1 - self.games.steps / self.chosen.total
-        self.optimizer.param_groups[0]["lr"] = self.chosen.learning_rate * self.left
+        self.left = 1 - self.games.steps / self.args.total
+        self.optimizer.param_groups[0]["lr"] = self.args.learning_rate * self.left
 
-    def explored(self, chance: float) -> tuple[np.ndarray, np.ndarray]:
-        """Some games, each with this chance, and a random legal action for each of them."""
+    def explored(self, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
+        """Some games, each with probability `epsilon`, and a random legal action for each."""
         masks = self.games.report.masks
         draws = torch.rand(2, len(masks), generator=self.generator, device=self.device)
         whether, which = draws.cpu().numpy()
-        rows = np.flatnonzero(whether < chance)
+        rows = np.flatnonzero(whether < epsilon)
         totals = masks[rows].cumsum(1)
         return rows, (totals > which[rows, None] * totals[:, -1:]).argmax(1)
 
     @functools.cached_property
     def optimizer(self) -> torch.optim.Optimizer:
-        chosen, stacks = self.chosen, self.weights.stacks.values()
-        rate, decay = chosen.learning_rate, chosen.weight_decay
-        if chosen.optimizer == "muon":
-            return Muon(stacks, rate, decay, chosen.bfloat16)
+        args, stacks = self.args, self.weights.stacks.values()
+        rate, decay = args.learning_rate, args.weight_decay
+        if args.optimizer == "muon":
+            return Muon(stacks, rate, decay, args.bfloat16)
         return torch.optim.AdamW(stacks, rate, eps=1e-5, weight_decay=decay, fused=True)
 
     def descend(self, losses: Tensor) -> None:
@@ -79,7 +78,7 @@ class Learner:
         gradients = torch.autograd.grad(losses.sum(), stacks)
         lengths = [torch.linalg.vector_norm(gradient, dim=(1, 2)) for gradient in gradients]
         length = torch.linalg.vector_norm(torch.stack(lengths), dim=0)
-        scale = (self.chosen.max_grad_norm / (length + 1e-6)).clamp(max=1)[:, None, None]
+        scale = (self.args.max_grad_norm / (length + 1e-6)).clamp(max=1)[:, None, None]
         for stack, gradient in zip(stacks, gradients, strict=True):
             stack.grad = torch.mul(gradient, scale, out=torch.empty_like(stack))
         self.optimizer.step()
@@ -88,7 +87,7 @@ class Learner:
     def latest_figures(self) -> dict[str, float]:
         """For the logs: means over the members."""
         figures = {name: values.mean().item() for name, values in self.figures.items()}
-        return figures | {"train/learning_rate": self.chosen.learning_rate * self.left}
+        return figures | {"train/learning_rate": self.args.learning_rate * self.left}
 
     @torch.no_grad()
     def require_bounded(self) -> None:

@@ -10,8 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from training_runs import brief, few_games, new_learner, outcome, stop_at  # noqa: F401
 
 from coop_agents import evaluate, load, sb3_vec_env, train
-from coop_agents.learners.on_policy.learner import drawn
-from coop_agents.learners.usage import usage_of
+from coop_agents.learners.algorithms.on_policy import drawn
+from coop_agents.learners.core.usage import usage_of
 from coop_agents.sb3.mirror import Mirror
 from coop_agents.store import tensors
 from coop_agents.store.run import Run
@@ -50,31 +50,29 @@ def test_the_loss_and_its_gradients_are_maskable_ppos(n_epochs):
     changes = {"optimizer": "adam", "learning_rate": 0, "n_epochs": n_epochs, "ent_final_share": 1}
     learner = new_learner("ppo", LEADER, ONE_UPDATE | changes | {"max_grad_norm": 0.1})
     shake(learner, 0.1)
-    while not (rollout := learner.play())[0][4].goes_on.eq(0).any():
+    while not (rollout := learner.play())[0][4].not_dones.eq(0).any():
         pass
     if n_epochs == 2:
         shake(learner, 0.05, "actor")
     learner.learn(rollout)
 
-    stock = Mirror(
-        sb3_vec_env(LEADER, 50), learner.chosen.model_dump(), learner.weights.of_member()
-    )
+    stock = Mirror(sb3_vec_env(LEADER, 50), learner.args.model_dump(), learner.weights.of_member())
     steps, _, last_view = rollout
     features, in_use = usage_of(learner.games.task)
     starts = np.zeros(50)
     with torch.no_grad():
         for step in steps:
-            seen = widened(step.view.observations, features)
+            seen = widened(step.inputs.observations, features)
             stock.rollout_buffer.add(
                 seen,
                 np.flatnonzero(in_use)[step.actions[0]],
                 step.rewards[0].numpy(),
                 starts,
                 stock.policy.predict_values(torch.from_numpy(seen)),
-                step.chances[0, range(50), step.actions[0]].log(),
-                action_masks=widened(step.view.masks, in_use),
+                step.probs[0, range(50), step.actions[0]].log(),
+                action_masks=widened(step.inputs.masks, in_use),
             )
-            starts = 1 - step.goes_on[0].numpy()
+            starts = 1 - step.not_dones[0].numpy()
         last = stock.policy.predict_values(torch.from_numpy(widened(last_view.states, features)))
     stock.rollout_buffer.compute_returns_and_advantage(last, starts)
     stock.set_logger(Logger(None, []))
@@ -138,7 +136,11 @@ def test_an_update_has_fixed_shapes_and_reads_no_number_back(algo, batch_size):
 def test_only_the_central_critic_sees_what_is_hidden():
     for algo in ("ppo", "mappo"):
         learner = new_learner(algo, HIDDEN)
-        view, envs, in_use = learner.envs.view(), learner.games.envs, learner.envs.state_features
+        view, envs, in_use = (
+            learner.games.inputs(),
+            learner.games.envs,
+            learner.games.state_features,
+        )
         seen, state = (
             rows * envs.task.observation_scale for rows in (envs.observe(0), envs.state(0))
         )
@@ -213,17 +215,19 @@ def test_the_saved_policy_has_the_memories_that_it_had_in_training(recalls_actio
     features, in_use = usage_of(learner.games.task)
     envs, games, has_acted = np.arange(50), np.arange(50), np.zeros((50, 3), bool)
     for step in steps:
-        seats, goes_on = step.view.seats[0].numpy(), step.goes_on[0].numpy() == 1
+        seats, not_dones = step.inputs.seats[0].numpy(), step.not_dones[0].numpy() == 1
         context = Context(games, seats, ~has_acted[envs, seats], np.zeros(50, np.uint64))
         played = np.eye(len(in_use))[np.flatnonzero(in_use)[step.actions[0]]]
-        policy(widened(step.view.observations, features), played, context)
-        _, memory = learner.actor(step.view, memories)
-        memories = learner.actor.remember(memories, step.view, memory, step.actions, step.goes_on)
+        policy(widened(step.inputs.observations, features), played, context)
+        _, memory = learner.actor(step.inputs, memories)
+        memories = learner.actor.remember(
+            memories, step.inputs, memory, step.actions, step.not_dones
+        )
         places = policy.memories.places(list(zip(games, seats, strict=True)), np.zeros(50, bool))
-        expected = memories[0, envs, seats].detach()[goes_on]
-        np.testing.assert_allclose(policy.memories.vectors[places][goes_on], expected, atol=1e-3)
+        expected = memories[0, envs, seats].detach()[not_dones]
+        np.testing.assert_allclose(policy.memories.vectors[places][not_dones], expected, atol=1e-3)
         has_acted[envs, seats] = True
-        has_acted[~goes_on], games = False, games + 50 * ~goes_on
+        has_acted[~not_dones], games = False, games + 50 * ~not_dones
     assert (games >= 50).any() and torch.equal(memories, learner.memories)
 
 
@@ -233,7 +237,7 @@ def test_gradients_and_credit_cross_the_rounds_of_a_match_and_never_leave_it(ech
     learner = new_learner("rmappo", echo, {"batch_size": 500, "n_epochs": 2}, ["random"], match=2)
     shake(learner, 0.3)
     steps, memories, _ = learner.play()
-    first_seen = steps[0].view.observations.requires_grad_()
+    first_seen = steps[0].inputs.observations.requires_grad_()
     _, chances = next(learner._replay_sequences(steps, memories))
     first_advantages = []
     for number, is_same_match in ((3, True), (5, False)):

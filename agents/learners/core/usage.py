@@ -1,13 +1,38 @@
-"""The columns in use of a batch's rows, as scaled floats. torch would take three passes for it."""
+"""Which features and actions a task can ever use. Networks train without the others.
+
+A game says so in its room's `usage.py`: `features(options, view)` clears the entries of a view of
+ones that are always zero, and `actions(options)` has a flag for each action that can be legal.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from coop_envs.compiler.jit import Compiler
+from coop_envs.core.task import Task
+
+from ...rooms import part_of
+
+
+class Usage(NamedTuple):
+    """A flag for each feature of an observation, and for each action."""
+
+    features: np.ndarray
+    actions: np.ndarray
+
+
+def usage_of(task: Task, skips_unused: bool = True) -> Usage:
+    own, layout = part_of(task.game, "usage"), task.game.layout
+    if own is None or not skips_unused:
+        return Usage(np.ones(task.observation_size, bool), np.ones(task.game.actions, bool))
+    features = np.ones(layout.size, np.int8)
+    own.features(task.game_options, features.view(layout.dtype)[0])
+    return Usage(features[: task.observation_size] != 0, own.actions(task.game_options))
 
 
 class Columns:
-    """`in_use` has a flag for each column, and `scale` a factor for each, for rows of bytes."""
+    """Picks the columns `in_use` as floats, and scales bytes, in one pass for torch's three."""
 
     def __init__(self, in_use: np.ndarray, scale: np.ndarray | float = 1) -> None:
         starts, ends = np.flatnonzero(np.diff(np.r_[0, in_use, 0])).reshape(-1, 2).T

@@ -8,17 +8,17 @@ import torch
 
 from coop_envs.guards.checks import Refusal, at
 
-from ..store import tensors
-from ..store.layouts import copy_records, layout_of
-from ..store.migrations import checkpoints, migrated
-from .games import Games
+from ...store import tensors
+from ...store.layouts import copy_records, layout_of
+from ...store.migrations import checkpoints, migrated
+from .games import TrainingGames
 from .learner import Learner
 
 FORMAT = 2
 
 
-def save(path: Path, learner: Learner, progress: dict[str, Any]) -> None:
-    """Call between rollouts. `progress` is JSON data that `restore` gives back."""
+def state_of(learner: Learner) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The file's arrays and header, between rollouts. The run's writer adds its `progress`."""
     games, weights, arrays = learner.games, learner.weights, {}
     for name, stack in weights.stacks.items():
         arrays[f"weights/{name}"] = weights.unstacked(name, stack)
@@ -35,11 +35,11 @@ def save(path: Path, learner: Learner, progress: dict[str, Any]) -> None:
     for name, memories in _partners_memories(games).items():
         numbers = np.concatenate([games.envs.seating.rows[field] for field in ("game", "match")])
         arrays[f"{name}/keys"], arrays[f"{name}/vectors"] = memories.of_games(numbers)
-    header = {"format": FORMAT, "steps": games.steps, "progress": progress, "layouts": layouts}
-    tensors.save(path, arrays, header)
+    return arrays, {"format": FORMAT, "steps": games.steps, "layouts": layouts}
 
 
 def restore(path: Path, learner: Learner) -> dict[str, Any]:
+    """Put the learner where the file has it, and return the file's `progress`."""
     games, weights = learner.games, learner.weights
     arrays, header = tensors.load(path, FORMAT)
     if "progress" not in header:
@@ -79,7 +79,7 @@ def restore(path: Path, learner: Learner) -> dict[str, Any]:
     return dict(header["progress"])
 
 
-def _partners_memories(games: Games) -> dict[str, Any]:
+def _partners_memories(games: TrainingGames) -> dict[str, Any]:
     pool = () if games.seating is None else games.envs.pool
     return {
         f"partner/{index}": policy.memories

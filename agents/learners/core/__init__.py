@@ -1,0 +1,1 @@
+"""What the built-in learners are made of, in torch."""

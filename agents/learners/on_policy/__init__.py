@@ -1,1 +1,0 @@
-"""Proximal policy optimisation with action masks: `ppo`, `mappo` and `rmappo`."""

@@ -1,1 +1,0 @@
-"""`td`: learns the win probability of afterstates, by one-step temporal differences."""
