@@ -1,6 +1,5 @@
 """The compiled batch as one multi-agent TorchRL env, with a group `player` of all the seats."""
 
-import inspect
 from typing import Any
 
 import torch
@@ -22,39 +21,38 @@ GROUP = "player"
 _SEEDS = 2**64  # each game of a batch has so many seeds to itself
 
 
+class _CurrentMasks:
+    """Shared by an env and its action specs. A copy is empty, unless an env is copied with it."""
+
+    legal: torch.Tensor | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _CurrentMasks, ()
+
+
 class LegalActions(Categorical):
     """An action spec whose random actions are legal. All of TorchRL's random play samples it."""
 
-    legal: torch.Tensor | None = None  # the env's masks, which it keeps up to date in place
+    current = _CurrentMasks()
 
     def clone(self) -> "LegalActions":
         twin = super().clone()
-        twin.legal, twin.mask = self.legal, None  # `ActionMask` would not keep the twin's current
+        twin.current, twin.mask = self.current, None  # `ActionMask` updates only the original's
         return twin
 
     def rand(self, shape: torch.Size | None = None) -> torch.Tensor:
-        legal = _masks_of_caller((*self.shape, self.n))
-        chances = torch.rand((*(shape or ()), *self.shape, self.n), device=self.device)
         # `ActionMask` may narrow the choice. Its mask is empty for what a partial reset left out.
-        for weight, masks in ((4, self.legal if legal is None else legal), (2, self.mask)):
+        if self.current.legal is None and (self.mask is None or not self.mask.any(-1).all()):
+            raise Refusal(
+                "this action spec does not know which actions are legal: its env has not been "
+                "reset, or it is a copy, as in SerialEnv and ParallelEnv. Batch the games with "
+                "torchrl_env(id, num_envs), or pass a policy that reads ('player', 'action_mask')"
+            )
+        scores = torch.rand((*(shape or ()), *self.shape, self.n), device=self.device)
+        for weight, masks in ((4, self.current.legal), (2, self.mask)):
             if masks is not None:
-                chances.add_(masks.to(chances.device), alpha=weight)
-        return chances.argmax(-1)
-
-
-def _masks_of_caller(shape: tuple[int, ...]) -> torch.Tensor | None:
-    """The masks in the tensordict for which TorchRL is drawing actions.
-
-    It does not pass that to a spec, and the specs of `SerialEnv`, `ParallelEnv` and `RandomPolicy`
-    are copies, perhaps in another process than the games. So look for it among the callers.
-    """
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if frame.f_code.co_qualname in ("EnvBase.rand_action", "RandomPolicy.__call__"):
-            data = frame.f_locals[frame.f_code.co_varnames[1]]
-            masks = None if data is None else data.get((GROUP, "action_mask"), None)
-            return masks if masks is not None and masks.shape == shape else None
-    return None
+                scores.add_(masks.to(scores.device), alpha=weight)
+        return scores.argmax(-1)
 
 
 class TorchRLEnv(EnvBase):
@@ -76,6 +74,7 @@ class TorchRLEnv(EnvBase):
         self.group_map = {GROUP: [f"{GROUP}_{seat}" for seat in range(task.players)]}
         self.observation_parts = task.observation_parts
         self.observation_scale = task.observation_scale
+        self._current = _CurrentMasks()
         self._make_specs()
         self._take_over(batch)
         if seed is not None:
@@ -103,8 +102,7 @@ class TorchRLEnv(EnvBase):
         seen = for_seats(observation=view, action_mask=Binary(actions, dtype=torch.bool))
         self.full_observation_spec = batched(player=seen, state=view, info=info)
         self.full_action_spec = batched(player=for_seats(action=LegalActions(actions)))
-        self._masks = torch.ones(*games, players, actions, dtype=torch.bool, device=self.device)
-        self.full_action_spec[GROUP, "action"].legal = self._masks
+        self.full_action_spec[GROUP, "action"].current = self._current
         self.full_reward_spec = batched(player=for_seats(reward=Unbounded((1,))))
         self.full_done_spec = batched(done=yes_or_no, terminated=yes_or_no)
 
@@ -159,16 +157,19 @@ class TorchRLEnv(EnvBase):
         seen[GROUP, "reward"] = rewards.float()[:, None, None].repeat(1, self.task.players, 1)
         return seen
 
-    def _note(self, report: TensorReport) -> None:
+    def _note(self, report: TensorReport) -> torch.Tensor:
+        """Keep who acts and what is legal. Returns each seat's mask."""
         self._actors = report.seats.clone()
-        self._masks.zero_()[:, :, 0].fill_(True)
-        self._masks[self._rows, self._actors] = report.masks.view(torch.bool)
+        shape = (self._games.size, self.task.players, self.task.game.actions)
+        masks = self._current.legal = torch.zeros(shape, dtype=torch.bool, device=self.device)
+        masks[:, :, 0].fill_(True)
+        masks[self._rows, self._actors] = report.masks.view(torch.bool)
+        return masks
 
     def _seen(self, report: TensorReport) -> TensorDictBase:
-        self._note(report)
-        games, players = self._games, self.task.players
+        games, players, masks = self._games, self.task.players, self._note(report)
         views = torch.stack([games.report(seat).observations for seat in range(players)], dim=1)
-        seats = {"observation": views, "action_mask": self._masks.clone()}
+        seats = {"observation": views, "action_mask": masks.clone()}
         info = {name: v[:, None] for name, v in report.info().items() if name != "action_mask"}
         entries = {
             GROUP: TensorDict(seats, [games.size, players]),

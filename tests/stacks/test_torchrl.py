@@ -147,6 +147,9 @@ WRAPPED = {
     "copied": lambda: copy.deepcopy(strict()),
     "ActionMask": lambda: masked(strict()),
     "transforms": lambda: with_usual_transforms(strict()),
+    "copied transforms": lambda: copy.deepcopy(TransformedEnv(strict(), StepCounter(9))),
+}
+BATCHED = {
     "SerialEnv": lambda: SerialEnv(2, strict),
     "SerialEnv of two makers": lambda: SerialEnv(2, [strict, lambda: strict(reward="win")]),
     "SerialEnv in ActionMask": lambda: masked(SerialEnv(2, strict)),
@@ -184,6 +187,30 @@ def test_torchrls_own_random_play_is_legal(name):
         kept.append(collector)  # one that is dropped closes the env
         assert_random_and_legal(next(iter(collector)))
     collector.shutdown()
+
+
+@pytest.mark.parametrize("name", BATCHED)
+def test_in_torchrls_batches_a_policy_plays_and_the_spec_refuses_to_guess(name):
+    def by_masks(data):
+        masks = data["player", "action_mask"]
+        return data.set(("player", "action"), (masks + torch.rand(masks.shape)).argmax(-1))
+
+    env = BATCHED[name]()
+    env.set_seed(0)
+    for policy in (None, RandomPolicy(env.full_action_spec)):
+        with pytest.raises(ValueError, match="pass a policy that reads"):
+            env.rollout(40, policy, break_when_any_done=False)
+    collector = Collector(env, by_masks, frames_per_batch=320, trust_policy=True)
+    assert_random_and_legal(next(iter(collector)))
+    collector.shutdown()
+
+
+def test_a_spec_that_has_no_games_draws_no_actions():
+    env = strict()
+    env.reset()
+    for spec in (strict().full_action_spec, pickle.loads(pickle.dumps(env.full_action_spec))):
+        with pytest.raises(ValueError, match="does not know which actions are legal"):
+            spec.rand()
 
 
 def test_the_spec_alone_draws_legal_actions():
@@ -225,7 +252,7 @@ def test_finished_games_wait_for_the_others(device):
 def test_misuse_is_refused_and_changes_nothing():
     env = coop_envs.torchrl_env(FROSTY, 2, seed=0, on_illegal="raise")
     with pytest.raises(gym.error.ResetNeeded):
-        env.rand_step()
+        env.step(env.full_action_spec.zero())
     data = env.reset()
     for actions, message in [([[72, 0], [60, 0]], "env 1: .* illegal"), ([[0, 0], [-1, 0]], "env")]:
         with pytest.raises(ValueError, match=message):
