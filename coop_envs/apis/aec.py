@@ -27,13 +27,13 @@ class _Seats(WithTask):
 
     task: Task = task_of_part("_env")
 
-    def __init__(self, env_id: str, max_episode_steps: int | None = None, **options: Any) -> None:
+    def __init__(self, id: str, max_episode_steps: int | None = None, **options: Any) -> None:
         if "max_cycles" in options:
             raise WrongType(
                 "max_cycles has no meaning here, since seats do not act in cycles; "
                 "max_episode_steps truncates a game after so many moves"
             )
-        env_id, limit = known_id(env_id), step_limit(max_episode_steps)
+        env_id, limit = known_id(id), step_limit(max_episode_steps)
         presets = gymnasium.spec(env_id).kwargs
         env: CardGameEnv = import_module(GAME_MODULES[env_id]).Env(**presets | options)
         self._env = env
@@ -127,15 +127,15 @@ class _Seats(WithTask):
 
 
 class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
-    """Agents act one at a time, and each gets the team's reward.
+    """A PettingZoo AEC env: agents act one at a time, and each gets the team's reward.
 
     Args:
-        env_id: An id, as for `gym.make`.
-        **options: What `aec_env` takes.
+        id: An id, as for `gym.make`.
+        **options: What `gym.make` takes: `render_mode`, `max_episode_steps` and the game's options.
     """
 
-    def __init__(self, env_id: str, **options: Any) -> None:
-        super().__init__(env_id, **options)
+    def __init__(self, id: str, **options: Any) -> None:
+        super().__init__(id, **options)
         self.agent_selection = self.possible_agents[0]
         self._start_accounts({})
 
@@ -196,11 +196,11 @@ class CardGameAECEnv(_Seats, AECEnv[str, Observation, Any]):
 
 
 class CardGameParallelEnv(_Seats, ParallelEnv[str, Observation, Any]):
-    """Every step is one seat's move. The other seats' actions are ignored, and may be left out.
+    """A PettingZoo Parallel env. A step is one seat's move: others' actions may be left out.
 
     Args:
-        env_id: An id, as for `gym.make`.
-        **options: What `parallel_env` takes.
+        id: An id, as for `gym.make`.
+        **options: What `gym.make` takes: `render_mode`, `max_episode_steps` and the game's options.
     """
 
     def reset(
@@ -231,21 +231,4 @@ class CardGameParallelEnv(_Seats, ParallelEnv[str, Observation, Any]):
         return observations, rewards, terminations, dict.fromkeys(agents, truncated), infos
 
 
-def aec_env(id: str, **options: Any) -> CardGameAECEnv:
-    """A PettingZoo AEC env.
-
-    Args:
-        id: An id, as for `gym.make`.
-        **options: What `gym.make` takes: `render_mode`, `max_episode_steps` and the game's options.
-    """
-    return CardGameAECEnv(id, **options)
-
-
-def parallel_env(id: str, **options: Any) -> CardGameParallelEnv:
-    """A PettingZoo Parallel env.
-
-    Args:
-        id: An id, as for `gym.make`.
-        **options: What `gym.make` takes: `render_mode`, `max_episode_steps` and the game's options.
-    """
-    return CardGameParallelEnv(id, **options)
+aec_env, parallel_env = CardGameAECEnv, CardGameParallelEnv

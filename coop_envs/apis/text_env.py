@@ -47,12 +47,18 @@ class _SharedPrompts(Sequence[str]):
 
 
 class TextEnv(WithTask, gymnasium.Env[str, str]):
-    """What `coop_envs.text_env` returns. Each prompt is whole, for the seat that acts next."""
+    """Observations are whole prompts for the seat that acts next, and actions are replies.
+
+    Args:
+        id: A registered id, such as "FrostyParade-v0".
+        retries: How often a decision is asked again after an invalid reply, from 0 to 100.
+        **options: The options of `gym.make`.
+    """
 
     metadata = METADATA
 
-    def __init__(self, env_id: str, retries: int = RETRIES, **options: Any) -> None:
-        self._wrapped = gymnasium.make(known_id(env_id), **options)
+    def __init__(self, id: str, retries: int = RETRIES, **options: Any) -> None:
+        self._wrapped = gymnasium.make(known_id(id), **options)
         self._env = cast(CardGameEnv, self._wrapped.unwrapped)
         self.task, self.render_mode = self._env.task, self._env.render_mode
         self.rules = rules_text(self.task)
@@ -128,12 +134,4 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
         return self._env.render_for(int(self._env.record.actor), self.render_mode)
 
 
-def text_env(id: str, retries: int = RETRIES, **options: Any) -> TextEnv:
-    """A Gymnasium env whose observations are prompts, and whose actions are replies.
-
-    Args:
-        id: A registered id, such as "FrostyParade-v0".
-        retries: How often a decision is asked again after an invalid reply, from 0 to 100.
-        **options: The options of `gym.make`.
-    """
-    return TextEnv(id, retries, **options)
+text_env = TextEnv
