@@ -1,7 +1,12 @@
 """The scripts in examples/ run and learn."""
 
+import ast
+import re
+
 import pytest
 from playing import TESTS
+
+RUNNERS = r"\b(win_rates|run_path|train)$"
 
 
 def test_the_loop_on_the_batch_learns(win_rates):
@@ -24,8 +29,18 @@ def test_maskable_ppo_trains_and_is_evaluated_with_the_masks(win_rates, monkeypa
     assert len(win_rates("maskable_ppo", 512)) == 1
 
 
+def examples_run_by(source):
+    """The names in calls such as `win_rates("x")`, `run_path(... / "x.py")` or "x:learn"."""
+    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+    runners = [call for call in calls if re.search(RUNNERS, ast.unparse(call.func))]
+    parts = [part for call in runners for part in ast.walk(call)]
+    texts = [str(part.value) for part in parts if isinstance(part, ast.Constant)]
+    return {re.sub(r"(\.py|:learn)$", "", text) for text in texts}
+
+
 def test_every_example_is_run_by_some_test():
-    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
-    assert [
-        path.name for path in TESTS.parent.glob("examples/*.py") if path.stem not in tests
-    ] == []
+    assert not examples_run_by('"""first"""\n# win_rates("second")\nprint("third")')
+    names = {path.stem for path in TESTS.parent.glob("examples/*.py")}
+    sources = [path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py")]
+    mentioning = [source for source in sources if any(name in source for name in names)]
+    assert names and not names.difference(*map(examples_run_by, mentioning))
