@@ -70,20 +70,22 @@ def check(source: str, extra: str | None, scratch: Path) -> None:
     programs, home = scratch / "venv" / "bin", scratch / "project"
     (home / "agents").mkdir(parents=True)
     (home / "agents" / "__init__.py").write_text("OWN = True\n")
-    run(sys.executable, "-m", "venv", programs.parent, folder=home)
+    run(sys.executable, "-m", "venv", "--without-pip", programs.parent, folder=home)
     requirement = f"coop-envs[{extra}] @ {source}" if extra else f"coop-envs @ {source}"
-    pins = ROOT / "constraints.txt"
-    run(programs / "pip", "install", "--no-compile", "-c", pins, requirement, folder=home)
+    pip: list[str | Path] = [sys.executable, "-m", "pip", "--python", programs / "python"]
+    run(*pip, "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement, folder=home)
     # Permissions do not stop root, so files stand where the caches' folders would be made.
     for package in programs.parent.glob("lib/*/site-packages/coop_*/**/__init__.py"):
         (package.parent / "__pycache__").touch()
-    cache = {"XDG_CACHE_HOME": str(scratch / "cache")}
+    # Unoptimised kernels compile sooner, and this cache is thrown away.
+    cache = {"XDG_CACHE_HOME": str(scratch / "cache"), "NUMBA_OPT": "0"}
     run(programs / "python", "-c", PLAY, folder=home, status=0, **cache)
 
     def coop(*words: str, status: int = 0) -> str:
         return run(programs / "coop", *words, folder=home, status=status, **cache)
 
-    (result,) = json.loads(coop("eval", "FairyGarden-v0", "pretrained", "--json"))["results"]
+    played = coop("eval", "FairyGarden-v0", "pretrained", "--games", "2000", "--json")
+    (result,) = json.loads(played)["results"]
     assert result["win_rate"] > 0.7, result
     if extra == "cluster":
         (home / "study.toml").write_text(STUDY)
