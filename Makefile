@@ -9,7 +9,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+# Without stored byte code, each interpreter that a test starts would compile the packages again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 STACK_TESTS := tests/stacks tests/agents/store/migrations/test_pickles.py
 
 .PHONY: always train test test-all test-slow test-gpu test-stacks lint wheel-check bench bench-gpu results partners strangers adaptive pretrained optimum lookahead

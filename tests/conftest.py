@@ -10,7 +10,7 @@ import pettingzoo
 import pinned
 import pytest
 from hypothesis import settings
-from playing import TESTS, TINY
+from playing import FAIRY, FROSTY, LEADER, TESTS, TINY
 
 from coop_agents.cli import main
 from coop_envs.registration import GAME_MODULES, register
@@ -22,6 +22,24 @@ settings.load_profile("seeded")
 # Small networks train faster on one thread, and leave the other cores to other tests.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for tests that import onnxruntime themselves
+
+# Importing and compiling make millions of objects that stay, so look for garbage less often.
+gc.set_threshold(100_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _games_compiled_once(request, tmp_path_factory):
+    """xdist's workers share out the games, or each would compile them all at the same time."""
+    if not hasattr(request.config, "workerinput"):
+        return
+    for env_id in (LEADER, FROSTY, FAIRY):  # the slowest to compile first
+        try:
+            (tmp_path_factory.getbasetemp().parent / f"compiling-{env_id}").touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        gymnasium.make(env_id).reset(seed=0)
+        envs = gymnasium.make_vec(env_id)
+        envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(1))
 
 
 @pytest.fixture(scope="session")

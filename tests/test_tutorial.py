@@ -3,9 +3,9 @@
 import json
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
+
+import pytest
 
 PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
 SMALLER = {'"500k"': '"4k"', "seeds = 5": "seeds = 1", "games = 200": "games = 5"}
@@ -15,7 +15,8 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
-def test_it_leads_from_a_recurrent_network_to_a_curve_with_strangers(tmp_path):
+@pytest.mark.slow
+def test_it_leads_from_a_recurrent_network_to_a_curve_with_strangers(command, tmp_path):
     (learner,), (study,) = blocks("python"), blocks("toml")
     for old, new in SMALLER.items():
         assert old in study
@@ -25,9 +26,7 @@ def test_it_leads_from_a_recurrent_network_to_a_curve_with_strangers(tmp_path):
     for line in "".join(blocks("console")).splitlines():
         _, name, *words = shlex.split(line)
         words += {"sweep": ["--workers", "1"], "strangers": ["--games", "2"]}.get(name, [])
-        command = [sys.executable, "-m", "coop_agents.cli", name, *words]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        command(shlex.join([name, *words]))
     report = tmp_path / "runs" / "idea" / "report"
     (task,) = json.loads((report / "report.json").read_text())["tasks"]
     assert [team["name"] for team in task["teams"]] == ["mappo", "gru"]

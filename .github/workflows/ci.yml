@@ -31,6 +31,7 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
+      - run: sudo apt-get update -qq  # .ci/run fetches Caddy
       - run: chromium --version  # the runner's image has it, and the browser's tests need it
       - if: matrix.pins
         run: |

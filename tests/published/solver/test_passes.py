@@ -16,7 +16,8 @@ from published.solver.questions import (
 )
 from published.solver.resumable import solve_goals
 
-EXPERT = "FrostyParadeExpert-v0"
+pytestmark = pytest.mark.slow  # it has kernels of its own to compile
+
 NOTHING = np.zeros(0, AFTERSTATE)
 
 
