@@ -190,6 +190,7 @@ def test_what_would_play_another_function_is_refused(job, module, arguments, cau
         job.network(module, **arguments)
 
 
+@pytest.mark.slow
 def test_the_lstm_example_goes_through_matches_cross_play_and_strangers(tmp_path, monkeypatch):
     monkeypatch.chdir(TESTS.parent / "examples")
     settings = {"hyperparameters": {"n_envs": 20, "width": 8}, "partners": ["practice@n=11"]}

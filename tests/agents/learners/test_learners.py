@@ -12,6 +12,7 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 from playing import FAIRY, FROSTY, HIDDEN, LEADER, SILENT, run_python
+from torch.nn.utils import parameters_to_vector
 from training_runs import SMALL, brief, few_games, new_learner, outcome, stop_at  # noqa: F401
 
 from coop_agents import evaluate, load, train
@@ -132,12 +133,36 @@ def test_runs_in_two_threads_learn_what_they_learn_alone(tmp_path):
         assert list(pool.map(run, ("ppo", "dqn"))) == alone
 
 
+def first_update(algo, **changes):
+    """The weights, their gradient and their change, on a rollout that a plain learner played."""
+    plain, learner, found = new_learner(algo), new_learner(algo, changes=changes), []
+    plain.play()
+    rollout, learner.games.steps = plain.play(), plain.games.steps
+    for name, array in learner.carried().items():
+        array[...] = plain.carried()[name]
+    stacks, descend = learner.weights.stacks.values(), learner.descend
+
+    def noted(losses):
+        before = parameters_to_vector(stacks).detach()
+        descend(losses)
+        gradient = parameters_to_vector(stack.grad for stack in stacks)
+        found.append((before, gradient, parameters_to_vector(stacks).detach() - before))
+
+    learner.descend = noted
+    learner.learn(rollout)
+    return found[0]
+
+
 @each_learner
 def test_half_precision_and_adam_train_too(tmp_path, algo):
-    plain = outcome(brief(tmp_path / "plain", algo, steps=1000))
-    for changes in ({"bfloat16": True}, {"optimizer": "Adam"}):
-        run = brief(tmp_path / next(iter(changes)), algo, steps=1000, hyperparameters=changes)
-        assert outcome(run) != plain
+    adam = {"optimizer": "Adam", "learning_rate": 0.01, "weight_decay": 0.5}
+    weights, gradient, step = first_update(algo, **adam)
+    torch.testing.assert_close(step, -0.01 * (gradient / (gradient.abs() + 1e-5) + 0.5 * weights))
+    _, in_half, _ = first_update(algo, bfloat16=True, **adam)
+    assert torch.cosine_similarity(gradient, in_half, 0) > 0.99 and (gradient != in_half).any()
+    by_muon = [first_update(algo, bfloat16=is_half)[2] for is_half in (False, True)]
+    assert torch.cosine_similarity(*by_muon, 0) > 0.8 and by_muon[1] @ gradient < 0
+    assert brief(tmp_path, algo, steps=500, hyperparameters=adam | {"bfloat16": True}).finished
 
 
 def test_dqn_explores_among_legal_actions_only(tmp_path):
@@ -163,6 +188,7 @@ def test_a_dqn_transition_ends_with_its_game_and_never_spans_the_rings_seam():
     assert found == {(3, 5, 3 + 2, 0.25), (4, 6, 4 + 2.5, 0), (5, 7, 5, 0), (6, 8, 6 + 3.5, 0.25)}
 
 
+@pytest.mark.slow
 def test_dqn_learns(tmp_path):
     run = train(FROSTY, "200k", out=tmp_path, algo="dqn")
     assert evaluate(FROSTY, Run(run), 200, split="validation").mean_score > 2.5

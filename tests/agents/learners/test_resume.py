@@ -10,30 +10,20 @@ from pathlib import Path
 
 import pytest
 from playing import FAIRY, TESTS
+from training_runs import SMALL as SIZES
+from training_runs import few_games, outcome, stop_at  # noqa: F401
 
 from coop_agents import train
 from coop_agents.store.run import Run
 
-SMALL = {"n_envs": 100, "n_steps": 10, "batch_size": 500}
-SETTINGS = {"id": FAIRY, "steps": 30_000, "seed": 3, "hyperparameters": SMALL, "players": 3}
-
-
-def outcome(folder):
-    names = [
-        "policy.safetensors",
-        "curve.csv",
-        *(f"checkpoints/{s}.safetensors" for s in Run(folder).snapshots()),
-    ]
-    return {name: (folder / name).read_bytes() for name in names}
+SMALL = SIZES["ppo"]
+SETTINGS = {"id": FAIRY, "steps": 3000, "seed": 3, "hyperparameters": SMALL, "players": 3}
+SETTINGS["validation_games"] = 20
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     return outcome(train(out=tmp_path_factory.mktemp("unbroken"), **SETTINGS).folder)
-
-
-def stop_at(steps):
-    return lambda variables, _: variables["self"].num_timesteps < steps
 
 
 def rows_written(folder):
@@ -50,10 +40,14 @@ def _children_hear_ctrl_c():
 
 
 @pytest.mark.usefixtures("_children_hear_ctrl_c")
-def test_after_each_signal_a_real_process_resumes_to_the_same_weights(unbroken, tmp_path):
+@pytest.mark.slow
+def test_after_each_signal_a_real_process_resumes_to_the_same_weights(tmp_path):
+    unbroken = outcome(train(out=tmp_path / "whole", **SETTINGS | {"steps": "30k"}))
+    tmp_path /= "cut"
     script = TESTS.parent / "train.py"
     line = [sys.executable, script, FAIRY, "--steps", "30k", "--seed", "3", "--out", tmp_path]
-    line += ["--resume", "--set", "players=3", "--hp", *(f"{k}={v}" for k, v in SMALL.items())]
+    line += ["--resume", "--set", "players=3", "--validation-games", "20"]
+    line += ["--hp", *(f"{k}={v}" for k, v in SMALL.items())]
     for sent in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
         wanted = rows_written(tmp_path) + 4
         with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
@@ -77,7 +71,7 @@ def test_after_each_signal_a_real_process_resumes_to_the_same_weights(unbroken, 
 
 @pytest.mark.parametrize("name", ["resume.safetensors", "curve.csv", "policy.safetensors"])
 def test_a_full_disk_leaves_the_last_checkpoint_and_says_so(unbroken, tmp_path, monkeypatch, name):
-    train(out=tmp_path, callback=stop_at(27_500), **SETTINGS)
+    train(out=tmp_path, callback=stop_at(2300), **SETTINGS)
     opened = Path.open
 
     def half_written(path, mode="r", *arguments, **keywords):
@@ -97,10 +91,10 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_says_so(unbroken, tmp_path, 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam"])
 def test_a_run_among_partners_resumes_to_the_same_weights(tmp_path, optimizer):
-    settings = SETTINGS | {"steps": 4000, "partners": ["random", "scripted"]}
+    settings = SETTINGS | {"steps": 1500, "partners": ["random", "scripted"]}
     settings["hyperparameters"] = SMALL | {"optimizer": optimizer}
     whole = train(out=tmp_path / "whole", **settings)
-    assert not train(out=tmp_path / "cut", callback=stop_at(2500), **settings).finished
+    assert not train(out=tmp_path / "cut", callback=stop_at(1200), **settings).finished
     assert outcome(train(out=tmp_path / "cut", resume=True).folder) == outcome(whole.folder)
 
 

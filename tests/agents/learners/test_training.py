@@ -11,74 +11,74 @@ import torch
 from playing import FAIRY, FROSTY, HIDDEN, random_actions, run_python, same
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
+from training_runs import few_games  # noqa: F401
 
 from coop_agents import evaluate, load, sb3_vec_env, train
 from coop_agents.deals import first_seed
 
-SMALL = {"n_envs": 50, "n_steps": 10, "batch_size": 250}
 
-
-@pytest.fixture(autouse=True)
-def _few_validation_games(monkeypatch):
-    monkeypatch.setattr("coop_agents.learners.trainer.FINAL_GAMES", 200)
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    return train(FROSTY, "1M", out=tmp_path_factory.mktemp("learned"), validation_games=400)
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return train(FROSTY, "600k", out=tmp_path_factory.mktemp("runs") / "a")
+    return brief(tmp_path_factory.mktemp("run"), FROSTY, validation_games=20)
 
 
 def brief(out, env_id=FAIRY, **arguments):
-    return train(env_id, 1000, out=out, **{"hyperparameters": SMALL} | arguments)
+    small = {"n_envs": 50, "n_steps": 10, "batch_size": 250}
+    return train(env_id, 1000, out=out, **{"hyperparameters": small} | arguments)
 
 
 def weights(run):
     return (run.folder / "policy.safetensors").read_bytes()
 
 
-def test_a_short_run_with_the_defaults_really_learns(run, tmp_path):
-    longer = train(FROSTY, "1M", out=tmp_path)  # at 600k steps, seeds lie on both sides of a half
-    assert longer.ci95[0] > 0.5 and run.ci95[0] > 0.25
-    assert run.about["result"]["random"]["win_rate"] < 0.01
-    curve = run.curve()
-    assert (curve[0].steps, curve[-1].steps) == (0, 600_000) and curve[0].win_rate < 0.05
+@pytest.mark.slow
+def test_a_short_run_with_the_defaults_really_learns(learned):
+    assert learned.ci95[0] > 0.5 and learned.about["result"]["random"]["win_rate"] < 0.01
+    curve = learned.curve()
+    assert (curve[0].steps, curve[-1].steps) == (0, 1_000_000) and curve[0].win_rate < 0.05
 
 
 def test_a_run_folder_describes_itself_and_holds_no_pickle(run):
     about = json.loads((run.folder / "run.json").read_text())
     assert (about["format"], about["id"], about["seed"]) == (3, FROSTY, 0)
-    assert about["options"]["goal"] == 5 and about["hyperparameters"]["steps"] == 600_000
+    assert about["options"]["goal"] == 5 and about["hyperparameters"]["steps"] == 1000
     assert torch.__version__.startswith(about["versions"]["torch"])
     files = [f for f in run.folder.rglob("*") if f.is_file() and f.name != ".lock"]
     kinds = {"events" if "tfevents" in f.name else f.suffix for f in files}
     assert kinds == {".json", ".csv", ".png", ".safetensors", "events"}
 
 
-def test_a_run_is_read_back_without_torch_and_plays_as_it_did(run):
+@pytest.mark.slow
+def test_a_run_is_read_back_without_torch_and_plays_as_it_did(learned):
     program = (
         "import sys; sys.modules['torch'] = None; import coop_agents; "
-        f"print(coop_agents.evaluate({FROSTY!r}, {str(run.folder)!r}, "
-        f"{run.about['result']['games']}, split='validation').win_rate)"
+        f"print(coop_agents.evaluate({FROSTY!r}, {str(learned.folder)!r}, "
+        f"{learned.about['result']['games']}, split='validation').win_rate)"
     )
-    assert float(run_python("-c", program).stdout) == run.win_rate
+    assert float(run_python("-c", program).stdout) == learned.win_rate
 
 
-def test_earlier_checkpoints_and_sampling_are_a_setting_away(run):
+@pytest.mark.slow
+def test_earlier_checkpoints_and_sampling_are_a_setting_away(learned):
     def win_rate(settings):
-        return evaluate(FROSTY, f"{run.folder}{settings}", 500, split="validation").win_rate
+        return evaluate(FROSTY, f"{learned.folder}{settings}", 500, split="validation").win_rate
 
-    assert (
-        win_rate("@step=600k") == win_rate("") > win_rate("@sample=true") > win_rate("@step=100k")
-    )
+    assert win_rate("@step=1M") == win_rate("") > win_rate("@sample=true") > win_rate("@step=100k")
     with pytest.raises(ValueError, match="it has: 0, 100k"):
-        win_rate("@step=1M")
+        win_rate("@step=2M")
 
 
-def test_a_policy_of_another_game_is_refused_and_one_of_other_options_is_noted(run):
+@pytest.mark.slow
+def test_a_policy_of_another_game_is_refused_and_one_of_other_options_is_noted(learned):
     with pytest.raises(ValueError, match="trained on FrostyParade, not on FairyGarden"):
-        load(run.folder, FAIRY)
+        load(learned.folder, FAIRY)
     with pytest.warns(UserWarning, match=r"hidden_hands=False \(here True\)"):
-        assert evaluate(HIDDEN, run, 50).mean_score > 1
+        assert evaluate(HIDDEN, learned, 50).mean_score > 1
 
 
 def test_the_same_seed_gives_the_same_weights_and_another_gives_others(tmp_path):
@@ -118,11 +118,12 @@ def test_a_damaged_or_newer_run_is_refused_by_name(run, tmp_path, name, damage, 
             use()
 
 
-def test_a_run_can_start_from_the_weights_of_another(run, tmp_path):
-    hidden = brief(tmp_path / "b", HIDDEN, init=run, callback=lambda *_: None)
+@pytest.mark.slow
+def test_a_run_can_start_from_the_weights_of_another(learned, tmp_path):
+    hidden = brief(tmp_path / "b", HIDDEN, init=learned, callback=lambda *_: None)
     assert hidden.curve()[0].mean_score > 1 and hidden.finished
     with pytest.raises(ValueError, match="differ in size"):
-        brief(tmp_path / "c", FROSTY, init=run.folder, hyperparameters={"actor_layers": [8]})
+        brief(tmp_path / "c", FROSTY, init=learned.folder, hyperparameters={"actor_layers": [8]})
 
 
 def test_partners_play_the_other_seats_and_a_run_stands_for_its_checkpoints(run, tmp_path):

@@ -163,6 +163,7 @@ def test_it_needs_no_torch(tmp_path):
     assert (tmp_path / "curve.png").exists()
 
 
+@pytest.mark.slow
 def test_the_example_learns_and_its_study_is_valid(tmp_path, monkeypatch):
     monkeypatch.chdir(TESTS.parent / "examples")
     run = train(

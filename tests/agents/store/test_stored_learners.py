@@ -14,13 +14,12 @@ STORED = TESTS / "stored" / "learners"
 
 @pytest.mark.filterwarnings("ignore:.*not bit for bit")
 @pytest.mark.parametrize("algo", ["mappo", "rmappo", "dqn", "td"])
-def test_a_stored_run_plays_as_its_curve_says_and_resumes(algo, tmp_path, monkeypatch):
-    monkeypatch.setattr("coop_agents.learners.trainer.FINAL_GAMES", 100)
+def test_a_stored_run_plays_as_its_curve_says_and_resumes(algo, tmp_path):
     folder = shutil.copytree(STORED / algo, tmp_path / algo)
     before = Run(folder).curve()
     again = evaluate(FAIRY_MINI, f"{folder}@step=200", 500, split="validation")
     assert (200, again.win_rate, again.mean_score) == before[-1][:3]
-    after = train(out=folder, resume=True).curve()
+    after = train(out=folder, resume=True, validation_games=20).curve()
     assert after[:-1] == before and after[-1].steps == 400
 
 

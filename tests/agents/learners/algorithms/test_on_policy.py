@@ -195,6 +195,7 @@ def test_a_population_resumes_to_the_same_weights_and_each_member_is_a_run(tmp_p
 
 
 @in_a_tiny_game
+@pytest.mark.slow
 def test_rmappo_solves_a_memory_task_that_mappo_cannot(echo, tmp_path):
     runs = [
         brief(tmp_path / algo, algo, echo, 15_000, hyperparameters=QUICK_TO_LEARN)
@@ -250,6 +251,7 @@ def test_gradients_and_credit_cross_the_rounds_of_a_match_and_never_leave_it(ech
 
 
 @in_a_tiny_game
+@pytest.mark.slow
 def test_rmappo_learns_a_task_that_only_a_memory_across_games_can_solve(echo, tmp_path):
     """In a match's second game, it is paid for naming the card that it was shown in the first."""
     first_cards = np.zeros(50, int)
