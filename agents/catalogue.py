@@ -1,6 +1,7 @@
 """From a spec, such as `planner@budget=200` or a run folder, to a policy."""
 
 import functools
+import hashlib
 import inspect
 import os
 from collections.abc import Callable, Mapping
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import gymnasium
 
-from coop_envs.apis.policy import Policy, for_task, name_of, note_task
+from coop_envs.apis.policy import Policy, for_task, name_of, part
 from coop_envs.core.game import load_game
 from coop_envs.core.task import Task, make_task, task_of
 from coop_envs.guards.checks import Refusal, WrongType, at, shown, unknown
@@ -26,8 +27,10 @@ from .policies.onnx_files import files_of_onnx
 from .policies.scripted.agent import Scripted
 from .policies.search.planner import Planner
 from .policies.search.solver import Optimal
+from .policies.sources import source_digest
 from .policies.spec import NAME, ONNX_SUFFIX, SB3_PREFIX, Kind, Spec, is_folder, split_spec
-from .policies.user_code import counted_as_users, imported, is_import_path
+from .policies.user_code import imported, is_import_path, users_code
+from .policies.wrappers import labelled, origin_in
 from .rooms import declared
 from .sb3 import models as sb3_models
 from .store.run import ABOUT, Run
@@ -89,7 +92,6 @@ SETTINGS = {
     Kind.SB3: ("normalize",),
     Kind.ONNX: ("sample", "match"),
 }
-_OF_ANY_POLICY = ("counts", "game_over", "has_memory")
 _PATH_SETTINGS = ("run", "normalize")  # they name a folder or a file, and so keep their case
 
 
@@ -245,12 +247,11 @@ def policy_for(agent: Any, task: Task, seed: int = 0, threads: int = 1, env: Any
     spec = agent if isinstance(agent, Spec) else resolve(agent, task)
     settings, wrapping = _without_wrappers(spec.settings, task)
     policy: Any = _made(spec, settings | spec.paths, task, seed, threads, env)
-    if spec.kind is Kind.IMPORT and not wrapping:
-        return policy  # a user's object is left as it is
     for pair in wrapping.items():
         policy = declared(task.game, "WRAPPERS", {})[pair](policy, task, str(spec))
-    policy.name, policy.spec = spec.text, str(spec)
-    if not spec.paths:  # a file may be another by then
+    policy.name, policy.origin = spec.text, policy.origin._replace(spec=str(spec))
+    # A file may have changed by then, and so may a user's object.
+    if not spec.paths and (wrapping or spec.kind is Kind.BUILT_IN):
         policy.for_task = functools.partial(policy_for, spec.text, seed=seed, threads=threads)
     return policy
 
@@ -279,33 +280,46 @@ def _from_unsaved_run(run: Run, task: Task) -> Policy:
         raise Refusal(f'{run.folder} plays only with observation_dtype="{own.observation_dtype}"')
     if not (changes := transfer(task, own.options)):
         return policy
-    marked = functools.partial(policy)  # the user's object is left as it is
-    kept = {key: getattr(policy, key) for key in _OF_ANY_POLICY if hasattr(policy, key)}
-    vars(marked).update(kept, name=name_of(policy), trained_with=changes)
-    return marked
+    origin = origin_in(policy)._replace(trained_with=changes)
+    return labelled(policy, name=name_of(policy), origin=origin)
 
 
 def _from_import(name: str, settings: Mapping[str, Any], task: Task, env: Any) -> Policy:
     """A callable is a factory if the spec has settings or if its first parameter is `env`."""
-    found = imported(name)
-    signature = _signature(found)
-    takes_env = signature is not None and list(signature.parameters)[:1] == ["env"]
-    if not settings and not takes_env:
-        return _from_object(found, task)
+    found, made_for = imported(name), {}
+    if settings or list(getattr(_signature(found), "parameters", ()))[:1] == ["env"]:
+        env = _env_of(task) if env is None else env
+        found, made_for = _call_factory(name, found, settings, env), {"task": task}
+    policy = _from_object(found, task)
+    code, origin = source_digest(name), part(policy, "origin")
+    if code and (settings or origin.digest):
+        code = digest([code, origin.digest, {key: _content(v) for key, v in settings.items()}])
+    return labelled(policy, name=name, origin=origin._replace(digest=code), **made_for)
+
+
+def _call_factory(name: str, factory: Any, settings: Mapping[str, Any], env: Any) -> Any:
     try:
-        if not callable(found):
+        if not callable(factory):
             raise WrongType("it is not callable")
-        if signature is not None:
+        if (signature := _signature(factory)) is not None:
             signature.bind(env, **settings)
     except TypeError as error:
         raise Refusal(
             f"agent {name!r} cannot be called with the env and its settings: {error}"
         ) from None
-    policy = found(_env_of(task) if env is None else env, **settings)
+    with users_code():
+        policy = factory(env, **settings)
     if not callable(policy) and not sb3_models.is_model(policy):
         raise WrongType(f"agent {name!r} must return a policy, not {shown(policy)}")
-    note_task(policy, task)
-    return _from_object(counted_as_users(policy), task)
+    return policy
+
+
+def _content(setting: Any) -> Any:
+    """A setting that names a file, such as one of weights, counts by what the file holds."""
+    if not isinstance(setting, str) or not os.path.isfile(setting):  # noqa: PTH113
+        return setting
+    with Path(setting).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _signature(function: Any) -> inspect.Signature | None:

@@ -7,7 +7,8 @@ A room with a `scene.py` gets a drawn table in the browser, where `page/scene.js
 - `PUBLIC`, the fields of the state that lie open on the table and that a view leaves out;
 - `scene(sight)`, the JSON data to draw;
 - `gestures(sight, action)`, the ways to play a legal action;
-- `news(before, actor, action, after)`, what a step did.
+- `news(before, actor, action, after)`, what a step did;
+- optionally `opening(sight)`, the news of the deal.
 """
 
 from collections.abc import Sequence

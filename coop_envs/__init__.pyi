@@ -3,6 +3,7 @@ from .apis.aec import parallel_env as parallel_env
 from .apis.functional import functional as functional
 from .apis.optional import jax_env as jax_env
 from .apis.optional import torchrl_env as torchrl_env
+from .apis.policy import BasePolicy as BasePolicy
 from .apis.policy import Context as Context
 from .apis.seat import SeatEnv as SeatEnv
 from .apis.seat_vector import SeatVectorEnv as SeatVectorEnv

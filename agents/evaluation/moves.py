@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coop_envs.apis.partners import Pooled
 from coop_envs.apis.policy import Player
 from coop_envs.apis.seating import Seating, first_number
 from coop_envs.core.rng import mix
@@ -15,7 +14,7 @@ from coop_envs.engine.steps import RESET_SAME_STEP
 
 from ..deals import ROUND_STRIDE, agent_key, first_seed
 
-_STEP_BITS = 24  # each deal has this many bits' worth of the agents' words to itself
+_STEP_BITS = 24  # the agents' random words of deal d start at d << _STEP_BITS
 
 
 class Move(NamedTuple):
@@ -40,13 +39,15 @@ def moves(
     seed: int,
     size: int,
     lineups: np.ndarray | None = None,
+    deals: np.ndarray | None = None,
 ) -> Iterator[Move]:
     """Row r of the batch takes matches r, r + size, ... one after another.
 
     `team` has a player for each seat, unless `lineups` gives their indexes for each match.
+    Match m opens with deal m, unless `deals` gives a number for each match.
     """
     batch = Batch(task, size, autoreset=RESET_SAME_STEP)
-    seating = Seating.of_team(team, size) if lineups is None else Pooled(team, lineups[0], size)
+    seating = Seating.of_team(team, size) if lineups is None else Seating(team, lineups[0], size)
     seating.rows["key"], first = agent_key(split, seed), first_seed(split, seed)
     games, steps = np.arange(size) * match, np.zeros(size, np.int64)
 
@@ -55,15 +56,17 @@ def moves(
             return games + size
         return games + np.where(games % match == match - 1, (size - 1) * match + 1, 1)
 
+    def dealt(games: np.ndarray) -> np.ndarray:
+        if deals is not None:
+            games = deals.take(games // match, mode="clip") * match + games % match
+        return deals_of(games, match)
+
     def line_up(rows: np.ndarray, upcoming: np.ndarray) -> None:
-        batch.states["deals"]["rng"][rows] = mix(
-            (first + deals_of(upcoming, match)).view(np.uint64)
-        )
+        batch.states["deals"]["rng"][rows] = mix((first + dealt(upcoming)).view(np.uint64))
 
     def begin(rows: np.ndarray) -> None:
-        deals = deals_of(games[rows], match)
-        seating.rows["draws"][rows] = ((deals << _STEP_BITS) - 1).view(np.uint64)
-        seating.begin(rows, number + deals, games[rows] % match)
+        seating.rows["draws"][rows] = ((dealt(games[rows]) << _STEP_BITS) - 1).view(np.uint64)
+        seating.begin(rows, number + deals_of(games[rows], match), games[rows] % match)
         if lineups is not None:
             seating.rows["seated"][rows] = lineups[games[rows] // match]
         steps[rows] = 0
@@ -88,6 +91,7 @@ def moves(
             if not len(ending):
                 continue
             seating.game_over(ending, last_view)
+            seating.match_over(ending if match == 1 else ending[games[ending] % match == match - 1])
             games[ending] = upcoming = following(games[ending])
             if len(going_on := ending[upcoming < matches * match]):
                 begin(going_on)

@@ -16,7 +16,7 @@ _ROW = np.array([0])
 
 
 class Match:
-    """Call `act` or `skip` before each step, and `game_over` after each game's last.
+    """Call `act` or `skip` before each step, `game_over` after each game, and at last `end`.
 
     An agent's chance depends only on the seed, the round and the step. So a new `Match` that
     catches up on the games so far goes on as this one would.
@@ -24,14 +24,11 @@ class Match:
     Args:
         players: For each seat, a player or `None` for a person.
         seed: For the agents' own chance.
-        number: The match's number, and its first game's. By default, one that no other has.
     """
 
-    def __init__(
-        self, players: Sequence[Player | None], seed: int, number: int | None = None
-    ) -> None:
+    def __init__(self, players: Sequence[Player | None], seed: int) -> None:
         self.players, self.seed, self.round, self.step = players, seed, 0, 0
-        self.number = unused_number() if number is None else number
+        self.number = unused_number()
         self._seating = Seating.of_team(players, 1)
         self._seating.rows["key"] = seed_keys(seed)
         self._seating.begin(_ROW, self.number)
@@ -56,6 +53,10 @@ class Match:
         self._seating.game_over(_ROW, lambda _, seat: env.observe(seat)[None])
         self.round, self.step = self.round + 1, 0
         self._seating.begin(_ROW, unused_number(), self.round)
+
+    def end(self) -> None:
+        """Tell the players that the match is over, finished or not."""
+        self._seating.match_over(_ROW)
 
     def catch_up(self, replay: Replay) -> Self:
         """Show a game's steps to the players that have a memory, and its end if it has one."""

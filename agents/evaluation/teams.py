@@ -6,23 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import Player
+from coop_envs.apis.policy import Player, part
 from coop_envs.core.task import Task
 from coop_envs.engine.threads import MAX_THREADS
 from coop_envs.guards.checks import Refusal, is_sequence, shown, whole
 
 from ..catalogue import policy_for
 from ..policies.spec import split_team
-from ..policies.wrappers import Afresh
-
-# What loaded agents say of themselves. A user's policy may use these names for other things.
-_ORIGIN = {
-    "spec": str,
-    "shipped_team": str,
-    "shipped_version": int,
-    "checkpoint": int,
-    "trained_with": dict,
-}
+from ..policies.wrappers import Afresh, origin_in
 
 
 def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Player]:
@@ -80,10 +71,9 @@ def team_name(players: Sequence[Player]) -> str:
 def counts_of(players: Sequence[Player], since: Mapping[str, int] | None = None) -> dict[str, int]:
     """The sums of the running totals that policies keep in `counts`, less the sums `since`."""
     totals: dict[str, int] = {}
-    for policy in {id(player.policy): player.policy for player in players}.values():
-        counts = getattr(policy, "counts", None)
-        # A user's policy may have an attribute of this name for another purpose.
-        for name, number in counts.items() if isinstance(counts, Mapping) else ():
+    kept = [part(player.policy, "counts") for player in players]
+    for counts in {id(counts): counts for counts in kept}.values():
+        for name, number in counts.items():
             if isinstance(name, str) and isinstance(number, int | np.integer):
                 totals[name] = totals.get(name, 0) + int(number)
     return {name: total - (since or {}).get(name, 0) for name, total in totals.items()}
@@ -93,11 +83,11 @@ def origin_of(players: Sequence[Player]) -> dict[str, Any]:
     """What played, as JSON data under the keys that every result has."""
     played: list[dict[str, Any]] = []
     for player in dict.fromkeys(players):
-        about: dict[str, Any] = {"name": player.name}
-        for key, kind in _ORIGIN.items():
-            if isinstance(value := getattr(player.policy, key, None), kind) and value != {}:
-                about[key] = value
-        played.append(about)
+        facts = origin_in(player.policy)._asdict().items()
+        known = {
+            key: fact for key, fact in facts if key != "is_held_out" and fact not in (None, {})
+        }
+        played.append({"name": player.name} | known)
     versions = {one["name"]: one["shipped_version"] for one in played if "shipped_version" in one}
     return {"versions": versions, "played": played}
 

@@ -23,6 +23,7 @@ from ..policies.agent import Agent
 from ..policies.feedforward import ACTIVATIONS, Network
 from ..policies.learned import Learned, transfer
 from ..policies.onnx_network import MAX_MEMORY, onnx_policy
+from ..policies.user_code import users_code
 from ..store.about import MAX_MEMBERS, MAX_STEPS
 from ..store.curve import MAX_ROWS
 from ..store.run import CURVE, TRACEBACK, Run
@@ -126,7 +127,7 @@ class Job:
         except Refusal as refusal:
             raise Refusal(f"job.network: {refusal}") from refusal.__cause__
         if all(transfer(task, own.options) for own in self._tasks):
-            policy.trained_with = transfer(task, last.options)
+            policy.note(trained_with=transfer(task, last.options))
         return policy
 
     @property
@@ -209,7 +210,8 @@ class UsersTraining:
             writer.curves[run.member] = run.curve() if (run.own_folder / CURVE).exists() else []
         (job.folder / TRACEBACK).unlink(missing_ok=True)
         try:
-            returned = self.function(job)
+            with users_code():
+                returned = self.function(job)
             if returned is None:
                 raise Refusal(f"{self.plan.algo} returned nothing; a learner returns its policy")
             policies = job._end(returned)

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from coop_envs.apis.policy import Policy, name_of
+from coop_envs.apis.policy import Policy, name_of, part
 from coop_envs.apis.seat_vector import SeatVectorEnv
 from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import Task, make_task, task_of
@@ -96,7 +96,7 @@ class Plan:
     def partner_specs(self) -> list[str]:
         """With what their names leave open, so that a run goes on with the same versions."""
         return [
-            str(partner if isinstance(partner, Spec) else getattr(partner, "spec", None) or name)
+            str(partner if isinstance(partner, Spec) else part(partner, "origin").spec or name)
             for partner, name in zip(self.partners, _names_of(self.partners), strict=True)
         ]
 
@@ -253,7 +253,7 @@ def _pool(partners: Any, task: Task) -> list[Any]:
 
 def _expanded(partner: Any, task: Task) -> list[Any]:
     """`RUN@step=all` stands for each checkpoint of that run, and `practice@n=all` for the set."""
-    if getattr(partner, "is_held_out", False):
+    if part(partner, "origin").is_held_out:
         raise Refusal(HELD_OUT)
     if isinstance(partner, Run) and partner.policy is not None and not partner.has_weights:
         return [policy_for(partner, task)]

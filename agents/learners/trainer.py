@@ -20,7 +20,7 @@ from ..console.values import count
 from ..deals import MAX_GAMES
 from ..policies.network import load_policy
 from ..policies.sources import source_digest
-from ..policies.user_code import counted_as_users, imported
+from ..policies.user_code import imported
 from ..store.about import FORMAT
 from ..store.folder import claimed, new_folder
 from ..store.run import ABOUT, RESUME, Run
@@ -153,7 +153,7 @@ def _function(algo: Any, plan: Plan) -> Any:
             f"this run's learner is {plan.algo}, and code that only a run names is never "
             "imported; to go on with it, give that algo (--algo) again"
         )
-    return counted_as_users(algo) if callable(algo) else imported(plan.algo, "learner")
+    return algo if callable(algo) else imported(plan.algo, "learner")
 
 
 def _as_begun(saved: Run, now: dict[str, Any]) -> dict[str, Any]:

@@ -1,32 +1,45 @@
 """What the built-in agents share: checks on their input, and their source of chance."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop_envs.apis.policy import Context
+from coop_envs.apis.policy import BasePolicy, Context
 from coop_envs.core.rng import seed_keys
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 
+from ..store.study_folder import digest
 
-class Agent:
-    """A policy. Subclasses choose actions, given a random word for each row."""
 
-    name: str
-    spec: str | None = None  # that it was loaded by, with all that was left open
-    shipped_team: str | None = None  # of weights that come with the package
-    shipped_version: int | None = None
-    trained_with: Mapping[str, Any] = {}  # the options that were otherwise in its training
-    checkpoint: int | None = None  # its step, if it is not a run's final policy
+class Query(NamedTuple):
+    """The checked arguments of a call, with a random word for each row."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    seeds: np.ndarray
+    context: Any  # a `Context`, if the caller gave one
+
+
+class Agent(BasePolicy):
+    """A built-in policy. Subclasses define `choose`."""
+
+    task: Task
     has_memory = False
-    is_held_out = False  # whether training refuses it as a partner
     _reads_only = True
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
         self.task, self.threads = task, threads
         self._next_seed = int(seed_keys(seed)[0]) >> 2
+        self.add_to_digest(type(self).name)
+
+    def note(self, **facts: Any) -> None:
+        """Set fields of its `origin`."""
+        self.origin = self.origin._replace(**facts)
+
+    def add_to_digest(self, *settings: Any) -> None:
+        """Record JSON data that decides how it plays."""
+        self.note(digest=digest([self.origin.digest, *settings]))
 
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None
@@ -43,20 +56,14 @@ class Agent:
         seeds = self._own_seeds(len(masks)) if context is None else _plain(context.seed, np.uint64)
         if not len(observations) == len(masks) == len(seeds):
             raise Refusal("observations, action_masks and context must have as many rows")
-        actions = self.choose_in_context(observations, masks, seeds, context)
+        actions = self.choose(Query(observations, masks, seeds, context))
         if len(actions) and actions[row := actions.argmin()] < 0:
             raise Refusal(f"row {row} of action_masks allows no action that is legal")
         return actions
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    def choose(self, query: Query) -> np.ndarray:
         """A legal action for each row; -1 where there is none."""
         raise NotImplementedError
-
-    def choose_in_context(
-        self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray, context: Any
-    ) -> np.ndarray:
-        """For an agent that must know which game and seat each row is of."""
-        return self.choose(observations, masks, seeds)
 
     def _own_seeds(self, rows: int) -> np.ndarray:
         self._next_seed += rows  # they may follow one another, since `choose` scrambles them

@@ -8,7 +8,7 @@ import numpy as np
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, flag, one_of
 
-from .agent import forced_actions
+from .agent import Query, forced_actions
 from .learned import Neural, offsets_of, require_finite, shares, with_inputs
 
 # BLAS rounds differently for different batch sizes. Choices closer than this are worked out again
@@ -51,6 +51,7 @@ class Network(Neural):
         super().__init__(task, weights, seed, sample)
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = layers_of(weights, "actor", np.float32, task.observation_size)
+        self.add_to_digest(activation)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -59,20 +60,11 @@ class Network(Neural):
     def logits(self, observations: np.ndarray) -> np.ndarray:
         return through(self.layers, observations, self.activation)
 
-    @classmethod
-    def choose_for(
-        cls,
-        pool: Sequence[Self],
-        which: np.ndarray,
-        observations: np.ndarray,
-        masks: np.ndarray,
-        seeds: np.ndarray,
-        context: Any,
-    ) -> np.ndarray:
-        actions, rows = forced_actions(masks)
-        observations, which = observations[rows], which[rows]
+    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
+        actions, rows = forced_actions(query.masks)
+        observations, which = query.observations[rows], which[rows]
         require_finite(observations)
-        offsets = offsets_of(masks[rows], seeds[rows], pool[0].sample)
+        offsets = offsets_of(query.masks[rows], query.seeds[rows], self.sample)
         scores = _logits(pool, which, observations) + offsets
         chosen = scores.argmax(1)
         best = np.take_along_axis(scores, chosen[:, None], 1)
@@ -85,7 +77,7 @@ class Network(Neural):
 
 
 class ValueNetwork(Network):
-    """Its outputs are action values, less the position's own. They are no chances to draw by."""
+    """Its outputs are advantages, not logits, so it cannot sample."""
 
     kind = "action values"
 
@@ -93,7 +85,7 @@ class ValueNetwork(Network):
         self, task: Task, weights: Any, seed: int = 0, sample: Any = False, **settings: Any
     ) -> None:
         if flag("sample", sample):
-            raise Refusal("sample=true needs chances, and this policy has only action values")
+            raise Refusal("sample=true needs probabilities, and this policy has only action values")
         super().__init__(task, weights, seed, **settings)
 
 

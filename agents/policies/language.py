@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from coop_envs.apis.policy import Context, name_of
-from coop_envs.apis.prompts import RETRIES, Question, checked_retries, rules_text
+from coop_envs.apis.prompts import RETRIES, Decision, checked_retries, rules_text
 from coop_envs.core.game import NOBODY
 from coop_envs.core.task import Task, task_of
 from coop_envs.guards.checks import WrongType, shown, whole
 
-from .agent import Agent, forced_actions
+from ..store.study_folder import digest
+from .agent import Agent, Query, forced_actions
 from .search.recall import recalled
+from .sources import source_digest
 
 MAX_CONCURRENCY = 1024
 
@@ -25,6 +27,8 @@ Ask = Callable[[str], str | None]
 
 class TextAgent(Agent):
     """What `from_text` returns. `counts` has running totals, which evaluations report."""
+
+    counts: Counter[str]
 
     def __init__(self, ask: Ask, task: Task, concurrency: int, retries: int) -> None:
         super().__init__(task)
@@ -35,20 +39,21 @@ class TextAgent(Agent):
         self.concurrency = whole("concurrency", concurrency, 1, MAX_CONCURRENCY)
         self.retries = checked_retries(retries)
         self.counts = Counter({"replies": 0, "invalid replies": 0, "fallbacks": 0})
+        code = source_digest(ask)
+        self.note(digest=code and digest(["text", code, self.retries]))
 
     def for_task(self, task: Task) -> "TextAgent":
         agent = TextAgent(self.ask, task, self.concurrency, self.retries)
-        agent.name, agent.counts = self.name, self.counts
+        agent.name, agent.counts, agent.origin = self.name, self.counts, self.origin
         return agent
 
-    def choose_in_context(
-        self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray, context: Any
-    ) -> np.ndarray:
+    def choose(self, query: Query) -> np.ndarray:
+        observations, masks, _, context = query
         actions, rows = forced_actions(masks)  # a step with no choice is worth no call
         states = recalled(self.task, observations[rows])
         states["last_actor"] = NOBODY  # an observation does not say
-        questions = [
-            Question(self.task, state, np.flatnonzero(masks[row]).tolist(), self.retries)
+        decisions = [
+            Decision(self.task, state, np.flatnonzero(masks[row]).tolist(), self.retries)
             for row, state in zip(rows, states, strict=True)
         ]
         places, stopped = [_place(row, context) for row in rows], Event()
@@ -56,27 +61,26 @@ class TextAgent(Agent):
             # One call at a time stays on the caller's thread, for clients that are tied to it.
             each: Any = map if self.concurrency == 1 else pool.map
             try:
-                actions[rows] = list(each(partial(self._put, stopped), questions, places))
+                actions[rows] = list(each(partial(self._put, stopped), decisions, places))
             finally:
                 stopped.set()  # as after Ctrl-C, when the pool waits for the calls under way
-        for question in questions:
-            self.counts["replies"] += question.invalid_replies + (not question.gave_up)
-            self.counts["invalid replies"] += question.invalid_replies
-            self.counts["fallbacks"] += question.gave_up
+        for decision in decisions:
+            self.counts["replies"] += decision.invalid_replies + (not decision.gave_up)
+            self.counts["invalid replies"] += decision.invalid_replies
+            self.counts["fallbacks"] += decision.gave_up
         return actions
 
-    def _put(self, stopped: Event, question: Question, place: str) -> int | None:
+    def _put(self, stopped: Event, decision: Decision, place: str) -> int | None:
         """The action; or None if another call has failed, since each further one costs money."""
         action = None
         while action is None and not stopped.is_set():
             try:
-                action = question.answer(self.ask(question.prompt))
+                action = decision.answer(self.ask(decision.prompt))
             except BaseException as error:
                 stopped.set()
                 if not isinstance(error, Exception):
                     raise
                 cause = f"{type(error).__name__}: {error}"
-                error.add_note(f"This was in {place}.")  # the commands show only this error
                 raise RuntimeError(f"ask failed in {place}: {cause}") from error
         return action
 

@@ -1,6 +1,7 @@
 """What the policies that are made from weights share."""
 
 import functools
+import hashlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeVar
@@ -11,7 +12,8 @@ from coop_envs.core.rng import mix, nth_word
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, flag
 
-from .agent import Agent, checked_observations
+from ..store.study_folder import digest
+from .agent import Agent, Query, checked_observations
 
 Member = TypeVar("Member")
 
@@ -32,6 +34,7 @@ class Learned(Agent):
     def __init__(self, task: Task, weights: Any, seed: int = 0, sample: Any = False) -> None:
         super().__init__(task, seed)
         self.weights, self.sample = weights, flag("sample", sample)
+        self.add_to_digest(self.kind, weights_digest(weights), self.sample)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -41,8 +44,9 @@ class Learned(Agent):
     def for_task(self, task: Task) -> Self:
         """The same weights under other options, with no memory of any game."""
         other = type(self)(task, self.weights, sample=self.sample, **self.settings)
-        other.__dict__ = vars(self) | vars(other)  # with its name, and whatever else it was told
-        other.trained_with = other.changes_from({**self.task.rule_options, **self.trained_with})
+        other.__dict__ = vars(self) | vars(other) | {"origin": self.origin}  # and its name
+        trained_on = self.task.rule_options | dict(self.origin.trained_with)
+        other.note(trained_with=other.changes_from(trained_on))
         return other
 
     def changes_from(self, trained_on: Mapping[str, Any]) -> dict[str, Any]:
@@ -53,27 +57,15 @@ class Learned(Agent):
 class Neural(Learned):
     """A network from observations to logits. One alone plays as a pool of one."""
 
-    @classmethod
-    def choose_for(
-        cls,
-        pool: Sequence[Self],
-        which: np.ndarray,
-        observations: np.ndarray,
-        masks: np.ndarray,
-        seeds: np.ndarray,
-        context: Any,
-    ) -> np.ndarray:
-        """For each row, the action of `pool[which[row]]`."""
+    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
+        """For each row, the action of `pool[which[row]]`. All have this one's `pool_key`."""
         raise NotImplementedError
 
-    def choose_in_context(
-        self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray, context: Any
-    ) -> np.ndarray:
-        which = np.zeros(len(masks), np.int64)
-        return self.choose_for([self], which, observations, masks, seeds, context)
+    def choose(self, query: Query) -> np.ndarray:
+        return self.choose_for([self], np.zeros(len(query.masks), np.int64), query)
 
     @property
-    def pool_key(self) -> Any:
+    def pool_key(self) -> Any:  # type: ignore[override]
         return type(self), self.sample
 
     def pooled(self, pool: Sequence[Self]) -> Callable[..., np.ndarray]:
@@ -85,7 +77,14 @@ def _play_pool(
     pool: Sequence[Neural], observations: Any, masks: np.ndarray, context: Any, which: np.ndarray
 ) -> np.ndarray:
     observations = checked_observations(pool[0].task, observations)
-    return pool[0].choose_for(pool, which, observations, masks, context.seed, context)
+    return pool[0].choose_for(pool, which, Query(observations, masks, context.seed, context))
+
+
+def weights_digest(weights: Any) -> str:
+    """Of arrays by name, or of an ONNX `Graph`."""
+    if not isinstance(weights, Mapping):
+        return str(weights.digest)
+    return digest({name: hashlib.sha256(a.tobytes()).hexdigest() for name, a in weights.items()})
 
 
 def shares(pool: Sequence[Member], which: np.ndarray) -> list[tuple[Member, Any]]:

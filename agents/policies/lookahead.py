@@ -46,11 +46,7 @@ class Lookahead(Greedy):
         margin: Any = DEFAULT_MARGIN,
     ) -> None:
         require_open_hands(task, self.name)
-        if (
-            isinstance(margin, bool)
-            or not isinstance(margin, int | float)
-            or not 0 <= margin <= 100
-        ):
+        if type(margin) not in (int, float) or not 0 <= margin <= 100:
             raise Refusal(f"margin must be a number from 0 to 100, not {shown(margin)}")
         if run is None and step is not None:
             raise Refusal("lookahead@step= picks a checkpoint, so it needs @run= too")
@@ -61,10 +57,10 @@ class Lookahead(Greedy):
             raise Refusal(f"lookahead needs a run of `coop train --algo td`, and {run} is not")
         with at(name):
             super().__init__(task, weights, seed)
-        self.trained_with = changes
-        self.shipped_team = path.stem if run is None else None
+        self.note(trained_with=changes, shipped_team=path.stem if run is None else None)
         warn_of_transfer(name, task, changes)
         self.threads, self.margin = threads, float(margin)
+        self.add_to_digest(self.margin)
         self._solver: Solver | None = None
 
     def best_actions(self, states: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from coop_envs.core.rng import mix, scaled
 from coop_envs.engine.threads import in_shares
 
 from ..rooms import part_of
-from .agent import Agent
+from .agent import Agent, Query
 
 _WORD = 64
 
@@ -105,7 +105,8 @@ class Random(Agent):
     def _kinds(self) -> np.ndarray:
         return np.array([(kind.start, kind.stop) for kind in self._preferences], np.int64)
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    def choose(self, query: Query) -> np.ndarray:
+        masks, seeds = query.masks, query.seeds
         actions = np.empty(len(masks), np.int64)
 
         def share(begin: int, end: int) -> None:

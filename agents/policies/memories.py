@@ -1,20 +1,22 @@
-"""Networks with a memory: a vector for each seat, which lasts for a game or for a match."""
+"""What an agent remembers in each seat, for a game or for a match; and networks that do so."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from coop_envs.apis.policy import Context
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 from coop_envs.guards.memory import require_memory
 
+from .agent import Agent, Query
 from .learned import Neural, offsets_of, require_finite, shares
 
-# A game may be left at any step, and nobody says so. A memory is dropped once it is not among this
-# many of the last used, or this many bytes of them, and this many calls have passed without it.
+# A memory is idle once its match is over or, since a user's own loop may never say so, after
+# `_IDLE_CALLS` calls without it. Idle ones are dropped, but for so many of the last used.
 _ALWAYS_KEPT = 2**16
-_ALWAYS_KEPT_BYTES = 2**28
+_ALWAYS_KEPT_BYTES = 410_000_000
 _IDLE_CALLS = 512
 
 
@@ -23,10 +25,14 @@ class NoMemory(Refusal, LookupError):
 
 
 class Memories:
-    """A vector for each `(number, seat)` that has begun. The number is a game's or a match's."""
+    """A vector for each `(number, seat)` that has begun. The number is a game's or a match's.
 
-    def __init__(self, size: int, dtype: type = np.float64) -> None:
+    `held_bytes` is for a vector of objects: how much they take.
+    """
+
+    def __init__(self, size: int, dtype: type = np.float64, held_bytes: int = 0) -> None:
         self.vectors: np.ndarray = np.zeros((0, size), dtype)
+        self._bytes_each = size * self.vectors.itemsize + held_bytes
         self._place_of: dict[tuple[int, int], int] = {}
         self._last_used = np.zeros(0, np.int64)  # by place, as a number of calls
         self._calls = 0
@@ -34,23 +40,29 @@ class Memories:
     def places(self, keys: list[tuple[int, int]], first: np.ndarray) -> np.ndarray:
         """The rows of `vectors` for these keys. Where `first` is true, the vector is zeroed."""
         if len(set(keys)) < len(keys):
-            raise Refusal("context gives two rows the same game and seat")
-        if len(self._place_of) + len(keys) > len(self.vectors):
-            self._make_room(len(keys))
-        for row in np.flatnonzero(first).tolist():
+            raise Refusal("context gives two rows the same seat of one game or match")
+        beginning = np.flatnonzero(first).tolist()
+        if len(self._place_of) + len(beginning) > len(self.vectors):
+            self._make_room(len(beginning))
+        for row in beginning:
             self._place_of.setdefault(keys[row], len(self._place_of))
         try:
             places = np.array([self._place_of[key] for key in keys], np.int64)
         except KeyError as error:
-            game, seat = error.args[0]
+            number, seat = error.args[0]
             raise NoMemory(
-                f"this policy has no memory of seat {seat} in game {game}: it must be given every "
-                "step of a seat, with context.first true at the first"
+                f"this policy has no memory of seat {seat} in game {number} or its match: it must "
+                "be given every step of a seat, from the one with context.first"
             ) from None
         self._calls += 1
         self._last_used[places] = self._calls
         self.vectors[places[first]] = 0
         return places
+
+    def set_idle(self, numbers: np.ndarray, seats: np.ndarray) -> None:
+        for key in zip(numbers.tolist(), seats.tolist(), strict=True):
+            if key in self._place_of:
+                self._last_used[self._place_of[key]] = self._calls - _IDLE_CALLS
 
     def of_games(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The keys and vectors of these games and matches, to save."""
@@ -65,18 +77,36 @@ class Memories:
 
     def _make_room(self, rows: int) -> None:
         keys = list(self._place_of)  # in the order of their places
-        size, last_used = self.vectors.shape[1], self._last_used[: len(keys)]
-        bytes_each = size * self.vectors.itemsize
+        last_used = self._last_used[: len(keys)]
         is_kept = last_used > self._calls - _IDLE_CALLS
-        is_kept[np.argsort(last_used)[-min(_ALWAYS_KEPT, _ALWAYS_KEPT_BYTES // bytes_each) :]] = (
-            True
-        )
+        always = min(_ALWAYS_KEPT, _ALWAYS_KEPT_BYTES // self._bytes_each)
+        is_kept[np.argsort(last_used)[-always:]] = True
         kept = np.flatnonzero(is_kept)
-        spare = len(kept) + 2 * rows
-        require_memory((len(kept) + spare) * bytes_each, f"a memory of {size:,} for each seat")
+        spare = len(kept) // 4 + rows
+        seats = len(kept) + spare
+        require_memory(seats * self._bytes_each, f"a memory for each of {seats:,} seats")
         self._place_of = {keys[old]: new for new, old in enumerate(kept.tolist())}
         self.vectors = np.pad(self.vectors[kept], ((0, spare), (0, 0)))
         self._last_used = np.pad(last_used[kept], (0, spare))
+
+
+def whose(
+    agent: Agent, context: Any, rows: int, by_match: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each row, the number and the seat of its memory, and whether that begins here."""
+    if context is None:
+        raise Refusal(
+            f"{agent.name} has a memory for each seat, so it needs to be told which each row is: "
+            "pass context=coop_envs.Context(game, seat, first, seed), as evaluate and the seat "
+            "envs do"
+        )
+    numbers = np.asarray(context.match if by_match else context.game, np.int64)
+    seats, first = np.asarray(context.seat, np.int64), np.asarray(context.first, bool)
+    if not numbers.shape == seats.shape == first.shape == (rows,):
+        raise Refusal("each array of context must have one entry for each row")
+    if ((seats < 0) | (seats >= agent.task.players)).any():
+        raise Refusal(f"context.seat must be from 0 to {agent.task.players - 1}")
+    return numbers, seats, first & np.equal(context.round, 0) if by_match else first
 
 
 class Remembering(Neural):
@@ -87,7 +117,7 @@ class Remembering(Neural):
         skip_forced: As in its training, if that was not `task`. Such steps then leave no memory.
     """
 
-    has_memory = remembers = True
+    has_memory = True
     memories: Memories
     match, skip_forced = 1, False
 
@@ -103,6 +133,7 @@ class Remembering(Neural):
         super().__init__(task, weights, seed, sample)
         self.match = match
         self.skip_forced = task.skip_forced if skip_forced is None else skip_forced
+        self.add_to_digest(match > 1, self.skip_forced)
         self._prepare()
 
     def _prepare(self) -> None:
@@ -123,24 +154,14 @@ class Remembering(Neural):
         """The actions whose logits plus `offsets` are highest, and the next memories."""
         raise NotImplementedError
 
-    @classmethod
-    def choose_for(
-        cls,
-        pool: Sequence[Self],
-        which: np.ndarray,
-        observations: np.ndarray,
-        masks: np.ndarray,
-        seeds: np.ndarray,
-        context: Any,
-    ) -> np.ndarray:
+    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
+        observations, masks, seeds, context = query
         require_finite(observations)
-        numbers, seats, first = pool[0]._whose(context, len(masks))
-        offsets = offsets_of(masks, seeds, pool[0].sample)
+        numbers, seats, first = whose(self, context, len(masks), self.match > 1)
+        offsets = offsets_of(masks, seeds, self.sample)
         actions, choices = np.empty(len(masks), np.int64), masks.sum(1, dtype=np.int16)
         # An env shows a game's first step, which is seat 0's, even where it skips forced ones.
-        is_seen = (
-            (choices > 1) | np.logical_and(seats == 0, context.first) | (not pool[0].skip_forced)
-        )
+        is_seen = (choices > 1) | np.logical_and(seats == 0, context.first) | (not self.skip_forced)
         for member, rows in shares(pool, which):
             keys = list(zip(numbers[rows].tolist(), seats[rows].tolist(), strict=True))
             places = member.memories.places(keys, first[rows])
@@ -149,22 +170,9 @@ class Remembering(Neural):
             vectors[places[is_seen[rows]]] = after[is_seen[rows]]
         return np.where(choices > 0, actions, -1)
 
-    @property
-    def pool_key(self) -> Any:
-        return super().pool_key, self.match > 1, self.skip_forced
+    def match_over(self, context: Context) -> None:
+        self.memories.set_idle(context.match if self.match > 1 else context.game, context.seat)
 
-    def _whose(self, context: Any, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each row, the number and the seat of its memory, and whether that begins here."""
-        if context is None:
-            raise Refusal(
-                f"{self.name} has a memory for each seat of each game, so it needs to be told "
-                "which each row is: pass context=coop_envs.Context(game, seat, first, seed), as "
-                "evaluate and the seat envs do"
-            )
-        numbers = np.asarray(context.game if self.match == 1 else context.match, np.int64)
-        seats, first = np.asarray(context.seat, np.int64), np.asarray(context.first, bool)
-        if not numbers.shape == seats.shape == first.shape == (rows,):
-            raise Refusal("each array of context must have one entry for each row")
-        if ((seats < 0) | (seats >= self.task.players)).any():
-            raise Refusal(f"context.seat must be from 0 to {self.task.players - 1}")
-        return numbers, seats, first if self.match == 1 else first & np.equal(context.round, 0)
+    @property
+    def pool_key(self) -> Any:  # type: ignore[override]
+        return super().pool_key, self.match > 1, self.skip_forced

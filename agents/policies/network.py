@@ -61,7 +61,7 @@ def save_policy(path: Path, policy: Any, steps: int) -> None:
     header = {
         "format": FORMAT,
         "game": policy.task.game.name,
-        "options": policy.task.rule_options | dict(policy.trained_with),
+        "options": policy.task.rule_options | dict(policy.origin.trained_with),
         "steps": steps,
         "kind": policy.kind,
         **policy.settings,
@@ -80,7 +80,7 @@ def load_run(
 ) -> Learned:
     path = Run(folder, member).policy_file(step)
     policy = load_policy(path, task, str(folder), seed, sample)
-    policy.checkpoint = int(path.stem) if path.stem.isdecimal() else None
+    policy.note(checkpoint=int(path.stem) if path.stem.isdecimal() else None)
     return policy
 
 
@@ -125,7 +125,7 @@ def _policy(weights: Any, header: Header, task: Task, name: str, seed: int, samp
     with at(name):
         policy = KINDS[header.kind](task, weights, seed, sample, **header.settings)
     warn_of_transfer(name, task, transfer(task, header.options))
-    policy.trained_with = policy.changes_from(header.options)
+    policy.note(trained_with=policy.changes_from(header.options))
     return policy
 
 

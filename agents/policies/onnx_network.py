@@ -10,9 +10,11 @@ import numpy as np
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 
-from .agent import forced_actions
+from ..store.study_folder import digest
+from .agent import Query, forced_actions
 from .learned import Neural, offsets_of, require_finite, shares, with_inputs
 from .memories import Memories, Remembering
+from .onnx_files import files_of_onnx
 
 KIND = "onnx"
 MAX_MEMORY = 2**18  # numbers, for one seat
@@ -33,6 +35,10 @@ class Graph:
 
     def __init__(self, source: bytes | Path) -> None:
         self.source, self._session = source, _session(source)
+        if isinstance(source, bytes):
+            self.digest = digest(source)
+        else:
+            self.digest = digest([digest(file.read_bytes()) for file in files_of_onnx(source)])
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         has_widths = all(len(each.shape) == 2 and isinstance(each.shape[1], int) for each in inputs)
@@ -85,19 +91,11 @@ class OnnxNetwork(Neural):
 
     name, kind = "network", KIND
 
-    @classmethod
-    def choose_for(
-        cls,
-        pool: Sequence[Self],
-        which: np.ndarray,
-        observations: np.ndarray,
-        masks: np.ndarray,
-        seeds: np.ndarray,
-        context: Any,
-    ) -> np.ndarray:
+    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
+        observations, masks, seeds, _ = query
         require_finite(observations)
         actions, free = forced_actions(masks)
-        offsets = offsets_of(masks, seeds, pool[0].sample)
+        offsets = offsets_of(masks, seeds, self.sample)
         for member, share in shares(pool, which[free]) if len(free) else ():
             rows = free[share]
             (logits,) = member.weights.run(member.task, observations[rows])

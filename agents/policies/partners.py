@@ -30,7 +30,7 @@ HELD_OUT = (
 )
 
 
-class Partner(Stored):
+class ShippedPartner(Stored):
     name: str  # of its recipe
     kind: Literal["written", "self-play", "biased"]
     habits: dict[str, Any] | None = None  # of a written one; the others have a policy file
@@ -50,8 +50,8 @@ class PartnerSets(Stored):
     format: int
     id: str
     version: int
-    stranger: list[Partner]
-    practice: list[Partner]
+    stranger: list[ShippedPartner]
+    practice: list[ShippedPartner]
 
 
 def sets_for(task: Task, for_training: bool = False) -> PartnerSets:
@@ -84,7 +84,7 @@ def read_sets(path: Path) -> PartnerSets:
 def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any = None) -> Agent:
     """Partner number `n` of the set `spec`, which is "stranger" or "practice"."""
     sets = sets_for(task, for_training=True)
-    partners: list[Partner] = getattr(sets, spec)
+    partners: list[ShippedPartner] = getattr(sets, spec)
     if n is None:
         raise Refusal(f"{spec} needs a number: {spec}@n=0 to {spec}@n={len(partners) - 1}")
     with at(spec):
@@ -95,7 +95,7 @@ def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any 
         agent = written.Written(task, written.Habits(**partner.habits))
     else:
         agent = _from_file(sets, f"{partner.name}.safetensors", task)
-    agent.shipped_version, agent.is_held_out = sets.version, spec == "stranger"
+    agent.note(shipped_version=sets.version, is_held_out=spec == "stranger")
     return agent
 
 
@@ -119,7 +119,7 @@ def load_adaptive(task: Task, seed: int, threads: int, version: int, **settings:
         with at("adaptive"):
             sets = sets_for(task, for_training=True)
         agent = _from_file(sets, ADAPTIVE, task)
-    agent.shipped_version = version
+    agent.note(shipped_version=version)
     return agent
 
 

@@ -86,7 +86,7 @@ def load_pretrained(
     def load(version: int) -> Agent:
         file = team_file(task, team, version)
         policy: Agent = load_policy(file, task, f"pretrained ({team})", seed, sample)
-        policy.shipped_team, policy.shipped_version = team, version
+        policy.note(shipped_team=team, shipped_version=version)
         return policy
 
     try:

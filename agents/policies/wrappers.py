@@ -1,23 +1,96 @@
-"""Policies that stand round another."""
+"""Policies that stand round another: to change how it plays, or to say where it came from."""
 
+import copy
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import Context, Player
+from coop_envs.apis.policy import BasePolicy, Context, Player, Policy, PolicyOrigin, part
+
+from ..store.study_folder import digest
+from .agent import Agent
+from .sources import source_digest
+from .user_code import users_code
 
 
-class Afresh:
+def origin_in(policy: Policy) -> PolicyOrigin:
+    """Its origin. A user's own function has none, and is known by its source."""
+    origin: PolicyOrigin = part(policy, "origin")
+    return origin._replace(digest=origin.digest or source_digest(policy))
+
+
+def labelled(policy: Policy, **parts: Any) -> Policy:
+    """The policy with these parts of `BasePolicy` in place of its own. It is left as it was."""
+    other = copy.copy(policy) if isinstance(policy, Agent) else Labelled(policy)
+    vars(other).update(parts)
+    return other
+
+
+class Labelled:
+    """Stands for a user's policy: calls and all other attributes go to the policy itself."""
+
+    def __init__(self, policy: Policy) -> None:
+        vars(self)["__wrapped__"] = policy  # where `inspect.signature` looks
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with users_code():
+            return self.__wrapped__(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # `copy` and `pickle` must not take it for the policy
+            raise AttributeError(name)
+        value = getattr(self.__wrapped__, name)
+        return users_code()(value) if name in vars(BasePolicy) and callable(value) else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self):
+            vars(self)[name] = value
+        else:
+            setattr(self.__wrapped__, name, value)
+
+
+class Wrapper(BasePolicy):
+    """Changes what a player sees or does, in `__call__`, and passes on its other parts.
+
+    Args:
+        player: The one inside.
+        change: What makes it another agent, for its digest; or `None` if it stays the same one.
+    """
+
+    _reads_only = True  # the player inside makes the copies
+
+    def __init__(self, player: Player, change: str | None = None) -> None:
+        self.player, self.name, self.has_memory = player, player.name, player.has_memory
+        self.memories, self.origin = part(player.policy, "memories"), origin_in(player.policy)
+        if change and self.origin.digest:
+            self.origin = self.origin._replace(digest=digest([self.origin.digest, change]))
+        # Telling takes time, so it has these methods only if the player has.
+        self.game_over = part(player.policy, "game_over") and self._game_over
+        self.match_over = part(player.policy, "match_over") and self._match_over
+
+    @property
+    def counts(self) -> Any:  # type: ignore[override]
+        return part(self.player.policy, "counts")
+
+    def _game_over(self, observations: np.ndarray, context: Context) -> None:
+        part(self.player.policy, "game_over")(observations, context)
+
+    def _match_over(self, context: Context) -> None:
+        part(self.player.policy, "match_over")(context)
+
+
+class Afresh(Wrapper):
     """Gives a player each game under a match number of its own, so that no memory carries over.
 
     `match_seed` and `round` stay true, so the player keeps its code and knows the round.
     """
 
     def __init__(self, player: Player) -> None:
-        self.player = player
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self.player.policy, name)
+        super().__init__(player)
+        self._tells_game, self._tells_match = bool(self.game_over), bool(self.match_over)
+        self.game_over = (self.game_over or self.match_over) and self._game_over
+        self.match_over = None
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
         actions = np.empty(len(masks), np.int64)
@@ -28,9 +101,12 @@ class Afresh:
         _as_new_matches(act, context)
         return actions
 
-    def game_over(self, observations: np.ndarray, context: Context) -> None:
-        if tell := getattr(self.player.policy, "game_over", None):
+    def _game_over(self, observations: np.ndarray, context: Context) -> None:
+        tell = super()._game_over
+        if self._tells_game:
             _as_new_matches(lambda rows, own: tell(observations[rows], own), context)
+        if self._tells_match and (was_called := ~context.first | self._tells_game).any():
+            self._match_over(context._replace(match=context.game).take(was_called))
 
 
 def _as_new_matches(call: Callable[[np.ndarray, Context], None], context: Context) -> None:

@@ -32,11 +32,11 @@ def as_callback(given: Any) -> BaseCallback:
     if not callable(given):
         raise WrongType(f"a callback is a BaseCallback or a function, not {shown(given)}")
 
-    def goes_on(variables: dict[str, Any], module: dict[str, Any]) -> bool:
+    def keep_training(variables: dict[str, Any], module: dict[str, Any]) -> bool:
         answer = given(variables, module)
         return answer is None or bool(answer)  # SB3 would stop for a function that returns nothing
 
-    return ConvertCallback(goes_on)
+    return ConvertCallback(keep_training)
 
 
 class Bridge:

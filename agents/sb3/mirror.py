@@ -27,7 +27,7 @@ class Mirror(MaskablePPO):
         self.shared_depth = len(
             hyperparameters.get("shared_layers", hyperparameters.get("layers", ()))
         )
-        self.is_greedy = "ent_coef" not in hyperparameters  # its outputs are no chances
+        self.is_greedy = "ent_coef" not in hyperparameters  # its outputs are action values
         arguments: dict[str, Any]
         if "actor.0.weight" in weights:
             widths = {

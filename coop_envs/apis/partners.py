@@ -1,7 +1,6 @@
 """The seating of the seat envs, in which partners from a pool play every seat but the learner's."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,43 +8,10 @@ import numpy as np
 from ..core.rng import mix, nth_word
 from ..engine.batch import Batch, Report
 from .policy import Player
-from .seating import NOBODY, Act, Seating, unused_number
+from .seating import NOBODY, Seating, unused_number
 
 
-class Pooled(Seating):
-    """For games with different lineups. Policies with the same `pool_key` play in one call."""
-
-    def _calls(self, rows: Any, seats: np.ndarray) -> Iterator[tuple[Act, Any]]:
-        rows = np.arange(len(seats))[rows]
-        acting = self.rows["seated"][rows, seats[rows]]
-        callers, caller_of, which = self._callers
-        for index in np.bincount(caller_of[acting]).nonzero()[0]:
-            own = caller_of[acting] == index
-            extra = {"which": which[acting[own]]} if index >= len(self.pool) else {}
-            yield functools.partial(callers[index].act, **extra), rows.compress(own)
-
-    @functools.cached_property
-    def _callers(self) -> tuple[list[Player], np.ndarray, np.ndarray]:
-        """The pool, then a joint player for each group of policies with the same `pool_key`.
-
-        With them come, for each partner, the index of who plays for it and its place in its group.
-        """
-        groups: dict[Any, list[int]] = {}
-        for index, player in enumerate(self.pool):
-            if (key := getattr(player.policy, "pool_key", None)) is not None:
-                groups.setdefault(key, []).append(index)
-        callers = list(self.pool)
-        caller_of, which = np.arange(len(callers)), np.zeros(len(callers), np.int64)
-        for group in groups.values():
-            policies: list[Any] = [self.pool[index].policy for index in group]
-            distinct = list(dict.fromkeys(policies))
-            if len(distinct) > 1:
-                caller_of[group], which[group] = len(callers), list(map(distinct.index, policies))
-                callers.append(Player(distinct[0].pooled(distinct), self.pool[group[0]].name))
-        return callers, caller_of, which
-
-
-class Partners(Pooled):
+class Partners(Seating):
     """Each match draws who sits where.
 
     Args:
@@ -90,6 +56,7 @@ class Partners(Pooled):
     ) -> None:
         """Begin a game in these rows. In round 0, partners are drawn, or given by `lineup`."""
         state, new = self.rows, rows[rounds == 0]
+        self.match_over(new)  # a reset may cut one short
         ahead = np.arange(1, self.players + 2, dtype=np.uint64)[:, None]
         words = nth_word(state["key"][new], state["draws"][new] + ahead)
         state["draws"][new] += len(words)

@@ -1,10 +1,8 @@
-"""Calling a policy: `policy(observations, action_masks[, context]) -> actions`, on batches."""
+"""What a policy is, and how it is called: `policy(observations, action_masks[, context])`."""
 
 import inspect
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,8 +12,6 @@ from ..engine.actions import as_actions
 from ..guards.checks import Refusal, WrongType, at, shown
 
 Policy = Callable[..., Any]
-
-_made_for: WeakKeyDictionary[Policy, Task | None] = WeakKeyDictionary()
 
 
 class _Fields(NamedTuple):
@@ -64,7 +60,70 @@ class Context(_Fields):
 
     def take(self, rows: Any) -> Self:
         """The context of some of the rows."""
-        return self._make(field[rows] for field in self)
+        return type(self)(*(field[rows] for field in self))
+
+
+class PolicyOrigin(NamedTuple):
+    """What a policy is and where it came from. A result lists the facts that are known."""
+
+    spec: str | None = None  # that it was loaded by, with all that was left open
+    digest: str | None = None  # of its weights or code and its settings, wherever the files lie
+    shipped_team: str | None = None  # of weights that come with the package
+    shipped_version: int | None = None
+    checkpoint: int | None = None  # its step, if it is not a run's final policy
+    trained_with: Mapping[str, Any] = {}  # the options that had other values in its training
+    is_held_out: bool = False  # whether training refuses it as a partner
+
+
+class BasePolicy:
+    """Every optional part of a policy, with its default.
+
+    A policy is any callable. It need not inherit from this class: a part counts if the policy has
+    an attribute of that name and type. The last six are mainly for this package's own agents.
+
+    Attributes:
+        name: What results call it. By default, the name of its function or class.
+        has_memory: Whether earlier steps sway it. By default, whether it takes a `context`.
+        counts: Running totals of events, such as failed replies, which results report.
+        game_over: `game_over(observations, context)` gets each seat's last observation of a game.
+        match_over: `match_over(context)` says that these seats' matches have ended or were left,
+            so their memories can go. It comes once for each seat that the policy was called in.
+        task: The game and options that it was made for. Under others it is made again or refused.
+        for_task: `for_task(task)` makes it again.
+        origin: Its `PolicyOrigin`.
+        memories: What a checkpoint saves of it, by `of_games(numbers)` and `restore(keys, rows)`.
+        pool_key: Policies with equal keys play in one call, `pooled(policies)(..., which=)`.
+        pooled: Gives that call, in which `which` has each row's index into `policies`.
+    """
+
+    name: str = ""
+    has_memory: bool | None = None
+    counts: Mapping[str, int] = {}
+    game_over: Any = None
+    match_over: Any = None
+    task: Task | None = None
+    for_task: Any = None
+    origin = PolicyOrigin()
+    memories: Any = None
+    pool_key: Hashable = None
+    pooled: Any = None
+    _reads_only = False  # if it never writes to its input, it needs no copy
+    _uses_context = True  # making one takes time
+
+
+_TYPES: dict[str, Any] = {
+    "name": str,
+    "counts": Mapping,
+    "task": Task,
+    "origin": PolicyOrigin,
+    **dict.fromkeys(("game_over", "match_over", "for_task", "pooled"), Callable),
+}
+
+
+def part(policy: Policy, name: str) -> Any:
+    """A part of `BasePolicy`, or its default: a user's policy may use the name for other things."""
+    value = getattr(policy, name, default := getattr(BasePolicy, name))
+    return value if isinstance(value, _TYPES.get(name, object)) else default
 
 
 class Player:
@@ -83,18 +142,18 @@ class Player:
             )
         self.policy = policy
         self.name = name or name_of(policy)
-        # Built-in agents promise not to write to their input, so they need no copy of it.
-        self._reads_only = getattr(policy, "_reads_only", False)
+        self._reads_only = part(policy, "_reads_only")
         try:
             self.wants_context = "context" in inspect.signature(policy).parameters
         except ValueError:  # a built-in without a signature
             self.wants_context = False
-        self.wants_context &= getattr(policy, "_uses_chance", True)  # making seeds takes time
+        self.wants_context &= part(policy, "_uses_context")
 
     @property
     def has_memory(self) -> bool:
         """What the policy says of itself. A user's that takes a context may have one."""
-        return bool(getattr(self.policy, "has_memory", self.wants_context))
+        declared = part(self.policy, "has_memory")
+        return self.wants_context if declared is None else bool(declared)
 
     def act(
         self,
@@ -122,24 +181,13 @@ class Player:
         return actions
 
 
-def note_task(policy: Policy, task: Task) -> None:
-    """Remember what a user's factory made it for. One object that it gives for two serves any."""
-    with suppress(TypeError):  # it cannot be a key
-        earlier = _made_for.setdefault(policy, task)
-        if earlier is not None and earlier.rule_options != task.rule_options:
-            _made_for[policy] = None
-
-
 def for_task(policy: Policy, task: Task) -> Policy:
     """A policy that was made for another task is made again for this one, or refused."""
-    own = getattr(policy, "task", None)
-    with suppress(TypeError):
-        own = own if isinstance(own, Task) else _made_for.get(policy)
-    if not isinstance(own, Task):
+    if (own := part(policy, "task")) is None:
         return policy
     if own.game is not task.game:
         raise Refusal(f"agent {name_of(policy)!r} plays {own.game.name}, not {task.game.name}")
-    remake = getattr(policy, "for_task", None)
+    remake = part(policy, "for_task")
     sees_other_steps = remake is not None and own.skip_forced != task.skip_forced
     if own.rule_options == task.rule_options and not sees_other_steps:
         return policy
@@ -153,7 +201,4 @@ def for_task(policy: Policy, task: Task) -> Policy:
 
 
 def name_of(policy: Any) -> str:
-    for attribute in ("name", "__name__"):
-        if isinstance(name := getattr(policy, attribute, None), str):
-            return name
-    return type(policy).__name__
+    return str(part(policy, "name") or getattr(policy, "__name__", type(policy).__name__))

@@ -105,6 +105,7 @@ class SeatEnv(WithTask, gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
             earned += float(reward)
         if terminated or truncated:
             self.seating.game_over(_ROW, lambda _, seat: self._single.observe(seat)[None])
+            self.seating.match_over(_ROW)
         if info["seat"] != self.seat:
             observation, info = self._single.observe(self.seat), info | {"seat": self.seat}
         return observation, earned, terminated, truncated, info

@@ -86,9 +86,9 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         """
         chosen, seeded, keys = self.env._deal(seed, options)
         self.seating.reseed(seeded, keys[seeded])
-        goes_on = self._over & (seed is None and "reset_mask" in (options or {}))
+        continues = self._over & (seed is None and "reset_mask" in (options or {}))
         self._over = self._over & ~chosen
-        report = self._begin(chosen, goes_on)
+        report = self._begin(chosen, continues)
         if self.render_mode == "human":
             self.render()
         of_matches = _match_info(self.partner, self.round, chosen)
@@ -113,6 +113,8 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         rewards += seating["unpaid"]
         seating["unpaid"] = 0.0
         terminated, truncated, ended = report.terminated, batch.truncated(), None
+        is_last_round = seating["round"] == self.match - 1
+        self.seating.match_over(np.flatnonzero((terminated | truncated) & is_last_round))
         restart = np.zeros(self.num_envs, bool)
         if mode == AutoresetMode.NEXT_STEP:
             restart = self._over
@@ -160,9 +162,9 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
         return self.env.state(seat)
 
-    def _begin(self, chosen: np.ndarray, goes_on: np.ndarray) -> Report:
+    def _begin(self, chosen: np.ndarray, continues: np.ndarray) -> Report:
         rows = np.flatnonzero(chosen)
-        rounds = (self.seating.rows["round"][rows] + 1) % self.match * goes_on[rows]
+        rounds = (self.seating.rows["round"][rows] + 1) % self.match * continues[rows]
         self.seating.seat_everyone(rows, rounds)
         return self.seating.play_partners(self.env.batch, self.env.batch.report())
 

@@ -13,7 +13,7 @@ from ..compiler.jit import Compiler
 from ..core.records import record
 from ..core.rng import nth_word
 from ..engine.steps import WAIT
-from .policy import Context, Player
+from .policy import Context, Player, part
 
 MAX_MATCH = 1000  # games
 NOBODY = -1  # in a seat that a learner or a person plays
@@ -89,32 +89,74 @@ class Seating:
 
     def game_over(self, rows: np.ndarray, observe: Callable[[np.ndarray, int], np.ndarray]) -> None:
         """Show each policy that has a `game_over` its seat's last view, `observe(rows, seat)`."""
-        if not self._listeners:
+        if not self._having["game_over"]:
             return
         last_words = nth_word(self.rows["key"], self.rows["draws"])
         for seat in range(self.rows["seated"].shape[1]):
             seats = np.full(len(self.rows), seat)
             seeds = nth_word(last_words, seats.view(np.uint64))
-            for index in self._listeners:
-                if len(own := rows[self.rows["seated"][rows, seat] == index]):
-                    context = self._context(own, seats, seeds)
-                    policy: Any = self.pool[index].policy
-                    policy.game_over(observe(own, seat), context)
-                    self.rows["called"][own] |= 1 << seat
+            for tell, own in self._methods("game_over", rows, seat):
+                tell(observe(own, seat), self._context(own, seats, seeds))
+                self.rows["called"][own] |= 1 << seat
+
+    def match_over(self, rows: np.ndarray) -> None:
+        """Tell each policy that has a `match_over`, once for each seat in which it was called."""
+        if not self._having["match_over"] or not len(rows):
+            return
+        called = self.rows["met"][rows] | self.rows["called"][rows]
+        for seat in range(self.rows["seated"].shape[1]):
+            for tell, own in self._methods("match_over", rows[called >> seat & 1 == 1], seat):
+                tell(self._context(own, np.full(len(self.rows), seat), None))
+        self.rows["met"][rows] = self.rows["called"][rows] = 0
 
     @functools.cached_property
-    def _listeners(self) -> list[int]:
-        return [i for i, player in enumerate(self.pool) if hasattr(player.policy, "game_over")]
+    def _having(self) -> dict[str, set[int]]:
+        """For each method that tells a policy of an event, the players that have it."""
+        return {
+            name: {index for index, player in enumerate(self.pool) if part(player.policy, name)}
+            for name in ("game_over", "match_over")
+        }
+
+    def _methods(self, name: str, rows: np.ndarray, seat: int) -> Iterator[tuple[Any, np.ndarray]]:
+        """This method of each policy that has it and sits in `seat`, with its share of `rows`."""
+        seated = self.rows["seated"][rows, seat]
+        for index in sorted(self._having[name].intersection(seated.tolist())):
+            yield part(self.pool[index].policy, name), rows[seated == index]
 
     def _calls(self, rows: Any, seats: np.ndarray) -> Iterator[tuple[Act, Any]]:
-        """The `act` of each player that is to act, with its rows."""
+        """The `act` of each player or group that is to act, with its rows."""
         if len(self.pool) == 1:
             yield self.pool[0].act, rows
             return
         rows = np.arange(len(seats))[rows]
         acting = self.rows["seated"][rows, seats[rows]]
-        for index in np.flatnonzero(np.bincount(acting)).tolist():
-            yield self.pool[index].act, rows.compress(acting == index)
+        callers, caller_of, which = self._callers
+        calling = caller_of[acting] if len(callers) > len(self.pool) else acting
+        for index in np.flatnonzero(np.bincount(calling)).tolist():
+            act, own = callers[index].act, calling == index
+            if index >= len(self.pool):
+                act = functools.partial(act, which=which[acting[own]])
+            yield act, rows.compress(own)
+
+    @functools.cached_property
+    def _callers(self) -> tuple[list[Player], np.ndarray, np.ndarray]:
+        """The pool, then a joint player for each group of policies with the same `pool_key`.
+
+        With them come, for each player, the index of who plays for it and its place in its group.
+        """
+        groups: dict[Any, list[int]] = {}
+        for index, player in enumerate(self.pool):
+            if (key := part(player.policy, "pool_key")) is not None:
+                groups.setdefault(key, []).append(index)
+        callers = list(self.pool)
+        caller_of, which = np.arange(len(callers)), np.zeros(len(callers), np.int64)
+        for group in groups.values():
+            policies: list[Any] = [self.pool[index].policy for index in group]
+            distinct = list(dict.fromkeys(policies))
+            if len(distinct) > 1:
+                caller_of[group], which[group] = len(callers), list(map(distinct.index, policies))
+                callers.append(Player(distinct[0].pooled(distinct), self.pool[group[0]].name))
+        return callers, caller_of, which
 
     def _context(self, rows: Any, seats: np.ndarray, seeds: np.ndarray | None) -> Context:
         rows = np.arange(len(seats)) if rows is EVERY_ROW else rows

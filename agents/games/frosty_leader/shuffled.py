@@ -6,27 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import Context, Player, Policy, for_task
+from coop_envs.apis.policy import Context, Player, Policy, for_task, part
 from coop_envs.core.rng import mix, nth_word
 from coop_envs.core.task import Task
 from coop_envs.games.frosty_leader.actions import SAY
 from coop_envs.guards.checks import Refusal
 
-from ...policies.agent import Agent
-
-# What results and checkpoints read of the agent inside.
-_SHOWN = (
-    "shipped_team",
-    "shipped_version",
-    "trained_with",
-    "checkpoint",
-    "is_held_out",
-    "memories",
-    "counts",
-)
+from ...policies.wrappers import Wrapper
 
 
-class Shuffled(Agent):
+class Shuffled(Wrapper):
     """It keeps one numbering in all its seats, so it still understands itself.
 
     Args:
@@ -35,16 +24,13 @@ class Shuffled(Agent):
         name: Agents of different names get different numberings in the same match.
     """
 
+    task: Task
+
     def __init__(self, policy: Policy, task: Task, name: str) -> None:
-        super().__init__(task)
-        self.player, self.name = Player(policy, name), name
-        self.salt = np.uint64(zlib.crc32(name.encode(errors="replace")))
-        self.has_memory = self.player.has_memory
-        vars(self).update({key: getattr(policy, key) for key in _SHOWN if hasattr(policy, key)})
-        own_key = getattr(policy, "pool_key", None)
+        super().__init__(Player(policy, name), "words=shuffled")
+        self.task, self.salt = task, np.uint64(zlib.crc32(name.encode(errors="replace")))
+        own_key = part(policy, "pool_key")
         self.pool_key = None if own_key is None else ("shuffled", own_key)
-        if hasattr(policy, "game_over"):  # telling takes time, so only if it listens
-            self.game_over = self._game_over
 
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None
@@ -55,8 +41,7 @@ class Shuffled(Agent):
         return self._act(self.player, numbering, observations, action_masks, context)
 
     def _game_over(self, observations: np.ndarray, context: Context) -> None:
-        policy: Any = self.player.policy
-        policy.game_over(self._heard(observations, self._numbering(context, self.salt)), context)
+        super()._game_over(self._heard(observations, self._numbering(context, self.salt)), context)
 
     def for_task(self, task: Task) -> "Shuffled":
         return Shuffled(for_task(self.player.policy, task), task, self.name)

@@ -18,7 +18,7 @@ from coop_envs.games.frosty_parade.orders import MAX_KIDS, PAIRS
 from coop_envs.games.frosty_parade.state import WILD
 from coop_envs.guards.checks import Refusal
 
-from ...policies.agent import Agent, checked_observations, forced_actions
+from ...policies.agent import Agent, Query, checked_observations, forced_actions
 from ...policies.learned import shares
 
 # The steps that two players have: moves, invitations, answers, and last the discard.
@@ -45,7 +45,7 @@ class Habits(NamedTuple):
     words: list[int] | None = None  # the word, from 1, for each of the code's meanings
 
 
-class Situation(NamedTuple):
+class Situations(NamedTuple):
     """What both seats know when one of them is to play a card. Each array has a row a game."""
 
     hand: np.ndarray
@@ -53,29 +53,31 @@ class Situation(NamedTuple):
     invited: np.ndarray  # a position, or _NOBODY
     just_moved: np.ndarray  # for each position, whether a seat's last turn moved its kid
 
-    def after_inviting(self, games: np.ndarray, positions: np.ndarray) -> "Situation":
-        return Situation(
+    def after_inviting(self, games: np.ndarray, positions: np.ndarray) -> "Situations":
+        return Situations(
             self.other_hand[games], self.hand[games], positions, self.just_moved[games]
         )
 
 
 class Written(Agent):
     name = pool_key = "written partner"
-    _uses_chance = False
+    _uses_context = False
 
     def __init__(self, task: Task, habits: Habits) -> None:
         super().__init__(task)
         self.habits = habits
+        self.add_to_digest(habits)
         self._meaning_of_word = np.argsort(habits.words or [1])
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        return _choose_for([self], observations, masks, np.zeros(len(masks), np.int64))
+    def choose(self, query: Query) -> np.ndarray:
+        which = np.zeros(len(query.masks), np.int64)
+        return _choose_for([self], query.observations, query.masks, which)
 
     def pooled(self, pool: Sequence["Written"]) -> Callable[..., np.ndarray]:
         """One call for several, in which `which` says whose each row is."""
         return functools.partial(_choose_for, pool)
 
-    def step_for_each_word(self, now: Situation, sensible: np.ndarray) -> np.ndarray:
+    def step_for_each_word(self, now: Situations, sensible: np.ndarray) -> np.ndarray:
         """What it does as a follower after each word; one column if there are no words."""
         traits, liking = traits_of(now), np.zeros((), np.int32)
         for trait in self.habits.prefers:
@@ -115,13 +117,13 @@ def _play(pool: Sequence[Written], which: np.ndarray, views: np.ndarray) -> np.n
     then = now.after_inviting(inviting, _PLACE[invitations])
 
     # A row for each game, and after those one for each invitation that a leader weighs.
-    situations = Situation(*map(np.concatenate, zip(now, then, strict=True)))
+    situations = Situations(*map(np.concatenate, zip(now, then, strict=True)))
     game_of, answers = np.concatenate([games, inviting]), slice(len(games), None)
     sensible = sensible_steps(situations)
     points = np.where(sensible, _points_at_once(situations, _gains(views), game_of), _UNPLAYABLE)
     steps = np.empty((len(game_of), len(pool[0].habits.words or [1])), np.int64)
     for member, rows in shares(pool, which[game_of]):
-        own = Situation(*(part[rows] for part in situations))
+        own = Situations(*(part[rows] for part in situations))
         steps[rows] = member.step_for_each_word(own, sensible[rows])
 
     # A leader answers as it likes, and a follower only as some word tells it to.
@@ -132,12 +134,12 @@ def _play(pool: Sequence[Written], which: np.ndarray, views: np.ndarray) -> np.n
     return np.where(speaks, best_word, ACTION[own_step])
 
 
-def _situation(views: np.ndarray, offsets: np.ndarray) -> Situation:
+def _situation(views: np.ndarray, offsets: np.ndarray) -> Situations:
     """For the seat at each game's offset from the viewer."""
     games, hands = np.arange(len(views)), views["hands"]
     invited = np.where(views["invited"].any(1), views["invited"].argmax(1), _NOBODY)
     just_moved = views["recent_kids"].sum((1, 2)) > 0
-    return Situation(hands[games, offsets], hands[games, 1 - offsets], invited, just_moved)
+    return Situations(hands[games, offsets], hands[games, 1 - offsets], invited, just_moved)
 
 
 def _gains(views: np.ndarray) -> np.ndarray:
@@ -147,7 +149,7 @@ def _gains(views: np.ndarray) -> np.ndarray:
     return _CARD * gains
 
 
-def sensible_steps(now: Situation) -> np.ndarray:
+def sensible_steps(now: Situations) -> np.ndarray:
     """The legal steps, with one way to make each trade, and no wild where a kid's card would do."""
     holds, holds_neighbour = now.hand[:, _PLACE] > 0, now.hand[:, _NEIGHBOUR] > 0
     has_card = np.where(_USES_WILD, (now.hand[:, [WILD]] > 0) & ~holds, holds)
@@ -158,7 +160,7 @@ def sensible_steps(now: Situation) -> np.ndarray:
     return np.where(now.invited[:, None] == _NOBODY, turns, answers)
 
 
-def _points_at_once(now: Situation, gains: np.ndarray, games: np.ndarray) -> np.ndarray:
+def _points_at_once(now: Situations, gains: np.ndarray, games: np.ndarray) -> np.ndarray:
     """What each step gains, less the cards that it spends. An invitation still lacks its answer."""
     traded_with = np.where(_ANSWERS, now.invited[:, None], _NEIGHBOUR)
     points = gains[games[:, None], _PLACE, traded_with] - (_CARD + _WILD_COST * _USES_WILD)
@@ -166,7 +168,7 @@ def _points_at_once(now: Situation, gains: np.ndarray, games: np.ndarray) -> np.
     return points
 
 
-def traits_of(now: Situation) -> dict[str, Any]:
+def traits_of(now: Situations) -> dict[str, Any]:
     """For each trait, a function that gives how much of it each step has, from 0 to 5."""
     last = MAX_KIDS - 1
     return {
@@ -184,7 +186,7 @@ def traits_of(now: Situation) -> dict[str, Any]:
     }
 
 
-def named_by(code: str, now: Situation, meanings: np.ndarray) -> np.ndarray:
+def named_by(code: str, now: Situations, meanings: np.ndarray) -> np.ndarray:
     """For each game and each of the words' meanings, the steps that fit it."""
     meaning, invited = meanings[None, :, None], now.invited[:, None, None]
     if code == "place":  # the kid at this position

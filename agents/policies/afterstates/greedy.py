@@ -9,7 +9,7 @@ from coop_envs.core.task import Task
 from coop_envs.engine.threads import in_shares
 from coop_envs.guards.checks import Refusal, flag
 
-from ..agent import forced_actions
+from ..agent import Query, forced_actions
 from ..learned import Learned
 from ..search.recall import recalled
 from . import afterstates_of, require_open_hands
@@ -22,13 +22,13 @@ ROWS_A_CALL = 256  # Ctrl-C is heard between calls
 class Greedy(Learned):
     name = "td"
     kind = "afterstate values"  # as a policy file says
-    _uses_chance = False
+    _uses_context = False
 
     def __init__(
         self, task: Task, weights: Mapping[str, np.ndarray], seed: int = 0, sample: Any = False
     ) -> None:
         if flag("sample", sample):
-            raise Refusal("sample=true needs chances, and this policy has only values")
+            raise Refusal("sample=true needs probabilities, and this policy has only values")
         super().__init__(task, weights, seed)
         require_open_hands(task, self.name)
         self._network = packed_network(weights)
@@ -36,10 +36,10 @@ class Greedy(Learned):
         if (widths[0], widths[-1]) != (afterstates_of(task.game).size(task.game_options), 1):
             raise Refusal(f"its network is not one for {task.players} players")
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        actions, rows = forced_actions(masks)
-        states = recalled(self.task, observations[rows])
-        states["legal"] &= masks[rows]
+    def choose(self, query: Query) -> np.ndarray:
+        actions, rows = forced_actions(query.masks)
+        states = recalled(self.task, query.observations[rows])
+        states["legal"] &= query.masks[rows]
         actions[rows] = self.best_actions(states)
         return actions
 
@@ -54,19 +54,10 @@ class Greedy(Learned):
         search, packed = kernels_of(self.task.game).value_actions, self.task.packed
 
         def share(begin: int, end: int) -> None:
-            network, work = self._network, new_workspace(self.task, self._network)
+            given = packed, self._network, new_workspace(self.task, self._network)
             for first in range(begin, end, ROWS_A_CALL):
                 rows = slice(first, min(first + ROWS_A_CALL, end))
-                search(
-                    states[rows],
-                    packed,
-                    network,
-                    work,
-                    free_steps,
-                    margin,
-                    values[rows],
-                    actions[rows],
-                )
+                search(states[rows], *given, free_steps, margin, values[rows], actions[rows])
 
         in_shares(share, len(states), self.threads)
         return values, actions

@@ -12,7 +12,7 @@ from coop_envs.engine.threads import in_shares
 from coop_envs.guards.checks import Refusal
 
 from ...rooms import part_of
-from ..agent import Agent, unfit_observation
+from ..agent import Agent, Query, unfit_observation
 
 _BLOCK = 32
 
@@ -58,13 +58,14 @@ def _kernel(game: Game) -> Callable[..., int]:
 
 class Scripted(Agent):
     name = "scripted"
-    _uses_chance = False
+    _uses_context = False
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
         super().__init__(task, seed, threads)
         _kernel(task.game)
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    def choose(self, query: Query) -> np.ndarray:
+        observations, masks = query.observations, query.masks
         game, actions = self.task.game, np.empty(len(masks), np.int64)
 
         def share(begin: int, end: int) -> None:

@@ -28,7 +28,7 @@ from coop_envs.engine.threads import in_shares
 
 from ...console.values import count
 from ...rooms import part_of
-from ..agent import Agent, forced_actions
+from ..agent import Agent, Query, forced_actions
 from .recall import recalled
 
 DEFAULT_BUDGET = 1500  # rollouts a decision
@@ -157,20 +157,17 @@ class Planner(Agent):
     name = "planner"
 
     def __init__(
-        self,
-        task: Task,
-        seed: int = 0,
-        threads: int = 1,
-        budget: Any = DEFAULT_BUDGET,
+        self, task: Task, seed: int = 0, threads: int = 1, budget: Any = DEFAULT_BUDGET
     ) -> None:
         super().__init__(task, seed, threads)
         self.budget = count("budget", budget, 1, MAX_BUDGET)
+        self.add_to_digest(self.budget)
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        game = self.task.game
-        actions, open_rows = forced_actions(masks)
-        roots = recalled(self.task, observations[open_rows])
-        masks, seeds, chosen = masks[open_rows], seeds[open_rows], actions[open_rows]
+    def choose(self, query: Query) -> np.ndarray:
+        game, packed = self.task.game, self.task.packed
+        actions, open_rows = forced_actions(query.masks)
+        roots = recalled(self.task, query.observations[open_rows])
+        masks, seeds, chosen = query.masks[open_rows], query.seeds[open_rows], actions[open_rows]
 
         def share(begin: int, end: int) -> None:
             states, views = np.zeros(2, game.state), np.zeros(1, game.layout.dtype)
@@ -178,13 +175,7 @@ class Planner(Agent):
             stride = max(1, _ROLLOUTS_A_CALL // self.budget)
             for first in range(begin, end, stride):
                 rows = slice(first, min(first + stride, end))
-                given = (
-                    roots[rows],
-                    masks[rows],
-                    seeds[rows],
-                    self.task.packed,
-                    self.budget,
-                )
+                given = roots[rows], masks[rows], seeds[rows], packed, self.budget
                 _kernel(game)(*given, *scratch, chosen[rows])
 
         in_shares(share, len(roots), self.threads)

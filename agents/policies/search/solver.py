@@ -15,7 +15,7 @@ from coop_envs.guards.checks import Refusal
 from coop_envs.guards.memory import require_memory
 
 from ...console.values import count
-from ..agent import Agent, forced_actions
+from ..agent import Agent, Query, forced_actions
 from .expectimax import DONE, ENTRY, FRAME, TOO_DEEP, kernel_of, rehash
 from .optima import is_hopeless, known_optimum, what_works
 from .recall import recalled
@@ -175,8 +175,8 @@ class Optimal(Agent):
         super().__init__(task, seed, threads)
         self._solver = solver_for(task, max_positions)
 
-    def choose(self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        actions, open_rows = forced_actions(masks)
-        values = self._solver.action_values(observations[open_rows])
-        actions[open_rows] = np.where(masks[open_rows], values, -1).argmax(1)
+    def choose(self, query: Query) -> np.ndarray:
+        actions, open_rows = forced_actions(query.masks)
+        values = self._solver.action_values(query.observations[open_rows])
+        actions[open_rows] = np.where(query.masks[open_rows], values, -1).argmax(1)
         return actions

@@ -141,9 +141,9 @@ def test_a_learner_that_scales_for_itself_says_so_and_any_doubt_is_refused(job):
 def test_a_network_whose_batches_all_had_other_options_says_so(job):
     weights = list(nn.Linear(80, 49).parameters())
     job.make_vec(1, players=3)
-    assert job.network(weights, activation="relu").trained_with == {"players": 3}
+    assert job.network(weights, activation="relu").origin.trained_with == {"players": 3}
     job.make_vec(1)
-    assert not job.network(weights, activation="relu").trained_with
+    assert not job.network(weights, activation="relu").origin.trained_with
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)

@@ -13,11 +13,6 @@ EXPERT = "FrostyParadeExpert-v0"
 QUICK = {"n_envs": 200, "batch_size": 200, "layers": [32]}
 
 
-@pytest.fixture(autouse=True)
-def _few_validation_games(monkeypatch):
-    monkeypatch.setattr("coop_agents.learners.trainer.FINAL_GAMES", 2000)
-
-
 @pytest.mark.parametrize("env_id", [EXPERT, FROSTY_MINI, FAIRY_MINI])
 def test_its_estimates_are_near_the_exact_values(env_id):
     questions = load_exam(make_task(env_id, {}))
@@ -87,7 +82,9 @@ def test_what_it_cannot_play_is_refused(env_id, spec, cause):
 @pytest.mark.parametrize("env_id", [TINY])
 def test_td_learns_a_game_that_describes_no_afterstates(env_id, tmp_path):
     chosen = QUICK | {"learning_rate": 0.05}
-    run = train(env_id, "100k", out=tmp_path, algo="td", hyperparameters=chosen)
+    run = train(
+        env_id, "100k", out=tmp_path, algo="td", hyperparameters=chosen, validation_games=2000
+    )
     optimum = solve(env_id).value
     assert run.about["result"]["random"]["win_rate"] < optimum - 0.1
     for team in (run, f"lookahead@run={tmp_path}"):
@@ -99,9 +96,10 @@ def test_td_learns_a_game_that_describes_no_afterstates(env_id, tmp_path):
 def test_a_stopped_td_run_goes_on_as_if_it_had_not_stopped(tmp_path, mean_over_draws):
     chosen = QUICK | {"mean_over_draws": mean_over_draws, "n_steps": 2}
     given = {"id": FAIRY_MINI, "steps": 2400, "algo": "td", "hyperparameters": chosen}
+    given["validation_games"] = 20
     whole = train(out=tmp_path / "whole", **given)
     train(out=tmp_path / "parts", callback=lambda v, _: v["self"].num_timesteps < 1400, **given)
-    parts = train(out=tmp_path / "parts", resume=True)
+    parts = train(out=tmp_path / "parts", resume=True, validation_games=20)
     assert parts.policy_file().read_bytes() == whole.policy_file().read_bytes()
     with pytest.raises(ValueError, match="not one for 3 players"):
         load(f"lookahead@run={whole.folder}", make_task(FAIRY_MINI, {"players": 3}))

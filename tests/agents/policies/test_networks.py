@@ -124,11 +124,10 @@ def test_under_other_options_its_result_says_what_it_was_trained_with(make):
     policy = make(0)
     policy.name = "mine"
     moved = policy.for_task(make_task(FAIRY, {"players": 4}))
-    assert evaluate(FAIRY, moved, 2, players=3).summary()["played"] == [
-        {"name": "mine", "trained_with": {"players": 2}}
-    ]
-    assert evaluate(FAIRY, moved, 2).summary()["played"] == [{"name": "mine"}]
-    assert policy.task is TASK and not policy.trained_with
+    (there,), (back,) = (evaluate(FAIRY, moved, 2, players=n).summary()["played"] for n in (3, 2))
+    assert there == back | {"trained_with": {"players": 2}}
+    assert back["name"] == "mine" and "trained_with" not in back
+    assert policy.task is TASK and not policy.origin.trained_with
 
 
 @pytest.mark.parametrize("env_id", IDS)
@@ -146,4 +145,4 @@ def test_a_memory_that_trained_without_forced_steps_takes_none_in(tmp_path):
     policy = load_policy(tmp_path / "True.safetensors", TASK, "skipping")
     assert games(policy) == games(policy, skip_forced=True) != games(recurrent())
     other = load_policy(tmp_path / "False.safetensors", skipping, "seeing")
-    assert other.trained_with == {"skip_forced": False}
+    assert other.origin.trained_with == {"skip_forced": False}

@@ -43,7 +43,7 @@ def test_results_record_the_version():
 def test_what_the_newest_version_cannot_do_is_refused_with_the_spec_that_can():
     with pytest.raises(ValueError, match="pretrained@version=1@sample=true can play this"):
         load("pretrained@sample=true", EXPERT)
-    assert load("pretrained@version=1@sample=true", EXPERT).shipped_version == 1
+    assert load("pretrained@version=1@sample=true", EXPERT).origin.shipped_version == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*other options")
@@ -65,13 +65,13 @@ def test_what_the_newest_version_cannot_do_is_refused_with_the_spec_that_can():
 )
 def test_an_ids_own_team_comes_first_among_those_that_can_play(env_id, options, team, version):
     policy = load("pretrained", gym.make(env_id, **options))
-    assert policy.spec == f"pretrained@team={team}@version={version}"
+    assert policy.origin.spec == f"pretrained@team={team}@version={version}"
 
 
 def test_another_team_plays_if_it_is_named():
     with pytest.warns(UserWarning, match="words=6"):
         policy = load("pretrained@team=frostyparadeleader", SILENT)
-    assert policy.shipped_team == "FrostyParadeLeader"
+    assert policy.origin.shipped_team == "FrostyParadeLeader"
     with pytest.raises(ValueError, match="unknown team"):
         load("pretrained@team=FairyGarden", SILENT)
 
@@ -87,7 +87,7 @@ def test_a_study_goes_on_with_the_version_that_its_folder_began_with(tmp_path):
         study = Study(tmp_path / "study.toml")
         study_folder.write_index(study)
         job = study.jobs[0]
-        return job.result_header()["agents"][0], job.agents[0].spec.settings["version"]
+        return job.result_header()["agents"][0], job.agents[0].origin.spec.settings["version"]
 
     text = f'out = "."\ntasks = ["{EXPERT}"]\nbaselines = ["pretrained"]'
     (tmp_path / "study.toml").write_text(text)
@@ -100,7 +100,7 @@ def test_a_study_goes_on_with_the_version_that_its_folder_began_with(tmp_path):
 @pytest.mark.parametrize("as_given", [str, lambda spec: load(spec, EXPERT)])
 def test_a_run_goes_on_with_the_partner_that_it_began_with(tmp_path, as_given):
     def version():
-        return make_plan(saved=Run(tmp_path)).loaded_partners[0].shipped_version
+        return make_plan(saved=Run(tmp_path)).loaded_partners[0].origin.shipped_version
 
     brief(tmp_path, env_id=EXPERT, partners=[as_given("pretrained")], callback=stop_at(600))
     assert version() == 2

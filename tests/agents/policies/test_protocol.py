@@ -1,16 +1,24 @@
 """The optional parts of a policy, and what a result says of the agents that played."""
 
-from collections import defaultdict
+import shutil
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
-from playing import FAIRY_MINI, LEADER
+from playing import FAIRY_MINI, LEADER, TESTS
 from remembering import Listening, Remembering
 
 from coop_agents import evaluate, load
-from coop_agents.evaluation.teams import afresh
-from coop_envs import Context
+from coop_agents.evaluation.stepwise import Match
+from coop_agents.evaluation.teams import afresh, origin_of, seat_team
+from coop_envs import BasePolicy, Context, SeatEnv, SeatVectorEnv
 from coop_envs.apis.policy import Player
+from coop_envs.core.task import make_task
+
+RUNS = TESTS / "format1/sweep/results" / FAIRY_MINI / "solo"
 
 
 def actions(env_id, team, matches=3, **arguments):
@@ -58,3 +66,104 @@ def test_a_wiped_partner_knows_the_round_and_the_seed_of_its_match():
 
     actions(FAIRY_MINI, [wiped(partner), "random"])
     assert list(rounds.values()) == [[0, 1, 2]] * 3
+
+
+class Tidy(BasePolicy):
+    """Drops a seat's memory when its match is over, and fails if it is called there again."""
+
+    def __init__(self):
+        self.games, self.ended = {}, Counter()
+
+    def __call__(self, observations, masks, context):
+        for match, seat, first, round in zip(*self.keys(context), strict=True):
+            if first and round == 0:
+                self.games[match, seat] = 0
+            self.games[match, seat] += first
+        return masks.argmax(1)
+
+    def match_over(self, context):
+        for match, seat, *_ in zip(*self.keys(context), strict=True):
+            self.ended[self.games.pop((match, seat))] += 1
+
+    def keys(self, context):
+        return context.match, context.seat, context.first, context.round
+
+
+@pytest.mark.parametrize(("wrap", "ended"), [(lambda p: p, {3: 10}), (wiped, {1: 30})])
+def test_an_evaluation_says_once_for_each_seat_that_a_match_is_over(wrap, ended):
+    actions(FAIRY_MINI, wrap(policy := Tidy()), 5, batch_size=2)
+    assert (policy.games, policy.ended) == ({}, ended)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_seat_batch_ends_a_match_with_its_last_game_or_at_a_reset(mode):
+    envs = gym.make_vec(FAIRY_MINI, 4, autoreset_mode=mode)
+    envs, finished = SeatVectorEnv(envs, [policy := Tidy()], seat=1, match=2), 0
+    envs.reset(seed=0)
+    while finished < 8:
+        rounds = envs.round
+        finished += (envs.step(envs.action_masks().argmax(1))[2] & (rounds == 1)).sum()
+        assert policy.ended[2] == policy.ended.total() == finished
+    before = set(policy.games)
+    envs.reset()
+    assert before and not before & set(policy.games)
+
+
+def test_a_seat_env_and_a_stepwise_match_end_their_matches_too():
+    env = SeatEnv(gym.make(FAIRY_MINI), 1, [policy := Tidy()])
+    env.reset(seed=0)
+    while not env.step(env.action_masks().argmax())[2]:
+        assert not policy.ended
+    assert (policy.games, policy.ended) == ({}, {1: 1})
+    match = Match([Player(policy), None], 0)
+    env.unwrapped.reset(seed=0)
+    match.act(env.unwrapped)
+    match.end()
+    assert (policy.games, policy.ended) == ({}, {1: 2})
+
+
+def test_a_policy_may_use_the_names_of_parts_for_other_things():
+    def policy(observations, masks):
+        return masks.argmax(1)
+
+    vars(policy).update(name=3, counts=[1], game_over=True, match_over=0, origin="x", task="y")
+    result = evaluate(FAIRY_MINI, policy, 2)
+    assert (result.played, result.counts) == ([{"name": "policy"}], {})
+
+
+def digests(env_id, *agents):
+    task = make_task(env_id, {})
+    return [origin_of(seat_team([agent], task))["played"][0].get("digest") for agent in agents]
+
+
+def test_built_in_agents_have_one_digest_for_each_way_to_play():
+    specs = ["random", "blind", "scripted", "scripted@words=shuffled", "planner", "pretrained"]
+    specs += ["planner@budget=9", "pretrained@version=1", "pretrained@version=1@sample=true"]
+    specs += ["adaptive", "adaptive@version=1", "adaptive@written=false"]
+    specs += [f"{name}@n={n}" for name in ("stranger", "practice") for n in range(12)]
+    found = digests(LEADER, *specs)
+    assert all(found) and len(set(found)) == len(specs)
+    alike = ["Planner@budget=1500", "adaptive@written=true", load("stranger@n=3", LEADER)]
+    assert digests(LEADER, *alike) == digests(LEADER, "planner", "adaptive", "stranger@n=3")
+
+
+def test_weights_have_their_digest_wherever_they_lie(tmp_path):
+    copy = shutil.copytree(RUNS / "seed0", tmp_path / "elsewhere")
+    agents = RUNS / "seed0", copy, RUNS / "seed1", f"{copy}@step=0", f"{copy}@sample=true"
+    here, there, *others = digests(FAIRY_MINI, *agents)
+    assert here == there and len({here, *others}) == 4
+
+
+def test_a_users_code_is_known_by_its_text_its_settings_and_the_files_that_they_name(command):
+    def of(*agents, choice="argmax"):
+        sys.modules.pop("own_digest", None)
+        Path("own_digest.py").write_text(
+            f"def act(seen, masks): return masks.{choice}(1)\ndef make(env, k): return act"
+        )
+        return digests(FAIRY_MINI, *agents)
+
+    for name, text in {"a": "1", "b": "1", "c": "2"}.items():
+        Path(name).write_text(text)
+    plain, a, b, *others = of("own_digest:act", *(f"own_digest:make@k={k}" for k in "abc12"))
+    assert digests(FAIRY_MINI, sys.modules["own_digest"].act, lambda *_: 0) == [plain, None]
+    assert a == b and len({plain, a, *others, *of("own_digest:act", choice="argmin")}) == 6

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -32,9 +33,6 @@ def factory(env, path="none", layers=(), **more):
     made.append((env, {"path": path, "layers": layers, **more}))
     return lambda observations, masks: masks.argmax(1)
 
-def always(env):
-    return type_error
-
 def strict(env, depth):
     return depth
 
@@ -57,6 +55,11 @@ def os_error(observations, masks):
 
 def eof_error(observations, masks):
     raise EOFError("cut weights")
+
+class Listening:
+    def __init__(self, env): pass
+    def __call__(self, observations, masks): return masks.argmax(1)
+    def game_over(self, observations, context): open("no such log")
 
 def broken_factory(env):
     return int("x")
@@ -98,6 +101,7 @@ def test_a_factory_needs_no_settings_and_load_gives_it_the_users_env(own):
         ("own_specs:strict@depth=2", "must return a policy, not 2"),
         ("own_specs:made@depth=2", "not callable"),
         ("own_specs:missing", "cannot be imported"),
+        ("no_package.module:policy", "cannot be imported"),
         ("planner@budget=2@Budget=3", "given twice"),
         ("sb3:missing.zip", "there is no file missing.zip"),
         ("sb3:own_specs.py", "not a saved Stable-Baselines3 model"),
@@ -117,12 +121,13 @@ def test_a_spec_that_cannot_play_is_refused_in_one_line(own, command, spec, caus
         ("os_error", FileNotFoundError),
         ("eof_error", EOFError),
         ("broken_factory", ValueError),
+        ("Listening", FileNotFoundError),
     ],
 )
 def test_a_bug_in_a_users_code_keeps_its_traceback(own, command, name, kind):
     with pytest.raises(kind) as caught:
         command(f"eval {FAIRY} own_specs:{name} --games 5")
-    assert caught.traceback[-1].name == name
+    assert caught.traceback[-1].name == name.replace("Listening", "game_over")
 
 
 def test_a_bug_on_import_keeps_its_traceback_even_under_a_study(command):
@@ -271,5 +276,11 @@ def test_what_a_factory_made_for_one_task_is_refused_in_another(own):
     assert evaluate(SILENT, policy, 1, reward="win").games == 1
     with pytest.raises(ValueError, match="made for other options"):
         SeatEnv(gym.make(LEADER), 0, [policy])
-    same = load("own_specs:always", SILENT)
-    assert load("own_specs:always", LEADER) is same is load(same, SILENT)
+    assert evaluate(LEADER, "own_specs:Counting", 1).games == 1
+
+
+def test_what_a_factory_made_keeps_its_attributes_and_can_be_pickled(own):
+    policy = load("own_specs:Counting", FAIRY)
+    policy.counts = {"rows": 7}
+    again = pickle.loads(pickle.dumps(policy))
+    assert evaluate(FAIRY, again, 1).counts["rows"] + 7 == again.counts["rows"] > 7

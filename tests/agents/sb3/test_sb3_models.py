@@ -39,6 +39,7 @@ def test_a_model_under_vec_normalize_is_judged_with_its_statistics(steps, tmp_pa
     spec = f"sb3:{tmp_path}/Model.zip"
     for agent in (model, f"{spec}@normalize={tmp_path}/Stats.pkl"):
         assert load(agent, FAIRY)(observations, masks).tolist() == expected
+    assert len({load(agent, FAIRY).origin.digest for agent in (model, agent)}) == 1
     assert env.obs_rms.count == count
     for agent in (spec, MaskablePPO.load(tmp_path / "Model.zip")):
         with pytest.raises(ValueError, match=r"a wrapper had changed.*normalize=FILE"):
@@ -54,13 +55,9 @@ def test_normalised_rewards_alone_change_nothing(steps, tmp_path):
         assert load(agent, FAIRY)(*steps).tolist() == predicted(model, *steps)
 
 
-def test_gymnasiums_observation_wrappers_are_applied_in_order_and_missed_when_lost(steps, tmp_path):
-    inner = wrappers.NormalizeObservation(gym.make(FAIRY))
-    model = trained(wrappers.TransformObservation(inner, np.square, inner.observation_space))
-    (observations, masks), mean = steps, inner.obs_rms.mean.copy()
-    seen = np.square((observations - mean) / np.sqrt(inner.obs_rms.var + inner.epsilon))
-    assert load(model, FAIRY)(observations, masks).tolist() == predicted(model, seen, masks)
-    assert (inner.obs_rms.mean == mean).all() and inner.update_running_mean
+def test_a_model_under_gymnasiums_observation_wrappers_is_refused_also_from_its_file(tmp_path):
+    with pytest.raises(ValueError, match="under an ObservationWrapper; evaluate a function"):
+        load(trained(wrappers.NormalizeObservation(gym.make(FAIRY))), FAIRY)
     env = gym.make(FAIRY)
     halved = trained(wrappers.TransformObservation(env, lambda o: o / 2, env.observation_space))
     halved.save(tmp_path / "halved.zip")
@@ -134,16 +131,16 @@ def test_masks_of_a_users_own_are_noticed_in_a_model_that_holds_its_env(steps):
     model = trained(ActionMasker(gym.make(FAIRY), lambda env: env.unwrapped.action_masks()))
     assert load(model, FAIRY)(*steps).tolist() == predicted(model, *steps)
     narrowed = DummyVecEnv([lambda: ActionMasker(gym.make(FAIRY), only_the_first)] * 4)
-    with pytest.raises(ValueError, match="under a wrapper of actions or masks"):
+    with pytest.raises(ValueError, match="under a wrapper of masks"):
         load(trained(narrowed), FAIRY)
 
 
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda env: PPO("MlpPolicy", VecFrameStack(DummyVecEnv([lambda: env]), 3)), "3 stacked"),
-        (lambda env: PPO("MlpPolicy", wrappers.FrameStackObservation(env, 2)), "2 stacked"),
-        (lambda env: PPO("MlpPolicy", Reversed(env)), "under Reversed"),
+        (lambda env: PPO("MlpPolicy", VecFrameStack(DummyVecEnv([lambda: env]), 3)), "stacked"),
+        (lambda env: PPO("MlpPolicy", wrappers.FrameStackObservation(env, 2)), "stacked"),
+        (lambda env: PPO("MlpPolicy", Reversed(env)), "an ActionWrapper"),
         (lambda env: RecurrentPPO("MlpLstmPolicy", env), "is recurrent"),
     ],
 )

@@ -13,13 +13,14 @@ from coop_envs.apis.policy import Context
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, at, flag
 
-from ....policies.agent import Agent, checked_observations
+from ....policies.agent import Agent, Query, checked_observations
+from ....policies.memories import whose
 from .history import views_of
 from .library import Parts, library_for
 from .meanings import described
-from .mind import Mind
-from .minds import Minds
+from .mind import Mind, Minds
 
+VERSION = 2
 # The library's models and values are for these options.
 _FIXED = {"players": 2, "kids": 6, "draw_after_discard": False}
 _MOST_WORDS = 6
@@ -46,18 +47,23 @@ class Adaptive(Agent):
             for name in settings.keys() - {"without"}:
                 flag(name, settings[name])
             self.library = library_for(self.has_words, Parts(**settings))
-        self.memories = Minds(task, self.library)
+        self.memories: Minds = Minds(task, self.library)
+        defaults = Parts._field_defaults
+        self.add_to_digest(
+            VERSION, {name: v for name, v in settings.items() if v != defaults[name]}
+        )
 
-    def choose_in_context(
-        self, observations: np.ndarray, masks: np.ndarray, seeds: np.ndarray, context: Any
-    ) -> np.ndarray:
-        minds = self._see(observations, context)
-        actions = [mind.choose(mask) for mind, mask in zip(minds, masks, strict=True)]
+    def choose(self, query: Query) -> np.ndarray:
+        minds = self._see(query.observations, query.context)
+        actions = [mind.choose(mask) for mind, mask in zip(minds, query.masks, strict=True)]
         return np.array(actions, np.int64)
 
     def game_over(self, observations: Any, context: Context) -> None:
         """The last steps of a game, and its last tile, teach it too."""
         self._see(checked_observations(self.task, observations), context)
+
+    def match_over(self, context: Context) -> None:
+        self.memories.set_idle(context.match, context.seat)
 
     def meanings(self, match: int, seat: int) -> list[dict[str, Any]]:
         """What it believes that each word means in this match, as JSON data.
@@ -66,28 +72,15 @@ class Adaptive(Agent):
         `means`, a short description; `chance`, that the partner acts so where it can; and `places`,
         that chance for shifting the kid at each place. Without words the list is empty.
         """
-        code = self.memories[match, seat].code
+        code = self.memories.find(match, seat).code
         return described(self.library, code) if self.has_words else []
 
-    def _see(self, observations: np.ndarray, context: Context | None) -> list[Mind]:
-        if context is None:
-            raise Refusal(
-                "adaptive has a memory for each seat of each match, so it needs to be told which "
-                "each row is: pass context=coop_envs.Context(game, seat, first, seed), as "
-                "evaluate and the seat envs do"
-            )
-        fields = [
-            np.asarray(f) for f in (context.match, context.seat, context.round, context.first)
-        ]
-        if any(field.shape != (len(observations),) for field in fields):
-            raise Refusal("each array of context must have one entry for each row")
-        matches, seats, rounds, first = (field.astype(np.int64) for field in fields)
-        if ((seats < 0) | (seats >= self.task.players)).any():
-            raise Refusal(f"context.seat must be from 0 to {self.task.players - 1}")
+    def _see(self, observations: np.ndarray, context: Any) -> list[Mind]:
+        matches, seats, is_new = whose(self, context, len(observations), by_match=True)
         views = views_of(self.task, observations)
-        keys = list(zip(matches.tolist(), seats.tolist(), strict=True))
-        minds = self.memories.for_call(keys, ((first != 0) & (rounds == 0)).tolist())
-        for mind, view, seat, is_first in zip(minds, views, seats.tolist(), first, strict=True):
+        minds = self.memories.of_seats(matches, seats, is_new)
+        rows = zip(minds, views, seats.tolist(), context.first, strict=True)
+        for mind, view, seat, is_first in rows:
             if is_first:
                 mind.new_game(seat)
             mind.see(view)

@@ -131,7 +131,7 @@ class Followers:
     ) -> np.ndarray:
         if not self.written:
             return np.zeros((self.words, 0), np.uint8)
-        now = written.Situation(
+        now = written.Situations(
             np.bincount(hand, minlength=CARD_KINDS)[None],
             np.ones((1, CARD_KINDS), int),  # `steps` says which invitations are legal
             np.array([invited]),

@@ -27,7 +27,7 @@ from .steps import (
 OWN, PARTNER = 0, 1
 
 
-class View(NamedTuple):
+class SeatView(NamedTuple):
     """One observation. Pairs hold the viewer's entry, and then the partner's."""
 
     situation: Situation
@@ -42,14 +42,17 @@ class View(NamedTuple):
     wilds: tuple[int, ...] = (0,) * 4  # for each kid of `situation.recent`
 
 
-class Step(NamedTuple):
+View = SeatView  # TEMPORARY
+
+
+class CardPlay(NamedTuple):
     seat: int  # OWN or PARTNER
     action: int
     trade: tuple[int, int] | None  # the two positions, if it ends a turn and is no discard
     situations: list[Situation]  # the partner's: several if the order of two draws is unknown
 
 
-def views_of(task: Task, observations: np.ndarray) -> list[View]:
+def views_of(task: Task, observations: np.ndarray) -> list[SeatView]:
     layout = task.game.layout
     numbers = observations / layout.scale
     parts = np.nan_to_num(numbers).astype(np.int8).view(layout.dtype)[:, 0]
@@ -79,7 +82,7 @@ def views_of(task: Task, observations: np.ndarray) -> list[View]:
     for row in zip(*(column.tolist() for column in columns), strict=True):
         hands, invited, recent, kinds, wilds, *rest = row
         situation = Situation(_cards(hands[OWN]), _cards(hands[PARTNER]), invited, tuple(recent))
-        views.append(View(situation, *rest)._replace(kinds=tuple(kinds), wilds=tuple(wilds)))
+        views.append(SeatView(situation, *rest)._replace(kinds=tuple(kinds), wilds=tuple(wilds)))
     return views
 
 
@@ -87,13 +90,13 @@ def _cards(counts: list[int]) -> Hand:
     return tuple(card for card, count in enumerate(counts) for _ in range(count))
 
 
-def opening(task: Task, seat: int) -> View:
+def opening(task: Task, seat: int) -> SeatView:
     """Stands in for a view before the first step. It does not know the hands."""
     options: Any = task.game_options
-    return View(Situation((), ()), options.cards, options.goal, player=seat, leads=seat == 0)
+    return SeatView(Situation((), ()), options.cards, options.goal, player=seat, leads=seat == 0)
 
 
-def steps_between(before: View, after: View) -> list[Step] | None:
+def steps_between(before: SeatView, after: SeatView) -> list[CardPlay] | None:
     """The card plays between two views of one seat; `None` if the views do not tell.
 
     They are the rest of one turn and, if that was the viewer's, perhaps the partner's next. A
@@ -114,9 +117,9 @@ def steps_between(before: View, after: View) -> list[Step] | None:
     return None
 
 
-def _last_turns(view: View, players: list[int]) -> list[list[Step]]:
+def _last_turns(view: SeatView, players: list[int]) -> list[list[CardPlay]]:
     """The last turns of these seats, which played in this order, by the positions of their time."""
-    turns: list[list[Step]] = []
+    turns: list[list[CardPlay]] = []
     recent = view.situation.recent
     for seat in reversed(players):
         kind, kids = view.kinds[seat], slice(2 * seat, 2 * seat + 2)
@@ -125,16 +128,16 @@ def _last_turns(view: View, players: list[int]) -> list[list[Step]]:
         if kind == NO_TURN:
             steps = []
         elif kind == DISCARDED:
-            steps = [Step(seat, actions.DISCARD, None, [])]
+            steps = [CardPlay(seat, actions.DISCARD, None, [])]
         elif kind != SWAPPED:
             action = actions.move_action(other_kid, int(kind == MOVED_BACK), wild)
-            steps = [Step(seat, action, trade, [])]
+            steps = [CardPlay(seat, action, trade, [])]
         elif other_kid == NOBODY:
-            steps = [Step(seat, actions.invite_action(kid, 1, wild), None, [])]
+            steps = [CardPlay(seat, actions.invite_action(kid, 1, wild), None, [])]
         else:
             steps = [
-                Step(seat, actions.invite_action(other_kid, 1, wild), None, []),
-                Step(1 - seat, actions.answer_action(kid, other_wild), trade, []),
+                CardPlay(seat, actions.invite_action(other_kid, 1, wild), None, []),
+                CardPlay(1 - seat, actions.answer_action(kid, other_wild), trade, []),
             ]
         turns.insert(0, steps)
         if other_kid != NOBODY:
@@ -142,7 +145,7 @@ def _last_turns(view: View, players: list[int]) -> list[list[Step]]:
     return turns
 
 
-def _could_spend(steps: list[Step], spent: int, before: View) -> bool:
+def _could_spend(steps: list[CardPlay], spent: int, before: SeatView) -> bool:
     """A discard spends a hand, which is a card short after an answer that drew nothing."""
     least = most = 0
     for index, step in enumerate(steps):
@@ -153,7 +156,7 @@ def _could_spend(steps: list[Step], spent: int, before: View) -> bool:
     return least <= spent <= most
 
 
-def _with_situations(steps: list[Step], before: View, after: View) -> list[Step]:
+def _with_situations(steps: list[CardPlay], before: SeatView, after: SeatView) -> list[CardPlay]:
     """Play the steps from `before`. What was drawn on the way is read from `after`."""
     now = before.situation.for_other_seat()
     is_sure = bool(now.hand)  # that nobody has drawn
@@ -167,7 +170,7 @@ def _with_situations(steps: list[Step], before: View, after: View) -> list[Step]
     return steps
 
 
-def _played(now: Situation, step: Step) -> Situation:
+def _played(now: Situation, step: CardPlay) -> Situation:
     """From the partner's side, and with only the cards that were there before."""
     hands, recent = [now.other_hand, now.hand], [now.recent[2:], now.recent[:2]]
     place, card, invited = int(actions.POSITION[step.action]), card_of(step.action), NOBODY
@@ -186,7 +189,7 @@ def _played(now: Situation, step: Step) -> Situation:
     return Situation(hands[PARTNER], hands[OWN], invited, kids)
 
 
-def _after_draws(known: Situation, step: Step, after: View) -> list[Situation]:
+def _after_draws(known: Situation, step: CardPlay, after: SeatView) -> list[Situation]:
     """The situations in which the partner may have taken the last step before `after`."""
     own, held = (traded_hand(hand, *(step.trade or (0, 0))) for hand in after.situation[:2])
     if step.action == actions.DISCARD:

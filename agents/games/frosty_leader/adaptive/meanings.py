@@ -44,7 +44,10 @@ def _rates(library: Library, is_answer: bool) -> tuple[list[str], np.ndarray, np
         now = Situation(tuple(hands[0]), tuple(hands[1]), invited)
         if len(now.steps) < 2:
             continue
-        fitting, chances = [_fits(now, step) for step in now.steps], library.followers.chances(now)
+        fitting, chances = (
+            [descriptions_of(now, step) for step in now.steps],
+            library.followers.chances(now),
+        )
         for name in set().union(*fitting):
             fits = np.array([name in names for names in fitting])
             if not fits.all():
@@ -55,7 +58,7 @@ def _rates(library: Library, is_answer: bool) -> tuple[list[str], np.ndarray, np
     return names, by_meaning, np.array([np.mean(blind_rates[name]) for name in names])
 
 
-def _fits(now: Situation, step: int) -> set[str]:
+def descriptions_of(now: Situation, step: int) -> set[str]:
     """The descriptions that fit a step. Places count from 1, at the front."""
     kind, place = KIND[step], int(actions.POSITION[step])
     if kind == DISCARD:

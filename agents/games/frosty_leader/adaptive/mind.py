@@ -1,5 +1,6 @@
 """One seat's mind in one match: it learns from each view, and then weighs its choices."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,17 @@ from coop_envs.core.task import Task
 from coop_envs.games.frosty_leader.actions import SAY
 from coop_envs.games.frosty_parade.parade import IN_ORDER
 
+from ....policies.memories import Memories, NoMemory
 from .code import CodeBelief
-from .history import PARTNER, Step, View, opening, steps_between
+from .history import PARTNER, CardPlay, SeatView, opening, steps_between
 from .library import Library
 from .planning import Leading, following
-from .steps import NOBODY
-from .tile import TileBelief
+from .steps import NOBODY, Situation
+from .tile import Heard, TileBelief
 from .values import AFTER
+
+_MIND_BYTES = 200_000
+_TEXT_BYTES = 8192  # for a saved mind's last view and the words of one tile
 
 
 class Mind:
@@ -33,7 +38,7 @@ class Mind:
         if self._options.shuffle_words:
             self.code.renumber()
 
-    def see(self, view: View) -> None:
+    def see(self, view: SeatView) -> None:
         """Learn from the steps since the last view, and from the word that this one holds."""
         before, self.last_view = self.last_view, view
         if view == before:
@@ -47,7 +52,7 @@ class Mind:
             now, noise = view.situation, self._options.word_noise
             self.tile.saw_word(now, view.word, self.code.step_chances(now), noise)
 
-    def _learn(self, steps: list[Step], before: View, completed: int) -> None:
+    def _learn(self, steps: list[CardPlay], before: SeatView, completed: int) -> None:
         leads, order = before.leads, before.order
         for index, step in enumerate(steps):
             if step.seat == PARTNER and step.situations:
@@ -101,3 +106,52 @@ class Mind:
         if view.speaks:
             self.said = choice
         return legal[choice]
+
+
+class Minds(Memories):
+    """A mind for each seat of each match. A checkpoint holds each as a row of bytes."""
+
+    def __init__(self, task: Task, library: Library) -> None:
+        super().__init__(1, object, _MIND_BYTES)
+        self._task, self._library = task, library
+
+    def of_seats(self, matches: np.ndarray, seats: np.ndarray, first: np.ndarray) -> list[Mind]:
+        """Where `first` is true, the mind is a new one."""
+        places = self.places(list(zip(matches.tolist(), seats.tolist(), strict=True)), first)
+        for place in places[first]:
+            self.vectors[place, 0] = Mind(self._task, self._library)
+        return list(self.vectors[places, 0])
+
+    def find(self, match: int, seat: int) -> Mind:
+        if (match, seat) not in self._place_of:
+            raise NoMemory(f"adaptive has no memory of seat {seat} in match {match}")
+        mind: Mind = self.vectors[self._place_of[match, seat], 0]
+        return mind
+
+    def of_games(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keys, minds = super().of_games(numbers)
+        rows = []
+        for mind in minds[:, 0]:
+            text = json.dumps([mind.last_view, mind.said, mind.tile.heard]).encode()
+            parts = [array.tobytes() for array in _arrays(mind)]
+            rows.append(np.frombuffer(b"".join([*parts, text.ljust(_TEXT_BYTES)]), np.uint8))
+        return keys, np.array(rows, np.uint8)
+
+    def restore(self, keys: np.ndarray, vectors: np.ndarray) -> None:
+        minds = self.of_seats(keys[:, 0], keys[:, 1], np.ones(len(keys), bool))
+        for mind, row in zip(minds, vectors, strict=True):
+            start = 0
+            for array in _arrays(mind):
+                array[:] = row[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+                start += array.nbytes
+            (now, *view), mind.said, heard = _tuples(json.loads(row[start:].tobytes()))
+            mind.last_view = SeatView(Situation(*now), *view)
+            mind.tile.heard = [Heard(Situation(*then), *rest) for then, *rest in heard]
+
+
+def _arrays(mind: Mind) -> list[np.ndarray]:
+    return [mind.code.team_prior, mind.code.alone, mind.tile.leaders, mind.tile.joint]
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value

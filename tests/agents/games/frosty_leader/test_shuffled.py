@@ -62,7 +62,7 @@ def test_a_pool_plays_in_one_call_as_its_members_would():
 
 
 def test_a_stranger_stays_held_out():
-    assert load("stranger@n=0@words=shuffled", LEADER).is_held_out
+    assert load("stranger@n=0@words=shuffled", LEADER).origin.is_held_out
 
 
 def test_a_game_without_words_refuses_it():

@@ -10,9 +10,10 @@ from playing import LEADER, SILENT, run_python
 
 from coop_agents import evaluate, load
 from coop_agents.games.frosty_leader import written
-from coop_agents.games.frosty_leader.adaptive import code, minds
+from coop_agents.games.frosty_leader.adaptive import code
 from coop_agents.games.frosty_leader.adaptive.followers import FEATURE_VALUES, Followers
 from coop_agents.games.frosty_leader.adaptive.history import views_of
+from coop_agents.policies import memories
 from coop_envs import Context
 from coop_envs.core.task import make_task
 from coop_envs.guards import memory
@@ -110,21 +111,21 @@ def test_it_plays_on_alike_from_a_pickle_and_from_a_checkpoint():
 
 
 def test_it_forgets_only_idle_matches_beyond_its_bound(monkeypatch):
-    monkeypatch.setattr(minds, "ALWAYS_KEPT", 3)
-    monkeypatch.setattr(minds, "IDLE_CALLS", 2)
-    agent = load("adaptive", LEADER)
-    agent(*first_steps(5))
-    assert len(agent.memories) == 5
-    for game in (10, 11):
-        agent(*first_steps(1, game=np.array([game])))
-    assert len(agent.memories) == 3 and agent.meanings(4, 0)
+    monkeypatch.setattr(memories, "_ALWAYS_KEPT", 3)
+    agent, (observations, masks, context) = load("adaptive", LEADER), first_steps(5)
+    agent(observations, masks, context)
+    agent(*first_steps(1, game=np.array([10])))
+    assert agent.meanings(1, 0)
+    agent.match_over(context.take([1]))
+    agent(*first_steps(2, game=np.array([11, 12])))
+    assert all(agent.meanings(match, 0) for match in (0, 2, 3, 4, 10))
     with pytest.raises(ValueError, match="no memory of seat 0 in match 1"):
         agent.meanings(1, 0)
 
 
 def test_more_matches_than_fit_in_memory_are_refused(monkeypatch):
     monkeypatch.setattr(memory, "_free_memory", lambda: 2**25)
-    with pytest.raises(ValueError, match="in 500 more matches at once, needs about"):
+    with pytest.raises(ValueError, match="for each of 500 seats needs about"):
         load("adaptive", LEADER)(*first_steps(500))
 
 
@@ -175,7 +176,7 @@ def test_calls_that_it_cannot_follow_are_refused():
     for arguments, cause in (
         ((observations, masks), "pass context="),
         ((observations * 0.9, masks, context), "no wrapper's changes"),
-        (first_steps(2, game=np.zeros(2, int)), "same match and seat"),
+        (first_steps(2, game=np.zeros(2, int)), "same seat of one game or match"),
         (first_steps(2, first=np.zeros(2, bool)), "no memory of seat 0"),
     ):
         with pytest.raises(ValueError, match=cause):
@@ -193,7 +194,7 @@ def test_the_sum_over_numberings_is_that_over_all_720():
 
 def test_the_librarys_written_followers_play_as_written_partners_do():
     task, prefers = make_task(LEADER, {}), ["invite", "unmoved", "back"]
-    traits = written.traits_of(written.Situation(*np.zeros((4, 0))))
+    traits = written.traits_of(written.Situations(*np.zeros((4, 0))))
     habits = [6 ** prefers[::-1].index(trait) if trait in prefers else 0 for trait in traits]
     library = Followers(np.zeros((1, 6, FEATURE_VALUES)), np.array([habits]))
     steps = evaluate(LEADER, "random", 6, split="training", record=True).trajectories
