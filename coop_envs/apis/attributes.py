@@ -101,3 +101,9 @@ def add_option_attributes(game: Game) -> None:
     """Give `WithTask` this game's options. A `__setattr__` would slow every step instead."""
     for name in option_names(game):
         setattr(WithTask, name, _Option(name))
+
+
+def add_direct_base(env_class: type, base: type) -> None:
+    """skrl's `wrap_env` tells an env's API by its direct bases alone."""
+    if base not in env_class.__bases__:
+        env_class.__bases__ += (base,)

@@ -17,7 +17,7 @@ from ..engine.batch import Batch, warn_of_illegal_action, warn_of_step_after_end
 from ..engine.positions import read_position, write_position
 from ..engine.steps import WAIT
 from ..guards.checks import Refusal, one_of, whole
-from .attributes import WithTask, add_option_attributes, task_of_part
+from .attributes import WithTask, add_direct_base, add_option_attributes, task_of_part
 from .resets import first_seed, reset_options, seed_from_generator
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -71,6 +71,7 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        add_direct_base(cls, gymnasium.Env)
         if hasattr(cls, "game"):
             add_option_attributes(cls.game)
 

@@ -6,6 +6,7 @@ import io
 import json
 import math
 import weakref
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -104,3 +105,13 @@ def _results_beside(terminated: Any, rewards: Any) -> dict[str, Any]:
         if state is not None and state.terminated is terminated and state.rewards is rewards:
             return {name: getattr(state, name) for name in RESULTS}
     return {}
+
+
+def _arrays_of(state: State) -> dict[str, Any]:
+    return {name: value for name, value in vars(state).items() if not isinstance(value, str)}
+
+
+with suppress(ImportError):  # as for Pgx's states, Flax's checkpoints work if it is installed
+    from flax.serialization import register_serialization_state
+
+    register_serialization_state(State, _arrays_of, lambda state, arrays: state.replace(**arrays))

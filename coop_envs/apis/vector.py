@@ -15,7 +15,7 @@ from ..engine.batch import Batch
 from ..engine.positions import read_position
 from ..engine.steps import NO_RESET, RESET_NEXT_STEP, RESET_SAME_STEP
 from ..guards.checks import Refusal, WrongType, at, flag, shown, typed_list
-from .attributes import WithTask, set_once, step_limit
+from .attributes import WithTask, add_direct_base, set_once, step_limit
 from .env import METADATA, CardGameEnv, checked_render_mode, render, reset_needed
 from .infos import Played, VectorStep, vector_info, vector_step
 from .resets import (
@@ -69,6 +69,10 @@ class CardGameVectorEnv(Singles, WithTask, VectorEnv):
     copy: bool = set_once()
     autoreset_mode: AutoresetMode = set_once()
     _seeds: Sequence[int | None] = ()  # the last that each game was given
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        add_direct_base(cls, VectorEnv)
 
     def __new__(cls, *given: Any, device: Any = None, **named: Any) -> Any:
         if device is None:

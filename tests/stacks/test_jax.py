@@ -12,6 +12,7 @@ import mctx
 import numpy as np
 import pgx
 import pytest
+from flax import serialization
 from pgx.experimental import act_randomly, auto_reset
 from playing import (
     FAIRY,
@@ -243,6 +244,17 @@ def test_pgxs_own_test_passes(env_id, use_key, monkeypatch):
 def pgx_random(key, mask):
     """Pgx's own samples along axis 1, which one game's mask does not have."""
     return act_randomly(key, jnp.atleast_2d(mask)).reshape(mask.shape[:-1])
+
+
+def test_flax_saves_and_restores_a_batch_in_mid_game():
+    env = coop_envs.jax_env(FROSTY)
+    blank, first = (jax.vmap(env.init)(env.key(seeds)) for seeds in ([0, 0], [1, 2]))
+    step, discards = jax.vmap(env.step), jnp.full(2, 72)
+    saved = step(first, discards)
+    data = serialization.to_bytes({"games": saved})
+    restored = serialization.from_bytes({"games": blank}, data)["games"]
+    assert_same(restored, saved)
+    assert_same(step(restored, discards), step(saved, discards))
 
 
 def test_a_batch_is_drawn_as_a_grid(tmp_path):
