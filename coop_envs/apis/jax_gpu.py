@@ -39,9 +39,11 @@ _SIZE, _STEPS = 2 * GAMES + 5, 100  # of the lockstep, whose last block is not f
 
 
 def local_gpus() -> list[Any]:
+    """Those that kernels can be launched on. Any other plays through the host."""
     try:
+        require_bindings()
         return jax.local_devices(backend="cuda")
-    except RuntimeError:  # JAX has no such backend here
+    except (Refusal, RuntimeError):  # the latter if JAX has no such backend here
         return []
 
 
@@ -62,7 +64,6 @@ def gpu_calls(
 
 @functools.cache
 def _kernel(game: Game, index: int) -> tuple[Kernel, ctypes.c_int8]:
-    require_bindings()
     kernel = Kernel(ptx_of(game, rows), index)
     return kernel, kernel.host_byte()
 

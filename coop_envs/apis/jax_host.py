@@ -58,11 +58,14 @@ class HostCall:
         return results
 
     def by_copy(self, *arguments: jax.Array) -> dict[str, jax.Array]:
-        """For a device that the games cannot run on, such as a TPU."""
+        """For a device that the games cannot run on: a TPU, or a GPU without `cuda-bindings`."""
 
         def with_warning(*given: Any) -> Arrays:
-            message = "the games run only on CPUs and NVIDIA GPUs, so each step copies to the host"
-            warnings.warn(message, stacklevel=1)
+            warnings.warn(
+                "each step copies to the host, which is slow. The games run in place on CPUs, and "
+                "on NVIDIA GPUs after pip install cuda-bindings",
+                stacklevel=1,
+            )
             return self(*given)
 
         return jax.pure_callback(with_warning, self.shapes, *arguments, vmap_method="broadcast_all")

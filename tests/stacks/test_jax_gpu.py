@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import warnings
 
 import jax
 import jax.numpy as jnp
@@ -132,8 +133,20 @@ def test_bad_input_pays_nan_and_the_next_call_names_it(gpu):
     assert not env.step(state, 72).terminated
 
 
-def test_a_gpu_without_the_bindings_is_refused(monkeypatch):
-    monkeypatch.setattr(jax_adapter, "local_gpus", lambda: jax.devices("cpu"))
+def test_without_the_bindings_a_gpu_plays_through_the_host_and_the_cpu_as_ever(monkeypatch):
+    monkeypatch.setattr(jax, "local_devices", lambda backend: jax.devices("cpu"))
     monkeypatch.setattr("coop_envs.devices.launch.find_spec", lambda name: None)
-    with pytest.raises(ValueError, match="need cuda-bindings"):
-        coop_envs.jax_env(FROSTY, players=4)
+
+    def first_row():
+        env = coop_envs.jax_env(FROSTY)
+        return np.array(env.init(env.key(0)).row)
+
+    with warnings.catch_warnings(action="error"):
+        on_cpu = first_row()
+    monkeypatch.setattr(
+        jax.lax,
+        "platform_dependent",
+        lambda *given, **ways: ways.get("cuda", ways["default"])(*given),
+    )
+    with pytest.warns(UserWarning, match="pip install cuda-bindings"):
+        assert np.array_equal(first_row(), on_cpu)
