@@ -3,9 +3,13 @@ from .evaluation.crossplay import crossplay as crossplay
 from .evaluation.exam import exam as exam
 from .evaluation.lexicon import lexicon as lexicon
 from .evaluation.play import evaluate as evaluate
+from .evaluation.result import Result as Result
 from .evaluation.strangers import strangers as strangers
 from .learners.job import Job as Job
 from .learners.trainer import train as train
 from .policies.language import from_text as from_text
 from .policies.search.solver import solve as solve
+from .reporting import report as report
 from .sb3.making import sb3_vec_env as sb3_vec_env
+from .store.run import Run as Run
+from .studies.sweep.runner import sweep as sweep

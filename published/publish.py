@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.page import estimate, fill, plus_minus, table
-from coop_agents.studies.report.plots import plot_curves
+from coop_agents.studies.report.curves import plot_curves
 
 from . import archives
 from .regret import MINIS, REGRETS
@@ -95,7 +95,7 @@ def main() -> None:
         task | {"teams": [_teams(task)[name] for name in _IN_README]}
         for task in archives.tasks("results", "defaults").values()
     ]
-    plot_curves(ROOT / "docs" / "images" / "curves.png", drawn, drawn)
+    plot_curves(drawn, drawn, path=ROOT / "docs" / "images" / "curves.png")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """What the tests of studies share: sweeps in this process, and reading their results."""
 
-from coop_agents.store.study_results import Evaluation, read
 from coop_agents.studies.report.collect import Found
 from coop_agents.studies.report.summary import summarise
+from coop_agents.studies.stored import Evaluation, read
 from coop_agents.studies.sweep import folder
 from coop_agents.studies.sweep.study import Study
 from coop_agents.studies.sweep.work import work
@@ -31,5 +31,4 @@ def report_of(*places):
 
 
 def played(path):
-    stored = read(Evaluation, path)
-    return stored.played(stored.deals)
+    return read(Evaluation, path).alone()

@@ -2,23 +2,7 @@
 
 import typer
 
-from . import (
-    crossplay,
-    evaluate,
-    exam,
-    lexicon,
-    listing,
-    play,
-    replay,
-    report,
-    rules,
-    serve,
-    solve,
-    strangers,
-    sweep,
-    train,
-    upgrade,
-)
+from . import listing, play, protocols, replay, serve, studies, train, upgrade
 
 app = typer.Typer(
     help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
@@ -29,18 +13,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("list")(listing.listing)
-app.command()(rules.rules)
+app.command()(listing.rules)
 app.command()(train.train)
-app.command("eval")(evaluate.evaluate)
-app.command()(crossplay.crossplay)
-app.command()(strangers.strangers)
-app.command()(lexicon.lexicon)
-app.command()(solve.solve)
-app.command()(exam.exam)
+app.command("eval")(protocols.evaluate)
+app.command()(protocols.crossplay)
+app.command()(protocols.strangers)
+app.command()(protocols.lexicon)
+app.command()(protocols.solve)
+app.command()(protocols.exam)
 app.command()(play.play)
 app.command()(serve.serve)
 app.command()(replay.replay)
-app.command()(sweep.sweep)
-app.command()(report.report)
+app.command()(studies.sweep)
+app.command()(studies.report)
 app.command()(upgrade.upgrade)
 app.command()(serve.forget)

@@ -1,4 +1,4 @@
-"""`coop list`"""
+"""`coop list` and `coop rules`"""
 
 import inspect
 import json
@@ -6,9 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..console.output import say
-from .arguments import Json
-from .printing import print_json, print_table
+from ..console.output import print_json, print_table, say
+from .arguments import EnvId, Json, Settings, parse_settings
 
 
 def listing(
@@ -102,3 +101,11 @@ def _as_typed(options: Any) -> str:
     return " ".join(f"{name}={json.dumps(value)}" for name, value in options.items()).replace(
         '"', ""
     )
+
+
+def rules(env_id: EnvId, settings: Settings = None) -> None:
+    """Print a task's rules, in the words that language models are given."""
+    from coop_envs.apis.prompts import rules_text
+    from coop_envs.core.task import make_task
+
+    say(rules_text(make_task(env_id, parse_settings(settings))))

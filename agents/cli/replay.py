@@ -7,9 +7,8 @@ from typer import Argument, Option
 
 from coop_envs.guards.checks import Refusal
 
-from ..console.output import say
+from ..console.output import print_json, print_table, say
 from .arguments import Json
-from .printing import print_json, print_table
 
 _BAR = 20  # characters for certain victory
 

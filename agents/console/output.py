@@ -1,7 +1,15 @@
 """All that is printed goes through here, so that a user's text cannot steer the terminal."""
 
+import json
 import re
 import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 # Control characters but for the tab and the line end, and the marks that reorder a line.
 _STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -32,3 +40,20 @@ def say(text: object = "") -> None:
 def tell(text: object) -> None:
     """Print progress, a note or an error, on standard error."""
     print(printable(text), file=sys.stderr)
+
+
+def print_json(data: Any) -> None:
+    say(json.dumps(data, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str = "") -> None:
+    header, rows = list(map(printable, header)), [list(map(printable, row)) for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    if title:
+        say(title)
+    console = Console()
+    (console if console.is_terminal else Console(width=240)).print(table)

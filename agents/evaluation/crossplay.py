@@ -1,8 +1,7 @@
-"""Every pairing of some agents: do those that never met still cooperate?"""
+"""The protocol of `coop crossplay`: do agents that never met still cooperate?"""
 
 import functools
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,33 @@ import numpy as np
 
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal, WrongType, is_sequence, shown
-from coop_envs.guards.files import output_folder, write_json
-from coop_envs.guards.memory import require_memory
+from coop_envs.guards.files import output_folder
 
-from ..console.progress import progress_bar
+from ..console.figures import label, new_figure, save_figure
+from ..console.page import Part, Picture
+from ..console.tables import Number, Table
 from ..deals import checked_deals
-from .play import play_games
-from .result import WORKING_BYTES, Result, header, notes, pooled
+from .protocol import (
+    header,
+    in_each_seat,
+    play_lineups,
+    remarks,
+    require_room_to_play,
+    save,
+    task_in_words,
+)
+from .result import notes
 from .statistics import paired_difference, score_interval
-from .teams import counts_of, lone_players, origin_of
+from .teams import lone_players, origin_of
 
+FILE = "crossplay.json"
 MAX_AGENTS = 100
+_MATRICES = {
+    "win_rates": "win_rate",
+    "ci95": "ci95",
+    "mean_scores": "mean_score",
+    "mean_scores_ci95": "mean_score_ci95",
+}
 
 
 def crossplay(
@@ -55,46 +70,21 @@ def crossplay(
         raise Refusal(f"cross-play takes from 2 to {MAX_AGENTS} agents, not {size}")
     task, deals = make_task(id, options), checked_deals(games, seed, split)
     players = lone_players(agents, task, seed, threads, "enters cross-play")
-    require_memory(deals.games * (4 * size**2 + 8 * WORKING_BYTES), f"games={deals.games:,}")
+    lineups = in_each_seat(task, players, players)
+    require_room_to_play(len(lineups), deals, 1)
     folder = output_folder(out)
-
-    @functools.lru_cache(maxsize=task.players)  # two players' cells [i][j] and [j][i] are alike
-    def play(seating: tuple[int, ...]) -> Result:
-        return play_games(task, [players[index] for index in seating], deals)
-
-    cells, counted_before = {}, counts_of(players)
-    with progress_bar("pairings", size**2) as bar:
-        for one, other in sorted(itertools.product(range(size), repeat=2), key=sorted):
-            cells[one, other] = pooled(list(map(play, seatings_of(one, other, task.players))))
-            bar(len(cells))
+    result = play_lineups(task, lineups, deals)
+    ceiling, places = result.ceiling, range(len(players))
+    cells = {pair: one.means(ceiling) for pair, one in result.by(lambda label: label[:2]).items()}
     figures = header(task) | deals._asdict() | {"agents": [player.name for player in players]}
-    figures |= _figures(cells, size)
-    figures |= notes(counts_of(players, counted_before), **origin_of(players))
+    for name, key in _MATRICES.items():
+        figures[name] = [[cells[one, other][key] for other in places] for one in places]
+    own, mixed = result.by(lambda label: label.agent != label.partner).values()
+    figures |= _gap(own.won, mixed.won, 1, "") | _gap(own.scores, mixed.scores, ceiling, "_score")
+    figures |= notes(origin_of(players)["played"], result.counts)
     if folder is not None:
-        plot_heat_map(folder / "crossplay.png", figures)
-        plot_heat_map(folder / "crossplay-scores.png", figures, scores=True)
-        write_json(folder / "crossplay.json", figures)
+        save(folder / FILE, figures, parts(figures))
     return figures
-
-
-def seatings_of(one: int, other: int, players: int) -> list[tuple[int, ...]]:
-    """Who sits where, with `one` in each seat in turn and `other` in all the rest."""
-    seats = range(players)
-    return [tuple(one if seat == own else other for seat in seats) for own in seats]
-
-
-def _figures(cells: Mapping[tuple[int, int], Result], size: int) -> dict[str, Any]:
-    own = pooled([cell for (one, other), cell in cells.items() if one == other])
-    mixed = pooled([cell for (one, other), cell in cells.items() if one != other])
-    ceiling = pooled([own, mixed]).ceiling
-    matrix = [[cells[one, other].means(ceiling) for other in range(size)] for one in range(size)]
-    names = ("win_rates", "ci95", "mean_scores", "mean_scores_ci95")
-    figures = {
-        name: [[means[key] for means in row] for row in matrix]
-        for name, key in zip(names, matrix[0][0], strict=True)
-    }
-    wins = _gap(own.won, mixed.won, 1, "")
-    return figures | wins | _gap(own.scores, mixed.scores, ceiling, "_score")
 
 
 def _gap(own: np.ndarray, mixed: np.ndarray, ceiling: int, suffix: str) -> dict[str, Any]:
@@ -103,13 +93,37 @@ def _gap(own: np.ndarray, mixed: np.ndarray, ceiling: int, suffix: str) -> dict[
         f"self_play{suffix}_ci95": score_interval(own, ceiling),
         f"cross_play{suffix}": float(mixed.mean()),
         f"cross_play{suffix}_ci95": score_interval(mixed, ceiling),
-        **paired_difference(own, mixed, ceiling).data(f"gap{suffix}"),
+        **paired_difference(own, mixed, ceiling).named(f"gap{suffix}"),
     }
 
 
-def plot_heat_map(path: Path, figures: Mapping[str, Any], scores: bool = False) -> None:
-    from ..console.figures import label, new_figure, save_figure
+def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
+    agents, rates, scores = figures["agents"], figures["win_rates"], figures["mean_scores"]
+    yield Table(
+        f"{task_in_words(figures)}: win rate (mean score) on {figures['games']:,} "
+        f"{figures['split']} deals in each seating, seed {figures['seed']}",
+        ["one seat \\ the others", *(str(number + 1) for number in range(len(agents)))],
+        [
+            [f"{row + 1} {agent}", *map("{:.3f} ({:.2f})".format, rates[row], scores[row])]
+            for row, agent in enumerate(agents)
+        ],
+        "matrix",
+    )
+    yield Table(
+        "Each agent with itself, and with the others",
+        ["", "win rate [95% interval]", "mean score [95% interval]"],
+        [
+            [key.replace("_", "-"), Number.of(figures, key), Number.of(figures, f"{key}_score")]
+            for key in ("self_play", "cross_play", "gap")
+        ],
+        "gap",
+    )
+    yield from remarks([figures])
+    yield Picture("crossplay.png", "Win rates", functools.partial(plot_heat_map, figures, False))
+    yield Picture("crossplay-scores.png", "Scores", functools.partial(plot_heat_map, figures, True))
 
+
+def plot_heat_map(figures: Mapping[str, Any], scores: bool, *, path: Path) -> None:
     values = np.array(figures["mean_scores" if scores else "win_rates"])
     names = [label(name, 28) for name in figures["agents"]]
     side = min(3.2 + 0.5 * len(names), 30)

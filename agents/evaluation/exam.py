@@ -1,7 +1,8 @@
 """Exams: fixed positions with exact action values, on which an agent's regret is measured."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,25 @@ from coop_envs.apis.policy import Player
 from coop_envs.apis.seating import Seating, first_number
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, at, known_format, whole
+from coop_envs.guards.files import output_folder
 
+from ..console.page import Part
 from ..console.progress import progress_bar
+from ..console.tables import Number, Table
 from ..console.values import count
 from ..deals import agent_key
 from ..policies.search.recall import recalled
 from ..rooms import all_games, files_of
-from .result import header, notes
-from .statistics import Difference, paired_difference, regret_interval
+from .protocol import header, ranking, remarks, save, verdict
+from .result import notes
+from .statistics import paired_difference, regret_interval
 from .teams import counts_of, lone_players, origin_of
 
+FILE = "exam.json"
 FORMAT = 1  # of an exam's file
 CERTAIN = 2**16 - 1  # a stored value of certain victory
 _BLUNDER = 0.5  # either agent may throw away this much in a position that was not asked
+_FINE = ".5f"  # good agents' regrets differ only in the fifth decimal
 _STAGES = 3
 _BATCH = 512
 _FILES = "exams/*.npz"  # written by `make optimum`
@@ -79,6 +86,7 @@ def exam(
     seed: int = 0,
     *,
     threads: int = 1,
+    out: str | Path | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Each agent's mean regret on a task's exam, best first, as `coop exam --json` prints it.
@@ -90,6 +98,7 @@ def exam(
         positions: How many positions to take; by default, all.
         seed: For the agents' own chance. The positions are always the same.
         threads: For the built-in agents.
+        out: A new folder for the JSON.
         **options: Options of the env. An exam exists only for the rules of those ids.
 
     Returns:
@@ -105,24 +114,20 @@ def exam(
         taken = count("positions", positions, 1, len(questions.masks))
         questions = Exam(*(part[:taken] for part in questions))
     players = lone_players(agents, task, seed, threads, "sits the exam")
-    sittings = []
+    folder, sittings = output_folder(out), []
     for player in players:
         counted_before = counts_of([player])
         actions, lost = regrets(questions, player, seed)
         summary = _summary(questions, task.game.action_kinds, actions, lost)
         summary["counts"] = counts_of([player], counted_before)
         summary["without_memory"] = player.has_memory
-        summary |= notes(None, **origin_of([player]))
+        summary |= notes(origin_of([player])["played"])
         sittings.append(({"team": player.name} | summary, lost))
     sittings.sort(key=lambda sitting: sitting[0]["regret"])
-    results, pairs = [], []
-    for rank, (summary, lost) in enumerate(sittings):
-        gap = _difference(lost, sittings[0][1])
-        results.append(summary | gap.data() | {"distinct_from_best": gap.ci95[0] > 0})
-        for better, better_lost in sittings[:rank]:
-            names = {"team": summary["team"], "other": better["team"]}
-            pairs.append(names | _difference(lost, better_lost).data())
-    return header(task) | {"seed": seed, "results": results, "pairs": pairs}
+    figures = header(task) | {"seed": seed} | ranking(sittings, _difference)
+    if folder is not None:
+        save(folder / FILE, figures, ())
+    return figures
 
 
 def _summary(
@@ -144,5 +149,36 @@ def _summary(
     }
 
 
-def _difference(lost: np.ndarray, other_lost: np.ndarray) -> Difference:
-    return paired_difference(lost, other_lost, max(float(abs(lost - other_lost).max()), _BLUNDER))
+def _difference(lost: np.ndarray, other_lost: np.ndarray) -> dict[str, Any]:
+    reach = max(float(abs(lost - other_lost).max()), _BLUNDER)
+    return paired_difference(lost, other_lost, reach).named("difference")
+
+
+def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
+    results = figures["results"]
+    yield Table(
+        f"{figures['id']}: win probability thrown away in a decision, "
+        f"over {results[0]['positions']:,} positions",
+        ["agent", "regret [95% interval]", "best actions"],
+        [
+            [one["team"], Number.of(one, "regret", _FINE), Number.of(one, "best_actions", ".1%")]
+            for one in results
+        ],
+        "regret",
+    )
+    for key, title in (("regret_by_kind", "kind of action chosen"), ("regret_by_stage", "stage")):
+        rows = [[r["team"], *(Number(v, None, _FINE) for v in r[key].values())] for r in results]
+        yield Table(f"The regret, split by {title}", ["agent", *results[0][key]], rows, key)
+    yield Table(
+        "Differences on the same positions",
+        ["agent", "against", "more regret [95% interval]", "verdict"],
+        [
+            [pair["team"], pair["other"], Number.of(pair, "difference", _FINE), verdict(pair)]
+            for pair in figures["pairs"]
+        ],
+        "pairs",
+    )
+    yield from remarks(results)
+    for result in results:
+        if result["without_memory"]:
+            yield f"{result['team']} was given no memory: it saw each position as a game's first"

@@ -4,7 +4,9 @@ A follower's step is described in two ways, since a code may use either: by the 
 the parade, and by the card, counting a hand's different cards from the front of the parade.
 """
 
+import functools
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +16,25 @@ from coop_envs.apis.policy import Context, Player
 from coop_envs.core.rng import mix
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal
-from coop_envs.guards.files import output_folder, write_json
+from coop_envs.guards.files import output_folder
 from coop_envs.guards.memory import require_memory
 
+from ..console.figures import label, new_figure, save_figure
+from ..console.page import Part, Picture
+from ..console.tables import Number, Table
 from ..deals import checked_deals
 from ..rooms import part_of
 from .information import information
 from .moves import Move
 from .play import play_games
-from .result import header, notes
+from .protocol import header, remarks, save, task_in_words
+from .result import notes
 from .statistics import paired_difference
 from .teams import seat_team
 
+FILE = "lexicon.json"
+_STEPS_SHOWN = 2
+_WORTH_A_NUMBER = 0.05  # in the picture
 _GAME_BYTES = 2**14  # up to 130 words, each kept as said and as heard, and sorted
 
 
@@ -86,14 +95,11 @@ def lexicon(
         },
         "spoken": played.summary(),
         "scrambled": scrambled.summary(),
-        **paired_difference(played.scores, scrambled.scores, ceiling).data("tiles_lost"),
-        **notes(None, played.versions, played.played),
+        **paired_difference(played.scores, scrambled.scores, ceiling).named("tiles_lost"),
+        **notes(played.played),
     }
     if folder is not None:
-        from .lexicon_plot import plot_lexicon
-
-        plot_lexicon(folder / "lexicon.png", found, room.PANELS)
-        write_json(folder / "lexicon.json", found)
+        save(folder / FILE, found, parts(found))
     return found
 
 
@@ -125,8 +131,8 @@ def _meanings(room: Any, steps: np.ndarray, words: int) -> list[dict[str, Any]]:
         tallies: dict[str, Counter[str]] = {way: Counter() for way in room.WAYS}
         for place in firsts.argsort():
             labels = room.described(*kinds[:, place].tolist())
-            for way, label in zip(room.WAYS, labels, strict=True):
-                tallies[way][label] += int(times[place])
+            for way, name in zip(room.WAYS, labels, strict=True):
+                tallies[way][name] += int(times[place])
         said = own.shape[1]
         shares = {
             way: {k: n / said for k, n in tally.most_common()} for way, tally in tallies.items()
@@ -134,3 +140,60 @@ def _meanings(room: Any, steps: np.ndarray, words: int) -> list[dict[str, Any]]:
         share = said / max(steps.shape[1], 1)
         meanings.append({"word": word + 1, "said": said, "share": share} | shares)
     return meanings
+
+
+def parts(found: Mapping[str, Any]) -> Iterator[Part]:
+    def commonest(shares: Mapping[str, float]) -> str:
+        steps = list(shares.items())[:_STEPS_SHOWN]
+        return "; ".join(f"{share:.0%} {step}" for step, share in steps)
+
+    yield Table(
+        "{}: {games:,} {split} games, seed {seed}".format(task_in_words(found), **found),
+        ["word", "said", "the follower then, by position", "by card"],
+        [
+            [w["word"], f"{w['share']:.1%}", commonest(w["by_position"]), commonest(w["by_card"])]
+            for w in found["words"]
+        ],
+        "words",
+    )
+    bits = found["information"]
+    yield Table(
+        f"Mutual information, of the {bits['tile']['word_entropy']:.3f} bits that a word has",
+        ["between a word and", "bits", "with the words shuffled", "excess"],
+        [
+            [name, *(Number(bits[key][each]) for each in ("bits", "shuffled", "excess"))]
+            for key, name in (("action", "the follower's next action"), ("tile", "the tile"))
+        ],
+        "information",
+    )
+    for name in ("spoken", "scrambled"):
+        tiles, win_rate = found[name]["mean_score"], Number.of(found[name], "win_rate")
+        yield f"With the words {name}: {tiles:.2f} tiles, win rate {win_rate}"
+    yield f"Tiles lost by scrambling: {Number.of(found, 'tiles_lost')}"
+    yield from remarks([found["spoken"]])
+    yield Picture("lexicon.png", "What follows each word", functools.partial(_plot, found))
+
+
+def _plot(lexicon: Mapping[str, Any], *, path: Path) -> None:
+    """A panel for each way of naming a step."""
+    words, panels = lexicon["words"], part_of(make_task(lexicon["id"], {}).game, "words").PANELS
+    figure, every_axes = new_figure(6 + 0.9 * len(words), 7, len(panels))
+    for axes, (key, title) in zip(every_axes, panels.items(), strict=True):
+        steps = sorted({step for word in words for step in word[key]})
+        shares = np.array([[word[key].get(step, 0.0) for word in words] for step in steps])
+        image = axes.imshow(
+            shares.reshape(-1, len(words)), cmap="Blues", vmin=0, vmax=1, aspect="auto"
+        )
+        for row, column in np.argwhere(shares >= _WORTH_A_NUMBER):
+            share = shares[row, column]
+            colour = "white" if share > 0.55 else "black"
+            axes.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour, size=8)
+        axes.set_xticks(range(len(words)), [f"{w['word']}\n{w['share']:.0%}" for w in words])
+        axes.set_yticks(range(len(steps)), steps, size=9)
+        axes.set(title=title, xlabel="word, and how often it is said")
+    figure.colorbar(image, label="share of the follower's steps after the word", shrink=0.6)
+    figure.suptitle(
+        f"What followers of {label(lexicon['team'])} do after each word\n"
+        f"Scrambling the words loses {lexicon['tiles_lost']:.2f} tiles a game"
+    )
+    save_figure(figure, path)

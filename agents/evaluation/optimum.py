@@ -21,7 +21,7 @@ from ..deals import Deals
 from ..policies.search.optima import known_optimum
 from ..policies.search.solver import Solver, solver_for
 from .play import play_games
-from .result import header
+from .protocol import header
 from .teams import origin_of, seat_team
 
 

@@ -19,7 +19,7 @@ from ..deals import Deals, checked_deals, first_seed
 from ..policies.search.solver import Solver, solver_for
 from .moves import Move, deals_of, moves
 from .recording import Recording
-from .result import ROW, ROW_WITH_REGRET, WORKING_BYTES, Result
+from .result import ROW, ROW_WITH_REGRET, WORKING_BYTES, Label, Result
 from .teams import counts_of, origin_of, seat_team, team_name
 
 BATCH_SIZE = 4096
@@ -102,18 +102,13 @@ def play_games(
             by_action += np.bincount(move.actions, lost, len(by_action))
         watch(move)
     kinds = {k: float(by_action[v].sum()) / len(rows) for k, v in task.game.action_kinds.items()}
-    return Result(
-        id=str(task.id),
-        options=task.options,
+    label = Label(
         team=team_name(players),
-        split=split,
-        seed=seed,
-        rows=rows if match == 1 else rows.reshape(games, match),
-        regret_by_kind=None if solver is None else kinds,
+        played=origin_of(players)["played"],
         counts=counts_of(players, since=counted_before),
-        highest=int(rows["score"].max()),
-        **origin_of(players),
+        regret_by_kind=None if solver is None else kinds,
     )
+    return Result(str(task.id), task.options, split, seed, rows.reshape(1, games, match), [label])
 
 
 def _regret(solver: Solver, move: Move) -> np.ndarray:

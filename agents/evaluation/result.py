@@ -1,14 +1,13 @@
-"""The result of games on numbered deals: of one team, or summed over several seatings."""
+"""The one record of played games, and its means. Commands, studies and experiments all use it."""
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop_envs.core.task import Task
-
+from ..deals import Deals
 from .statistics import (
     Interval,
     regret_interval,
@@ -18,76 +17,113 @@ from .statistics import (
     wilson,
 )
 
-FORMAT = 1  # of the results that the protocols give as JSON
-ROW = np.dtype([("seed", np.int64), ("won", np.bool_), ("score", np.int8), ("steps", np.int32)])
+SHORT_ROW = np.dtype([("won", np.bool_), ("score", np.int8)])
+ROW = np.dtype([("seed", np.int64), *SHORT_ROW.descr, ("steps", np.int32)])
 ROW_WITH_REGRET = np.dtype([*ROW.descr, ("regret", np.float64)])
 WORKING_BYTES = 32  # a game, which its intervals take while they are worked out
 
 
+class Label(NamedTuple):
+    """Whose games one lineup of a result holds. Agents and partners are known by their numbers."""
+
+    agent: int = 0
+    partner: int = 0
+    seat: int = 0  # the agent's
+    team: str = ""
+    played: Sequence[Mapping[str, Any]] = ()
+    counts: Mapping[str, int] = {}
+    regret_by_kind: dict[str, float] | None = None
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Result:
-    """Games on the same deals, as `evaluate` returns them. Intervals count a match once.
+    """The games of one or more lineups on the same deals. Intervals count a match once.
+
+    `evaluate` returns one with a single lineup. `by` and `rounds` split one into its parts.
 
     Attributes:
         id, options: The task.
-        team: The agents' names.
         split, seed: The deals.
-        rows: A record a game, or matches × rounds of them. `reset(seed=int(row["seed"]))` deals it.
+        table: A record for each game: lineups × matches × rounds.
+        labels: For each lineup, its agent, partner and seat, and what played.
+        pooled: How many lineups each one of `table` is the sum of. A study stores only totals.
         trajectories: With `record=True`, arrays with an entry a step, game after game: `game`,
             `seat`, `observations`, `action_masks`, `actions`, `rewards` and `terminated`.
-        regret_by_kind: With `regret=True`, the win probability thrown away in a game, by kind of
-            action.
         final_observations: With `record=True`, what each game's last step returned.
-        counts: How much the `counts` of the team's policies grew during these games.
-        versions: For each agent whose weights ship with the package, their version.
-        played: For each agent, its `name` and full `spec`; its `shipped_team` and
-            `shipped_version`; its `checkpoint`, unless it is a run's final policy; and under
-            `trained_with`, the options that had other values in its training.
-        seatings: How many seatings `rows` sums. Such rows have only `won` and `score`.
-        highest: The highest score of any game. By default, that of `rows`.
     """
 
     id: str
     options: dict[str, Any]
-    team: str
     split: str
     seed: int
-    rows: np.ndarray = dataclasses.field(repr=False)
+    table: np.ndarray = dataclasses.field(repr=False)
+    labels: Sequence[Label] = (Label(),)
+    pooled: int = 1
     trajectories: dict[str, np.ndarray] | None = dataclasses.field(default=None, repr=False)
-    regret_by_kind: dict[str, float] | None = None
     final_observations: np.ndarray | None = dataclasses.field(default=None, repr=False)
-    counts: Mapping[str, int] | None = None
-    versions: Mapping[str, int] | None = None
-    played: Sequence[Mapping[str, Any]] = ()
-    seatings: int = 1
-    highest: int = 0
+
+    @classmethod
+    def of(
+        cls, id: str, options: dict[str, Any], deals: Deals, won: Any, scores: Any, pooled: int = 1
+    ) -> "Result":
+        """From stored wins and scores, as lineups × matches × rounds. Partners count from 0."""
+        table = np.rec.fromarrays([won, scores], names=["won", "score"]).view(np.ndarray)
+        labels = [Label(partner=number) for number in range(len(table))]
+        return cls(id, options, deals.split, deals.seed, table, labels, pooled)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """`table` without the axes of a single lineup or round.
+
+        `reset(seed=int(row["seed"]))` deals a row's game again.
+        """
+        return self.table.squeeze(tuple(axis for axis in (0, 2) if self.table.shape[axis] == 1))
+
+    @property
+    def team(self) -> str:
+        return self.labels[0].team
+
+    @property
+    def played(self) -> list[Mapping[str, Any]]:
+        """Each agent's `name`, and where it came from: see `teams.origin_of`."""
+        every = [agent for label in self.labels for agent in label.played]
+        return list({str(agent): agent for agent in every}.values())
+
+    @property
+    def versions(self) -> dict[str, int]:
+        """For each agent whose weights ship with the package, their version."""
+        return notes(self.played).get("versions", {})
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How much the `counts` of the policies grew during these games."""
+        counts: Counter[str] = Counter()
+        for label in self.labels:
+            counts.update(label.counts)
+        return dict(counts)
+
+    @property
+    def regret_by_kind(self) -> dict[str, float] | None:
+        """With `regret=True`, the win probability thrown away in a game, by kind of action."""
+        return self.labels[0].regret_by_kind
 
     @property
     def games(self) -> int:
         """How many deals were played or, with matches, how many of those."""
-        return len(self.rows)
+        return self.table.shape[1]
 
     @property
     def match(self) -> int:
-        return self.rows.size // self.games
+        return self.table.shape[2]
 
     @property
-    def wins(self) -> int:
-        return int(self.rows["won"].sum())
+    def deals(self) -> Deals:
+        return Deals(self.games, self.seed, self.split)
 
     @property
-    def win_rate(self) -> float:
-        return self.wins / self.rows.size / self.seatings
-
-    @property
-    def ci95(self) -> Interval:
-        if self.match == self.seatings == 1:
-            return wilson(self.wins, self.games)
-        return share_interval(self.won)
-
-    @property
-    def mean_score(self) -> float:
-        return float(self.rows["score"].mean()) / self.seatings
+    def games_a_match(self) -> int:
+        """How many games each number of `won` and `scores` is the mean of."""
+        return len(self.table) * self.pooled * self.match
 
     @property
     def won(self) -> np.ndarray:
@@ -100,13 +136,48 @@ class Result:
         return self._by_match("score")
 
     @property
+    def wins(self) -> int:
+        return int(self.table["won"].sum())
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.table.size / self.pooled
+
+    @property
+    def ci95(self) -> Interval:
+        return (
+            wilson(self.wins, self.games) if self.games_a_match == 1 else share_interval(self.won)
+        )
+
+    @property
+    def mean_score(self) -> float:
+        return float(self.table["score"].mean()) / self.pooled
+
+    @property
     def ceiling(self) -> int:
-        return score_ceiling(self.highest or int(self.rows["score"].max()), self.wins > 0)
+        return score_ceiling(-(-int(self.table["score"].max()) // self.pooled), self.wins > 0)
+
+    def by(self, key: str | Callable[[Label], Any]) -> dict[Any, "Result"]:
+        """The lineups of each "agent", "partner" or "seat", or of each value of a function."""
+        groups: dict[Any, list[int]] = {}
+        for place, label in enumerate(self.labels):
+            groups.setdefault(key(label) if callable(key) else getattr(label, key), []).append(
+                place
+            )
+        return {value: self._lineups(places) for value, places in groups.items()}
 
     def rounds(self) -> list["Result"]:
         """The first games of the matches, then the second games, and so on."""
-        by_round = self.rows.reshape(self.games, -1).T
-        return [dataclasses.replace(self, rows=rows) for rows in by_round]
+        return [dataclasses.replace(self, table=one) for one in np.split(self.table, self.match, 2)]
+
+    def matches(self, which: Any) -> "Result":
+        """The matches that this slice or array picks."""
+        return dataclasses.replace(self, table=self.table[:, which])
+
+    def named(self, team: str) -> "Result":
+        """Under another name, and without the origins of its agents."""
+        labels = [label._replace(team=team, played=()) for label in self.labels]
+        return dataclasses.replace(self, labels=labels)
 
     def means(self, ceiling: int | None = None) -> dict[str, Any]:
         """The win rate and the mean score, with their intervals."""
@@ -120,19 +191,24 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """The figures, as JSON data."""
         figures = {"team": self.team, "games": self.games, "wins": self.wins} | self.means()
-        if "steps" in (self.rows.dtype.names or ()):
-            figures["mean_steps"] = float(self.rows["steps"].mean())
+        if "steps" in (self.table.dtype.names or ()):
+            figures["mean_steps"] = float(self.table["steps"].mean())
         if self.match > 1:
             figures["match"], ceiling = self.match, self.ceiling
             figures["by_round"] = numbered([one.means(ceiling) for one in self.rounds()])
         if self.regret_by_kind is not None:
-            figures["regret"] = float(self.rows["regret"].mean())
+            figures["regret"] = float(self.table["regret"].mean())
             figures["regret_ci95"] = regret_interval(self._by_match("regret"))
             figures["regret_by_kind"] = self.regret_by_kind
-        return figures | notes(self.counts, self.versions, self.played)
+        return figures | notes(self.played, self.counts)
+
+    def _lineups(self, places: list[int]) -> "Result":
+        span = slice(places[0], places[-1] + 1)  # where it will do, a slice saves a copy
+        table = self.table[span if span.stop - span.start == len(places) else places]
+        return dataclasses.replace(self, table=table, labels=[self.labels[i] for i in places])
 
     def _by_match(self, field: str) -> np.ndarray:
-        return self.rows[field].reshape(self.games, -1).mean(1) / self.seatings
+        return self.table[field].mean((0, 2)) / self.pooled
 
     def __repr__(self) -> str:
         low, high = self.ci95
@@ -143,28 +219,9 @@ class Result:
         )
 
 
-def pooled(results: Sequence[Result], **changes: Any) -> Result:
-    """The sum of results on the same deals. `changes` replace what it takes from the first."""
-    seatings = sum(result.seatings for result in results)
-    total = np.min_scalar_type(-128 * seatings)
-    rows = np.zeros(results[0].rows.shape, [("won", total), ("score", total)])
-    counts: Counter[str] = Counter()
-    for result in results:
-        rows["won"] += result.rows["won"]
-        rows["score"] += result.rows["score"]
-        counts.update(result.counts)
-    highest = max(result.highest for result in results)
-    changes |= {"rows": rows, "seatings": seatings, "counts": dict(counts), "highest": highest}
-    return dataclasses.replace(results[0], regret_by_kind=None, **changes)
-
-
-def header(task: Task) -> dict[str, Any]:
-    """How every result starts."""
-    return {"format": FORMAT, "id": task.id, "options": task.options}
-
-
-def notes(counts: Any, versions: Any, played: Any) -> dict[str, Any]:
+def notes(played: Sequence[Mapping[str, Any]], counts: Any = None) -> dict[str, Any]:
     """What every result says of its agents, where there is something to say."""
+    versions = {one["name"]: one["shipped_version"] for one in played if "shipped_version" in one}
     given = {"counts": counts, "versions": versions, "played": played}
     return {key: value for key, value in given.items() if value}
 

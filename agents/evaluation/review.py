@@ -13,7 +13,7 @@ from coop_envs.replay import Replay
 from ..policies.afterstates import require_open_hands
 from ..policies.lookahead import Lookahead
 from ..policies.search.solver import Solver, TooManyPositions
-from .result import FORMAT
+from .protocol import FORMAT
 from .teams import origin_of
 
 MAX_POSITIONS = 2_000_000  # for the exact solver: a few seconds

@@ -24,17 +24,23 @@ _FEW_GAMES = 50  # on fewer, an estimated variance needs Student's t
 Interval = tuple[float, float]
 
 
-class Difference(NamedTuple):
+class Estimate(NamedTuple):
     value: float
-    ci95: Interval
+    ci95: Interval | None
 
-    @property
-    def distinct(self) -> bool:
-        """Whether the interval excludes zero."""
-        return not self.ci95[0] <= 0 <= self.ci95[1]
-
-    def data(self, name: str = "difference") -> dict[str, Any]:
+    def named(self, name: str) -> dict[str, Any]:
+        """As the protocols give it in JSON."""
         return {name: self.value, f"{name}_ci95": self.ci95}
+
+    def data(self, factor: float = 1) -> dict[str, Any]:
+        """As a study's report gives it in JSON."""
+        interval = None if self.ci95 is None else rounded(np.multiply(self.ci95, factor))
+        return {"value": rounded(self.value * factor), "ci95": interval}
+
+
+def rounded(values: Any) -> Any:
+    """Without the last digits, in which machines differ."""
+    return np.round(values, 8).tolist()
 
 
 def wilson(wins: float, games: float) -> Interval:
@@ -75,11 +81,11 @@ def gap_interval(differences: np.ndarray, reach: float = 1.0) -> Interval:
     return max(centre - spread, -reach), min(centre + spread, reach)
 
 
-def paired_difference(one: np.ndarray, other: np.ndarray, reach: float = 1.0) -> Difference:
+def paired_difference(one: np.ndarray, other: np.ndarray, reach: float = 1.0) -> Estimate:
     """Of two means over the same deals. That of an array from itself is exactly zero."""
     differences = np.subtract(one, other, dtype=float)
     interval = (0.0, 0.0) if one is other else gap_interval(differences, reach)
-    return Difference(float(differences.mean()), interval)
+    return Estimate(float(differences.mean()), interval)
 
 
 def crossed_interval(values: np.ndarray, low: float, high: float) -> Interval:

@@ -1,29 +1,56 @@
-"""The strangers' test: an agent's matches with each held-out partner of a task, in each seat."""
+"""The protocol of `coop strangers`: an agent's matches with each of some partners, in each seat.
 
-from collections.abc import Callable, Mapping, Sequence
+An interval named `on_set` counts the luck of the matches alone, so it is about these very partners.
+The others of all partners together also count the choice of partners.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from coop_envs.apis.policy import Player
 from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, flag, is_sequence, whole
-from coop_envs.guards.files import output_folder, require_new
-from coop_envs.guards.memory import require_memory
+from coop_envs.guards.files import output_folder, require_new, write_file
 
 from ..catalogue import policy_for, pool_of, resolve
-from ..console.progress import progress_bar
+from ..console.figures import plot_points, plot_rounds
+from ..console.page import Part, Picture
+from ..console.tables import Cell, Number, Table, as_csv
 from ..deals import Deals, checked_deals
 from ..policies.partners import load_partner, sets_for
-from .crossplay import seatings_of
 from .play import play_games
-from .result import Result, header, pooled
-from .strangers_figures import Partner, ranking
+from .protocol import (
+    header,
+    in_each_seat,
+    play_lineups,
+    ranking,
+    remarks,
+    require_room_to_play,
+    save,
+    task_in_words,
+    verdict,
+)
+from .result import Result, notes, numbered
+from .statistics import crossed_interval, gap_interval
 from .teams import lone_players, origin_of
 
+FILE = "strangers.json"
 GAMES = 1000  # with each partner in each seat, in the standard test
 MAX_GAMES = 10**6
 _SPECS = {"held-out": "stranger", "practice": "practice"}
+
+
+class RatedPartner(NamedTuple):
+    player: Player
+    name: str  # of its recipe
+    kind: str
+    reference: float  # the best mean score that is known with it
+    own_win_rate: float  # what an agent that shared its ways might reach
 
 
 def strangers(
@@ -75,19 +102,25 @@ def strangers(
         protocol = set_for(task, split)
         others = partners_of(task, protocol)
     else:
-        protocol, others = {"set": "given", "version": None}, _given(task, partners, deals, threads)
-    kept_bytes = len(others) * (match * (4 * len(players) + 4) + 48)  # for each match
-    require_memory(deals.games * kept_bytes, f"games={deals.games:,}")
-    folder, meetings = output_folder(out), []
-    for player in players:
-        with progress_bar(player.name, len(others)) as bar:
-            meetings.append(meet(task, player, others, deals, match, bar))
+        protocol, others = (
+            {"set": "given", "version": None},
+            rated(task, _given(task, partners, deals, threads), deals),
+        )
+    lineups = in_each_seat(task, players, [other.player for other in others])
+    require_room_to_play(len(lineups), deals, match)
+    folder = output_folder(out)
+    meetings = play_lineups(task, lineups, deals, match).by("agent")
+    ranked = sorted(meetings, key=lambda agent: -meetings[agent].mean_score)
+    best = meetings[ranked[0]]
     figures = header(task) | protocol | deals._asdict() | {"match": match}
-    figures |= ranking(meetings, others)
+    figures |= ranking(
+        [(_summary(players[n], meetings[n], best, others), meetings[n]) for n in ranked],
+        partial(_pair, others),
+    )
     if folder is not None:
-        from .strangers_files import write_files
-
-        write_files(folder, figures)
+        for table in _tidy_tables(figures):
+            write_file(folder / f"{table.name}.csv", as_csv(table, "_"))
+        save(folder / FILE, figures, parts(figures))
     return figures
 
 
@@ -96,37 +129,17 @@ def set_for(task: Task, split: str) -> dict[str, Any]:
     return {"set": "held-out" if split == "test" else "practice", "version": sets_for(task).version}
 
 
-def partners_of(task: Task, protocol: Mapping[str, Any]) -> list[Partner]:
+def partners_of(task: Task, protocol: Mapping[str, Any]) -> list[RatedPartner]:
     spec, partners = _SPECS[protocol["set"]], []
     for n, known in enumerate(getattr(sets_for(task), spec)):
         player = Player(load_partner(spec, task, n=n), f"{spec}@n={n}")
         partners.append(
-            Partner(player, known.name, known.kind, known.reference, known.own_win_rate)
+            RatedPartner(player, known.name, known.kind, known.reference, known.own_win_rate)
         )
     return partners
 
 
-def meet(
-    task: Task,
-    player: Player,
-    partners: Sequence[Partner],
-    deals: Deals,
-    match: int = 1,
-    progress: Callable[[int], None] = lambda partners_met: None,
-) -> list[Result]:
-    """For each partner, the player's matches with it, summed over the player's seats."""
-    results = []
-    for partner in partners:
-        pair = (player, partner.player)
-        teams = [[pair[i] for i in seating] for seating in seatings_of(0, 1, task.players)]
-        played = [play_games(task, team, deals, match) for team in teams]
-        results.append(pooled(played, team=player.name, **origin_of([player])))
-        progress(len(results))
-    return results
-
-
-def _given(task: Task, agents: Any, deals: Deals, threads: int) -> list[Partner]:
-    """A user's partners. Each one's reference is its score with itself, and at least 1."""
+def _given(task: Task, agents: Any, deals: Deals, threads: int) -> list[Player]:
     if not isinstance(agents, Mapping):
         listed, agents = agents if is_sequence(agents) else [agents], []
         for agent in listed:  # a spec may stand for several, as `RUN@member=all` does
@@ -134,8 +147,197 @@ def _given(task: Task, agents: Any, deals: Deals, threads: int) -> list[Partner]
             agents += [policy_for(one, task, deals.seed, threads) for one in pool]
     if len(agents) < 2:
         raise Refusal("partners must be two or more, as the intervals count the choice among them")
-    partners = []
-    for player in lone_players(agents, task, deals.seed, threads, "is a partner"):
-        own = play_games(task, [player] * task.players, deals)
-        partners.append(Partner(player, player.name, "given", max(own.mean_score, 1), own.ci95[1]))
-    return partners
+    return lone_players(agents, task, deals.seed, threads, "is a partner")
+
+
+def rated(task: Task, players: Sequence[Player], deals: Deals) -> list[RatedPartner]:
+    """A user's partners. Each one's reference is its score with itself, and at least 1."""
+    alone = [play_games(task, [player] * task.players, deals) for player in players]
+    return [
+        RatedPartner(player, player.name, "given", max(own.mean_score, 1), own.ci95[1])
+        for player, own in zip(players, alone, strict=True)
+    ]
+
+
+def with_each(meeting: Result, partners: Sequence[RatedPartner]) -> list[dict[str, Any]]:
+    """One agent's figures with each partner, whose `digest` names it by its content."""
+    figures, ceiling = [], _ceiling(meeting)
+    for partner, own in zip(partners, meeting.by("partner").values(), strict=True):
+        played = origin_of([partner.player])["played"]
+        figures.append(
+            {"partner": partner.player.name, "name": partner.name, "kind": partner.kind}
+            | {"digest": played[0].get("digest"), "played": played}
+            | own.means(ceiling)
+            | {"reference": partner.reference, "share": own.mean_score / partner.reference}
+        )
+    return figures
+
+
+def _summary(
+    player: Player, meeting: Result, best: Result, partners: Sequence[RatedPartner]
+) -> dict[str, Any]:
+    """One agent's figures. A round's `gain` is its difference from round 0 of the same matches."""
+    rounds, ceiling = meeting.rounds(), _ceiling(meeting)
+    by_round = [
+        _overall(own, partners) | _difference(partners, own, rounds[0], "gain") | from_best
+        for own, from_best in zip(rounds, _pair(partners, meeting, best)["by_round"], strict=True)
+    ]
+    by_kind = [
+        {"kind": kind, "partners": len(own.by("partner"))}
+        | own.means(ceiling)
+        | {"by_round": numbered([each.means(ceiling) for each in own.rounds()])}
+        for kind, own in meeting.by(lambda label: partners[label.partner].kind).items()
+    ]
+    figures = {"team": player.name} | _overall(meeting, partners)
+    figures |= {"by_round": by_round, "by_kind": by_kind, "partners": with_each(meeting, partners)}
+    return figures | notes(origin_of([player])["played"], meeting.counts)
+
+
+def _overall(meeting: Result, partners: Sequence[RatedPartner]) -> dict[str, Any]:
+    def interval(values: np.ndarray, at_best: Any, highest: float) -> tuple[float, float]:
+        low, high = crossed_interval(values, 0.0, float(np.mean(at_best)))
+        return max(low, 0.0), min(high, highest)
+
+    scores, wins = _scores(meeting), np.array([own.won for own in meeting.by("partner").values()])
+    references = np.array([partner.reference for partner in partners])
+    shares, ceiling = scores / references[:, None], _ceiling(meeting)
+    return {
+        "mean_score": meeting.mean_score,
+        "mean_score_ci95": interval(scores, references, ceiling),
+        "mean_score_on_set_ci95": meeting.means(ceiling)["mean_score_ci95"],
+        "win_rate": meeting.win_rate,
+        "ci95": interval(wins, [partner.own_win_rate for partner in partners], 1.0),
+        "share": float(shares.mean()),
+        "share_ci95": interval(shares, 1.0, np.inf),
+    }
+
+
+def _pair(partners: Sequence[RatedPartner], meeting: Result, other: Result) -> dict[str, Any]:
+    rounds = meeting.rounds()
+    both = zip(rounds, rounds if meeting is other else other.rounds(), strict=True)
+    by_round = numbered([_difference(partners, ours, theirs) for ours, theirs in both])
+    return _difference(partners, meeting, other) | {"by_round": by_round}
+
+
+def _difference(
+    partners: Sequence[RatedPartner], meeting: Result, other: Result, name: str = "difference"
+) -> dict[str, Any]:
+    """In mean score, paired by partner and by match."""
+    differences = _scores(meeting) - _scores(other)
+    interval = on_set = (0.0, 0.0)
+    if meeting is not other:
+        reach = float(np.mean([one.reference for one in partners]))  # what a code can matter
+        interval = crossed_interval(differences, -reach, reach)
+        on_set = gap_interval(differences.mean(0), max(_ceiling(meeting), _ceiling(other)))
+    return {
+        name: float(differences.mean()),
+        f"{name}_ci95": interval,
+        f"{name}_on_set_ci95": on_set,
+    }
+
+
+def _scores(meeting: Result) -> np.ndarray:
+    """Partners × matches."""
+    return np.array([own.scores for own in meeting.by("partner").values()])
+
+
+def _ceiling(meeting: Result) -> int:
+    """The highest score there is, where the options say."""
+    return meeting.options.get("goal") or meeting.ceiling
+
+
+def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
+    results, match = figures["results"], figures.get("match", 1)
+    teams, partners = [result["team"] for result in results], results[0]["partners"]
+    version = "" if figures["version"] is None else f", version {figures['version']}"
+    unit = "deals" if match == 1 else f"matches of {match} games"
+    title = (
+        f"{task_in_words(figures)}: {figures['set']} partners{version}\n"
+        f"{figures['games']:,} {figures['split']} {unit} with each in each seat, "
+        f"seed {figures['seed']}"
+    )
+    yield from title.splitlines()
+    overall = (_overall_row(result, result is results[0]) for result in results)
+    yield Table.of("With all partners, and 95% intervals", overall, "overall")
+    cell = "{mean_score:.2f}  {win_rate:.3f}  {share:.0%}".format_map
+    yield Table(
+        "Mean score, win rate and share of the reference",
+        ["partner", "recipe", "reference", *teams],
+        [
+            [own[0]["partner"], own[0]["name"], Number.of(own[0], "reference", ".2f")]
+            + [cell(one) for one in own]
+            for own in _side_by_side(results, "partners")
+        ],
+        "partners",
+    )
+    kinds = [
+        [f"{own[0]['kind']} ({own[0]['partners']})", *map(_score, own)]
+        for own in _side_by_side(results, "by_kind")
+    ]
+    yield Table("Mean score by kind of partner", ["kind", *teams], kinds, "kinds")
+    names = [f"{number}: {partner['name']}" for number, partner in enumerate(partners)]
+    references = [partner["reference"] for partner in partners]
+    references.append(float(np.mean(references)))
+    scores = [(one["team"], [*map(_score, one["partners"]), _score(one)]) for one in results]
+    plot = partial(plot_points, title, "mean score", [*names, "all partners"], scores, references)
+    yield Picture("strangers.png", "Scores by partner", plot)
+    if match > 1:
+        rounds = [
+            _round_row(team, one)
+            for own in _side_by_side(results, "by_round")
+            for team, one in zip(teams, own, strict=True)
+        ]
+        yield Table.of("By game of the match", rounds, "rounds")
+        scores = [(one["team"], [*map(_score, one["by_round"])]) for one in results]
+        plot = partial(plot_rounds, title, scores, references[-1])
+        yield Picture("rounds.png", "Scores by game of the match", plot)
+    yield from remarks([*results, *(partners if figures["set"] == "given" else ())])
+
+
+def _side_by_side(results: Sequence[Any], key: str) -> list[tuple[Any, ...]]:
+    return list(zip(*(result.get(key, ()) for result in results), strict=True))
+
+
+def _score(figures: Mapping[str, Any]) -> Number:
+    return Number.of(figures, "mean_score", ".2f")
+
+
+def _overall_row(result: Mapping[str, Any], is_best: bool) -> dict[str, Cell]:
+    return {
+        "agent": result["team"],
+        "mean score": _score(result),
+        "win rate": Number.of(result, "win_rate", ".3f"),
+        "share of the references": Number.of(result, "share", ".0%"),
+        "difference from the best": None if is_best else Number.of(result, "difference", "+.2f"),
+        "verdict": "best" if is_best else verdict(result),
+    }
+
+
+def _round_row(team: str, figures: Mapping[str, Any]) -> dict[str, Cell]:
+    row = {"game": figures["round"] + 1, "agent": team, "mean score": _score(figures)}
+    for key, column in (("gain", "gain on game 1"), ("difference", "difference from the best")):
+        is_from_itself = not any(figures[f"{key}_ci95"])
+        row[column] = None if is_from_itself else Number.of(figures, key, "+.2f")
+    return row
+
+
+def _tidy_tables(figures: Mapping[str, Any]) -> Iterator[Table]:
+    """A row for each agent and partner, and for each agent, kind and round. "all" is the whole."""
+
+    def row(who: dict[str, Any], means: Mapping[str, Any], **more: Any) -> dict[str, Cell]:
+        about = {key: figures[key] for key in ("id", "set", "version", "games", "seed")}
+        cells = {key: Number.of(means, key) for key in ("mean_score", "win_rate")}
+        return about | who | cells | more | {"match": figures["match"]}
+
+    by_partner, by_round = [], []
+    for result in figures["results"]:
+        team = {"team": result["team"]}
+        for one in (*result["partners"], result):
+            who = team | {"partner": one.get("partner", "all"), "name": one.get("name", "")}
+            by_partner.append(row(who, one, reference=one.get("reference"), share=one["share"]))
+        for group in (result, *result["by_kind"]):
+            who = team | {"kind": group.get("kind", "all")}
+            by_round += [row(who | {"round": one["round"] + 1}, one) for one in group["by_round"]]
+    yield Table.of("", by_partner, "strangers")
+    if figures["match"] > 1:
+        yield Table.of("", by_round, "rounds")

@@ -74,7 +74,8 @@ def main() -> None:
     for name, env_id in IDS.items():
         with archives.opened(STUDIES[env_id]) as folder:
             measure(env_id, folder)
-        plot_heat_map(images / f"partners-{name.lower()}.png", measured(env_id, "matrix"), True)
+        path = images / f"partners-{name.lower()}.png"
+        plot_heat_map(measured(env_id, "matrix"), scores=True, path=path)
     fill(PAGE, blocks())
 
 

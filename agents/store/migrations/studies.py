@@ -30,7 +30,7 @@ def _with_defaults(index: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def _with_digest(membership: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return membership | {"digest": _digest_of_settings(read_json(folder / "run.json"))}
+    return membership | {"digest": _digest_of_settings(read_json(folder / "run.json", 2**28))}
 
 
 def _with_runs(result: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -45,14 +45,26 @@ def _with_runs(result: dict[str, Any], path: Path) -> dict[str, Any]:
     return result
 
 
+def _without_code(data: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Format 2 hashed a user's code in another way, so what the code was is no longer known."""
+    return {key: value for key, value in data.items() if key != "code"}
+
+
 def adopt_unfinished(workshop: Path, header: Mapping[str, Any]) -> None:
-    """If format 1 left the run of this header unfinished, move it to today's place."""
-    for path in workshop.parent.glob("run-*/run.json"):
-        about, then = read_json(path), dict(header)
+    """If an earlier format left the run of this header unfinished, move it to today's place."""
+    for path in workshop.parent.glob("*/run.json") if not workshop.exists() else ():
+        about, then = read_json(path, 2**28), dict(header)
         for part in ("options", "hyperparameters"):
             then[part] = {name: header[part].get(name) for name in about[part]}
-        if path.parent.name == f"run-{_digest_of_settings(then)}" and not workshop.exists():
+        partners = [partner.split(" (")[0].split("@")[0] for partner in then["study"]["partners"]]
+        is_of_format_2 = (
+            about["format"] == 2
+            and all(about.get(key) == value for key, value in then.items() if key != "study")
+            and list(dict.fromkeys(one.split("@")[0] for one in about["partners"])) == partners
+        )
+        if is_of_format_2 or path.parent.name == f"run-{_digest_of_settings(then)}":
             path.parent.rename(workshop)
+            return
 
 
 def _digest_of_settings(about: Mapping[str, Any]) -> str:
@@ -75,6 +87,6 @@ def _digest_of_settings(about: Mapping[str, Any]) -> str:
     return digest(header)
 
 
-INDEX_STEPS = {1: _with_defaults}
-MEMBERSHIP_STEPS = {1: _with_digest}
-RESULT_STEPS = {1: _with_runs}
+INDEX_STEPS = {1: _with_defaults, 2: lambda index, path: index}
+MEMBERSHIP_STEPS = {1: _with_digest, 2: _without_code}
+RESULT_STEPS = {1: _with_runs, 2: _without_code}

@@ -5,17 +5,20 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal
 
+from ...console.page import Part
 from ...console.progress import progress_bar
 from ...deals import Deals
+from ...evaluation.protocol import load, protocols
 from ...policies.search.optima import known_optimum
 from ...store.run import ABOUT, CURVE, Run
 from ...store.study_archive import unpacked
 from ...store.study_folder import BASELINES, INDEX, OPTIMUM
-from ...store.study_results import Index, Optimum, membership_of, read
+from ..stored import Index, Optimum, membership_of, read
 from .entries import Entry, baseline_entry, played_on, run_entry
 from .teams import Team, teams_of
 
@@ -23,10 +26,18 @@ _TEST_DEALS = Deals(10_000, 0, "test")
 
 
 @dataclasses.dataclass
-class Task:
+class TaskResults:
     name: str
     teams: list[Team]
     optimum: float | None
+
+
+class CommandResult(NamedTuple):
+    """What a command such as `coop strangers` wrote to its `--out` folder."""
+
+    file: Path
+    figures: dict[str, Any]
+    parts: list[Part]
 
 
 class Found:
@@ -40,15 +51,19 @@ class Found:
         alike: bool = False,
     ) -> None:
         self.notes: list[str] = []
+        self.commands: list[CommandResult] = []
+        self._alike = alike
         self._entries: list[Entry] = []
         self._indexes: list[Index] = []
         self._optima: dict[str, float] = {}
         with ExitStack() as stack:
             folders = [stack.enter_context(unpacked(p)) if p.is_file() else p for p in places]
             self._read(folders)
-            if not self._entries and not self._optima:
-                where = ", ".join(map(str, places))
-                raise Refusal(f"there are no finished runs or baselines in {where}")
+            if not (self._entries or self._optima or self.commands):
+                where = "; ".join([", ".join(map(str, places)), *self.notes])
+                raise Refusal(
+                    f"there are no finished runs or baselines, and no results, in {where}"
+                )
             for entry in self._entries:
                 entry.is_known = entry.is_known or alike
             if test:
@@ -57,6 +72,10 @@ class Found:
             order = _ordered(names, [name for index in self._indexes for name in index.tasks])
             self.tasks = [self._task(name) for name in order]
         for folder, place in zip(folders, places, strict=True):
+            self.commands = [
+                one._replace(file=Path(str(one.file).replace(str(folder), str(place), 1)))
+                for one in self.commands
+            ]
             self.notes = [note.replace(str(folder), str(place)) for note in self.notes]
         self.title = ", ".join(dict.fromkeys(index.study for index in self._indexes)) or "Runs"
 
@@ -81,7 +100,16 @@ class Found:
                 elif OPTIMUM in names:
                     optimum = read(Optimum, folder / OPTIMUM)
                     self._optima[optimum.task] = optimum.value
+                else:
+                    self._read_commands(folder / name for name in protocols() if name in names)
                 seen.add(folder.resolve())
+
+    def _read_commands(self, files: Iterable[Path]) -> None:
+        for file in files:
+            try:
+                self.commands.append(CommandResult(file, *load(file)))
+            except Refusal as error:  # a user's own file may have such a name
+                self.notes.append(f"{error}; it is left out")
 
     def _read_run(self, run: Run) -> None:
         if run.finished:
@@ -106,10 +134,10 @@ class Found:
                 entry.played = played_on(deals._replace(games=games or deals.games), entry)
                 bar(done)
 
-    def _task(self, name: str) -> Task:
+    def _task(self, name: str) -> TaskResults:
         """Its baselines come first."""
         entries = [entry for entry in self._entries if entry.task == name]
-        by_name = teams_of(entries, self.notes)
+        by_name = teams_of(entries, self.notes, self._alike)
         order = _ordered(by_name, [team for index in self._indexes for team in index.teams])
         teams = sorted((by_name[team] for team in order), key=lambda team: team.is_trained)
         if len(teams) > 1 and any(entry.played.won is None for entry in entries if not entry.name):
@@ -118,8 +146,10 @@ class Found:
                 "--test plays them on the test deals"
             )
         if name in self._optima:
-            return Task(name, teams, self._optima[name])
-        return Task(name, teams, known_optimum(make_task(entries[0].id, entries[0].rule_options)))
+            return TaskResults(name, teams, self._optima[name])
+        return TaskResults(
+            name, teams, known_optimum(make_task(entries[0].id, entries[0].rule_options))
+        )
 
 
 def _ordered(names: Iterable[str], preferred: list[str]) -> list[str]:

@@ -12,12 +12,13 @@ from ...catalogue import AGENTS
 from ...console.models import checked
 from ...deals import Deals
 from ...evaluation.play import evaluate
+from ...evaluation.result import Result
 from ...learners.registry import LEARNERS, with_implied
 from ...policies.spec import split_spec
 from ...store.curve import CurveRow
 from ...store.run import ABOUT, Run
 from ...store.study_folder import EVALUATION, task_name
-from ...store.study_results import Evaluation, Games, Membership, Played, evaluation_of, read
+from ..stored import Evaluation, Membership, StoredGames, Totals, evaluation_of, read
 
 
 @dataclasses.dataclass
@@ -28,13 +29,14 @@ class Entry:
     task: str
     name: str | None  # None for a run outside any study
     recipe: dict[str, Any]  # all that it has in common with its other seeds
-    played: Played
+    played: Result | Totals
     evaluation: Evaluation | None = None
     run: Run | None = None
     curve: Sequence[CurveRow] = ()
     digest: str | None = None  # by which its study's results name it
-    origin: Any = None  # digests of the code and weights behind the names in its recipe
-    is_known: bool = True  # whether those are all there
+    inputs: Any = None  # digests of the partners and the start that its recipe names
+    code: Any = None  # digests of its learner, if they were recorded
+    is_known: bool = True  # whether its learner, partners and start are built in or have digests
 
     @property
     def about(self) -> dict[str, Any]:
@@ -45,6 +47,12 @@ class Entry:
         return self.run.folder if self.run else self.path
 
     @property
+    def version(self) -> Any:
+        """Of the package that trained it."""
+        versions = self.about.get("versions")
+        return versions.get("coop-envs") if isinstance(versions, dict) else None
+
+    @property
     def member(self) -> int:
         return self.run.member if self.run else 0
 
@@ -53,9 +61,8 @@ def baseline_entry(path: Path) -> Entry:
     stored = read(Evaluation, path)
     rules = make_task(stored.id, stored.options).rule_options
     recipe = stored.options | {"agents": stored.agents, "versions": stored.versions}
-    played = stored.played(stored.deals)
     names = stored.task, stored.name
-    return Entry(path, stored.id, rules, *names, recipe, played, stored, origin=stored.code)
+    return Entry(path, stored.id, rules, *names, recipe, stored.alone(), stored, code=stored.code)
 
 
 def run_entry(run: Run, place: Membership | None, notes: list[str]) -> Entry:
@@ -63,7 +70,7 @@ def run_entry(run: Run, place: Membership | None, notes: list[str]) -> Entry:
     about = with_implied(run.about)
     rules = make_task(about["id"], about["options"]).rule_options
     result = about["result"]
-    played = Played(Deals(result["games"], 0, "validation"), run.win_rate, result["mean_score"])
+    played = Totals(Deals(result["games"], 0, "validation"), run.win_rate, result["mean_score"])
     # A user's hyperparameter may have the name of an option, and neither may hide the other.
     options = {
         f"option {name}" if name in about["hyperparameters"] else name: value
@@ -76,22 +83,23 @@ def run_entry(run: Run, place: Membership | None, notes: list[str]) -> Entry:
     entry = Entry(
         run.own_folder, about["id"], rules, task, None, recipe, played, None, run, run.curve()
     )
+    digests = about["fingerprints"]
     if place is None:
-        entry.origin = [about["fingerprints"], about["partner_specs"]]
+        entry.inputs = [digests["init"], digests["partners"], about["partner_specs"]]
         entry.is_known = _is_known(run)
+        entry.code = digests["algo"] if entry.is_known else None
         return entry
     entry.task, entry.name, recipe["partners"] = place.task, place.setting, place.partners
-    entry.digest, entry.origin = place.digest, place.code
-    entry.is_known = bool(place.code) or about["algo"] in LEARNERS
+    entry.digest, entry.code = place.digest, digests["algo"] and [digests["algo"], place.code]
+    entry.is_known = bool(entry.code) or about["algo"] in LEARNERS
     if stored := evaluation_of(run, place):
-        entry.evaluation, entry.played = stored, stored.played(stored.deals)
+        entry.evaluation, entry.played = stored, stored.alone()
     elif (path := run.own_folder / EVALUATION).exists():
         notes.append(f"{path} is of another run, and is left out")
     return entry
 
 
 def _is_known(run: Run) -> bool:
-    """Whether its learner, partners and start are each built in, or have a fingerprint."""
     about, digests = run.about, run.about["fingerprints"]
     partners = zip(digests["partners"], about["partner_specs"], strict=False)
     return bool(
@@ -101,10 +109,11 @@ def _is_known(run: Run) -> bool:
     )
 
 
-def played_on(deals: Deals, entry: Entry) -> Played:
+def played_on(deals: Deals, entry: Entry) -> Result | Totals:
     """Play a run now. One that cannot be loaded played the test deals while its policy lived."""
     if test := entry.about.get("test"):
         with at(f"{entry.path / ABOUT}: damaged: test"):
-            return checked(Games, test).played(Deals(test["games"], test["seed"], test["split"]))
-    rows = evaluate(entry.id, entry.run, *deals, **entry.rule_options).rows
-    return Played.of(deals, rows["won"], rows["score"])
+            stored = checked(StoredGames, test)
+        deals = Deals(stored.games, test["seed"], test["split"])
+        return Totals(deals, stored.wins / stored.games, stored.mean_score, stored.arrays()[0])
+    return evaluate(entry.id, entry.run, *deals, **entry.rule_options)

@@ -9,32 +9,18 @@ seeds. Cross-play needs three seeds for an interval.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from ...evaluation.statistics import Interval, Z, share_interval, wilson
+from ...evaluation.statistics import Estimate, Z, share_interval, wilson
 
 RESAMPLES = 10_000
 _CHUNK = 500  # resamples at a time, to bound the memory that thousands of runs take
 
 # For each two seeds, by their places: each deal's result, as a mean over their seatings.
 Pairs = Mapping[tuple[int, int], np.ndarray]
-
-
-class Estimate(NamedTuple):
-    value: float
-    ci95: Interval | None
-
-    def data(self, factor: float = 1) -> dict[str, Any]:
-        interval = None if self.ci95 is None else rounded(np.multiply(self.ci95, factor))
-        return {"value": rounded(self.value * factor), "ci95": interval}
-
-
-def rounded(values: Any) -> Any:
-    """Without the last digits, in which machines differ."""
-    return np.round(values, 8).tolist()
 
 
 class Sample(NamedTuple):

@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ...evaluation.statistics import score_ceiling
+from ...evaluation.result import Result, numbered
+from ...evaluation.statistics import Estimate, rounded, score_ceiling
 from ...evaluation.teams import origin_in_words
-from ...store.study_results import Played
+from ..stored import Totals
 from . import statistics
-from .collect import Found, Task
-from .statistics import Estimate, Sample, rounded
+from .collect import Found, TaskResults
+from .statistics import Sample
 from .teams import Team, are_one_method
 
 FORMAT = 1
 ENOUGH_SEEDS = 5
 RARE = 0.1  # a win rate below which scores say more
 _ALL_PAIRS_UP_TO = 6  # settings; of more, only the best is compared with the others
+
+Played = Result | Totals
 
 
 def summarise(found: Found) -> dict[str, Any]:
@@ -29,6 +32,7 @@ def summarise(found: Found) -> dict[str, Any]:
         "warnings": [*found.notes, *_warnings(found.tasks)],
         "tasks": tasks,
         "across_tasks": _across(found.tasks),
+        "commands": [{"file": str(one.file)} | one.figures for one in found.commands],
     }
 
 
@@ -36,10 +40,15 @@ def _alone(team: Team) -> list[Played]:
     return [entry.played for entry in team.entries]
 
 
-def _strangers(team: Team) -> list[Any]:
-    """Each run's result with the strangers, or none unless all have taken the same test."""
-    met: list[Any] = [entry.evaluation and entry.evaluation.strangers for entry in team.entries]
-    return met if all(one and one.protocol == met[0].protocol for one in met) else []
+def _test_of(team: Team) -> dict[str, Any] | None:
+    """The strangers' test that all its runs have taken, if they have."""
+    met = [entry.evaluation and entry.evaluation.strangers for entry in team.entries]
+    tests = [one.protocol if one else None for one in met]
+    return tests[0] if all(test == tests[0] for test in tests) else None
+
+
+def _with_strangers(team: Team) -> list[Result]:
+    return [entry.evaluation.with_strangers() for entry in team.entries if entry.evaluation]
 
 
 def _wins(results: Sequence[Played]) -> Sample:
@@ -67,7 +76,7 @@ def _score_difference(ours: Sequence[Played], theirs: Sequence[Played], ceiling:
     return None if one is None or other is None else statistics.difference(one, other).data(ceiling)
 
 
-def _task(task: Task) -> dict[str, Any]:
+def _task(task: TaskResults) -> dict[str, Any]:
     results = [one for team in task.teams for one in (*_alone(team), *team.pairs.values())]
     scored = [(math.ceil(p.scores.max()), p.win_rate > 0) for p in results if p.scores is not None]
     ceiling = score_ceiling(*max(scored, default=(0, False)))
@@ -116,22 +125,22 @@ def _comparison(team: Team, other: Team, ceiling: int) -> dict[str, Any]:
         if one.won is not None and two.won is not None:
             row["difference"] = statistics.difference(one.won, two.won).data()
         row["score_difference"] = _score_difference(ours, theirs, ceiling)
-    met, other_met = _strangers(team), _strangers(other)
-    if met and other_met and met[0].protocol == other_met[0].protocol:
-        ours, theirs = ([one.played() for one in each] for each in (met, other_met))
-        row["strangers_difference"] = _score_difference(ours, theirs, _goal(team))
-        if met[0].match > 1:
-            row["strangers_by_round"] = [
-                {"round": number, "score_difference": _score_difference(*both, _goal(team))}
-                for number, both in enumerate(zip(_rounds(met), _rounds(other_met), strict=True))
-            ]
+    if (test := _test_of(team)) and test == _test_of(other):
+        met, other_met = _with_strangers(team), _with_strangers(other)
+        goal = max(_goal(team, ceiling), _goal(other, ceiling))
+        row["strangers_difference"] = _score_difference(met, other_met, goal)
+        if test["match"] > 1:
+            rounds = zip(_rounds(met), _rounds(other_met), strict=True)
+            row["strangers_by_round"] = numbered(
+                [{"score_difference": _score_difference(*both, goal)} for both in rounds]
+            )
     if other.is_trained:
         row["improvement"] = statistics.improvement([(one, two)]).data()
     return row
 
 
-def _rounds(met: list[Any]) -> list[list[Played]]:
-    return [[one.played(slice(n, n + 1)) for one in met] for n in range(met[0].match)]
+def _rounds(results: Sequence[Result]) -> list[tuple[Result, ...]]:
+    return list(zip(*(one.rounds() for one in results), strict=True))
 
 
 def _means(results: Sequence[Played], ceiling: int) -> dict[str, Any]:
@@ -139,8 +148,10 @@ def _means(results: Sequence[Played], ceiling: int) -> dict[str, Any]:
     return {"win_rate": win_rate, "mean_score": _mean_score(results, ceiling)}
 
 
-def _goal(team: Team) -> int:
-    return int(team.entries[0].rule_options["goal"])
+def _goal(team: Team, ceiling: int) -> int:
+    """The highest score with strangers, which may pass all that were seen in self-play."""
+    seen = (one.ceiling for one in _with_strangers(team))
+    return int(team.entries[0].rule_options.get("goal") or max(ceiling, *seen))
 
 
 def _team(team: Team, ceiling: int) -> dict[str, Any]:
@@ -171,18 +182,21 @@ def _team(team: Team, ceiling: int) -> dict[str, Any]:
         figures["versions"] = first.evaluation.versions
     if team.pairs:
         figures["cross_play"] = _cross_play(team, wins, ceiling)
-    if met := _strangers(team):
-        played = [one.played() for one in met]
-        figures["strangers"] = met[0].protocol | {
-            **_means(played, _goal(team)),
-            "mean_scores": rounded([one.mean_score for one in played]),
-            "share": rounded(np.mean([partner.share for one in met for partner in one.partners])),
-        }
-        if met[0].match > 1:
-            figures["strangers"]["by_round"] = [
-                {"round": number} | _means(results, _goal(team))
-                for number, results in enumerate(_rounds(met))
-            ]
+    if test := _test_of(team):
+        figures["strangers"] = test | _strangers(team, _goal(team, ceiling))
+    return figures
+
+
+def _strangers(team: Team, goal: int) -> dict[str, Any]:
+    results = _with_strangers(team)
+    stored: list[Any] = [entry.evaluation and entry.evaluation.strangers for entry in team.entries]
+    figures = _means(results, goal) | {
+        "mean_scores": rounded([one.mean_score for one in results]),
+        "share": rounded(np.mean([partner.share for one in stored for partner in one.partners])),
+        "partners": [{"name": one.name, "digest": one.digest} for one in stored[-1].partners],
+    }
+    if results[0].match > 1:
+        figures["by_round"] = numbered([_means(each, goal) for each in _rounds(results)])
     return figures
 
 
@@ -219,7 +233,7 @@ def _curve(team: Team) -> dict[str, Any]:
     return curve
 
 
-def _across(tasks: Sequence[Task]) -> dict[str, Any] | None:
+def _across(tasks: Sequence[TaskResults]) -> dict[str, Any] | None:
     """The settings that ran on every task that has any."""
     each = [{team.name: team for team in task.teams if team.is_trained} for task in tasks]
     if len(each := [settings for settings in each if settings]) < 2:
@@ -253,7 +267,7 @@ def _pairs(means: dict[str, float]) -> list[tuple[str, str]]:
     return list(itertools.combinations(ranked, 2))
 
 
-def _warnings(tasks: Sequence[Task]) -> list[str]:
+def _warnings(tasks: Sequence[TaskResults]) -> list[str]:
     few: dict[int, dict[str, None]] = {}
     found = []
     for task in tasks:
@@ -265,7 +279,7 @@ def _warnings(tasks: Sequence[Task]) -> list[str]:
             met = [
                 entry for entry in team.entries if entry.evaluation and entry.evaluation.strangers
             ]
-            if met and not _strangers(team):
+            if met and not _test_of(team):
                 found.append(
                     f"the runs of {team.name} on {task.name} have not all met the same partners, "
                     "so that is left out"
@@ -286,6 +300,6 @@ def _remarks_on(baseline: Team) -> Iterator[str]:
     stored: Any = baseline.entries[0].evaluation
     if counts := [f"{name}: {number:,}" for name, number in stored.counts.items()]:
         yield f"{baseline.name} counted {', '.join(counts)}"
-    for origin in stored.origins:
+    for origin in stored.played:
         if origin.trained_with or origin.checkpoint is not None:
             yield from origin_in_words(origin.model_dump(exclude_none=True))

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ...evaluation.result import Result
 from ...store.study_folder import MEMBERS_PAIRING, named
-from ...store.study_results import Pairing, Played, read
-from ..replays import is_of_these_weights
+from ..stored import Pairing, read
 from .entries import Entry
 
 
@@ -19,24 +19,24 @@ class Team:
 
     name: str
     entries: list[Entry]
-    pairs: dict[tuple[int, int], Played] = dataclasses.field(default_factory=dict)  # by place
+    pairs: dict[tuple[int, int], Result] = dataclasses.field(default_factory=dict)  # by place
 
     @property
     def is_trained(self) -> bool:
         return self.entries[0].run is not None
 
 
-def teams_of(entries: list[Entry], notes: list[str]) -> dict[str, Team]:
+def teams_of(entries: list[Entry], notes: list[str], pool_unknown: bool) -> dict[str, Team]:
     """The entries of one task, by the names of their teams."""
     teams: dict[str, Team] = {}
-    for name, alike in _grouped(entries, notes):
+    for name, alike in _grouped(entries, notes, pool_unknown):
         numbered = (f"{name} ({number})" for number in itertools.count(2))
         unique = next(one for one in itertools.chain([name], numbered) if one not in teams)
         teams[unique] = Team(unique, alike, _pairs(alike, notes))
         if unique != name:
             first = teams[name].entries[0]
             why = f"has other settings, code, partners or deals than {first.path}"
-            if not (alike[0].is_known and first.is_known):
+            if not (pool_unknown or (alike[0].is_known and first.is_known)):
                 why = f"is not known to be like {first.path} (if it is, pass --alike)"
             notes.append(f"{alike[0].path} {why}, so is listed apart as {unique!r}")
     return teams
@@ -51,18 +51,28 @@ def are_one_method(teams: list[Team]) -> bool:
     return is_one_study or (len(learners) == 1 and all(entry.is_known for entry in firsts))
 
 
-def _grouped(entries: list[Entry], notes: list[str]) -> list[tuple[str, list[Entry]]]:
-    # A sweep adds seeds to a setting whose earlier runs do not say what their code was.
-    of_setting = {
-        entry.folder.parent: entry.origin for entry in entries if entry.digest and entry.origin
-    }
+def _grouped(
+    entries: list[Entry], notes: list[str], pool_unknown: bool
+) -> list[tuple[str, list[Entry]]]:
+    """A run that did not record its code counts as having that of the other runs of its setting.
+
+    Failing that, a built-in learner is known by the package's version.
+    """
+
+    def recipe(entry: Entry) -> str:
+        alike = [entry.about.get("algo"), entry.recipe, entry.played.deals, entry.inputs]
+        return json.dumps(alike, sort_keys=True)
+
+    def scope(entry: Entry) -> str:
+        return "" if pool_unknown else str(entry.folder.parent if entry.digest else entry.folder)
+
+    codes = {(recipe(entry), scope(entry)): entry.code for entry in entries if entry.code}
     groups: dict[tuple[str, str], dict[tuple[int, int], Entry]] = {}
     for entry, name in zip(entries, _names(entries), strict=True):
-        origin = entry.origin or of_setting.get(entry.folder.parent)
-        alike = [entry.about.get("algo"), entry.recipe, entry.played.deals, origin]
-        if not entry.is_known and not (entry.digest and origin):
-            alike.append(str(entry.folder.parent if entry.digest else entry.folder))
-        key = json.dumps(alike, sort_keys=True)
+        code = entry.code or codes.get((recipe(entry), scope(entry)))
+        if not code and not pool_unknown:
+            code = entry.version if entry.is_known else scope(entry)
+        key = json.dumps([recipe(entry), code], sort_keys=True)
         seed = entry.about.get("seed", 0), entry.member
         if (first := groups.setdefault((name, key), {}).setdefault(seed, entry)) is not entry:
             notes.append(f"{entry.path} repeats {first.path}, and is left out")
@@ -86,22 +96,22 @@ def _names(entries: list[Entry]) -> Iterable[str]:
         )
 
 
-def _pairs(entries: list[Entry], notes: list[str]) -> dict[tuple[int, int], Played]:
+def _pairs(entries: list[Entry], notes: list[str]) -> dict[tuple[int, int], Result]:
     """The cross-play of every two of these, or none if some are missing."""
     if not all(entry.digest and entry.evaluation for entry in entries):
         return {}
     places: dict[Any, int] = {(entry.digest, entry.member): n for n, entry in enumerate(entries)}
     runs: dict[Any, Any] = {entry.digest: entry.run for entry in entries if entry.member == 0}
     setting = entries[0].folder.parent
-    pairs: dict[tuple[int, int], Played] = {}
+    pairs: dict[tuple[int, int], Result] = {}
     within = [run.folder / MEMBERS_PAIRING for run in runs.values()]
     for path in [*sorted(setting.glob("crossplay/[!.]*.json")), *filter(Path.exists, within)]:
         stored = read(Pairing, path)
-        played = stored.played()
+        played = stored.results()
         if (
             all(team in places for pair in played for team in pair)
             and stored.deals == entries[0].played.deals
-            and is_of_these_weights(stored, [runs[digest] for digest in stored.runs])
+            and stored.is_of([runs[digest] for digest in stored.runs])
         ):
             pairs |= {(places[one], places[other]): both for (one, other), both in played.items()}
         else:

@@ -10,18 +10,19 @@ which `scale` does not. Choose a walltime well above that of the longest run:
 
     with dask_jobqueue.SLURMCluster(cores=1, memory="4GB", walltime="04:00:00") as cluster:
         cluster.adapt(minimum_jobs=20, maximum_jobs=20)
-        subprocess.run(["coop", "sweep", "study.toml", "--scheduler", cluster.scheduler_address])
+        coop_agents.sweep("study.toml", scheduler=cluster.scheduler_address)
 
 On Kubernetes, pass the address of a `dask_kubernetes.operator.KubeCluster` likewise.
 """
 
 import logging
 import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest import mock
+from types import ModuleType
 
 import dask
 from distributed import Client, LocalCluster
@@ -46,7 +47,7 @@ _LOCAL: dict[str, object] = {
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
     with (
-        mock.patch.dict(os.environ),  # Dask sets the workers' variables in this process
+        _apart_from_caller(),
         dask.config.set(_LOCAL),
         tempfile.TemporaryDirectory(prefix="coop-dask-") as scratch,
         LocalCluster(
@@ -63,6 +64,19 @@ def local_client(workers: int) -> Iterator[Client]:
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@contextmanager
+def _apart_from_caller() -> Iterator[None]:
+    """Dask sets its workers' variables here, and each worker would run the user's script again."""
+    environment, script = dict(os.environ), sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+        os.environ.clear()
+        os.environ.update(environment)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from ...store.folder import locked
 from ...store.migrations.studies import adopt_unfinished
 from ...store.run import Run
 from ...store.study_folder import EVALUATION, INDEX, MEMBERS_PAIRING, digest
-from ...store.study_results import (
+from ..stored import (
     FORMAT,
     Evaluation,
     Optimum,
@@ -27,15 +27,14 @@ from ...store.study_results import (
     read,
     weights_of,
 )
-from ..replays import is_of_these_weights
-from .jobs import Job, Outcome, Parcel
+from .jobs import Outcome, Parcel, StudyJob
 from .study import Study
 
 _WORK = ".work"  # the lock, and runs that are not finished
 _CONFLICTS_SHOWN = 5
 
 
-def missing_jobs(study: Study) -> list[Job]:
+def missing_jobs(study: Study) -> list[StudyJob]:
     """The jobs with no result yet. A result that was made another way stops the study."""
     missing, conflicts, out = [], [], study.out
     for job in study.jobs:
@@ -69,7 +68,7 @@ def _require_weights(runs: list[str], out: Path) -> None:
             raise Refusal(f"the weights of {folder} were deleted; remove it, to train it again")
 
 
-def _bound(job: Job, out: Path) -> Job:
+def _bound(job: StudyJob, out: Path) -> StudyJob:
     """With the digests and members that the study's own runs among its agents have now."""
     agents = []
     for agent in job.agents:
@@ -82,7 +81,7 @@ def _bound(job: Job, out: Path) -> Job:
     return dataclasses.replace(job, agents=tuple(agents))
 
 
-def _is_done(job: Job, out: Path) -> bool:
+def _is_done(job: StudyJob, out: Path) -> bool:
     path, header = out / job.path, job.result_header()
     if job.kind == "run":
         return _is_judged(job, Run(path))
@@ -91,13 +90,13 @@ def _is_done(job: Job, out: Path) -> bool:
     stored: Any = read(Optimum if job.kind == "optimum" else Pairing, path)
     if job.kind == "pairing":
         runs = [Run(out / run) for run in job.needs if (out / run).exists()]
-        if stored.runs != header["runs"] or not is_of_these_weights(stored, runs):
+        if stored.runs != header["runs"] or not stored.is_of(runs):
             return False  # it is of runs that are gone
     _same(path, dict(stored), header)
     return True
 
 
-def _is_judged(job: Job, run: Run) -> bool:
+def _is_judged(job: StudyJob, run: Run) -> bool:
     if gone := [agent.run for agent in job.agents if agent.run and not agent.fingerprint]:
         raise Refusal(f"{run.folder} was trained with {gone[0]}, which is gone")
     if not run.finished or (place := membership_of(run)) is None:
@@ -119,7 +118,7 @@ def _is_judged(job: Job, run: Run) -> bool:
     return all(done)
 
 
-def _is_whole(job: Job, stored: Evaluation, path: Path) -> bool:
+def _is_whole(job: StudyJob, stored: Evaluation, path: Path) -> bool:
     _same(path, dict(stored), job.result_header())
     _same_code(path, stored.code, job)
     if job.strangers is not None and stored.strangers is not None:
@@ -127,7 +126,7 @@ def _is_whole(job: Job, stored: Evaluation, path: Path) -> bool:
     return job.strangers is None or stored.strangers is not None
 
 
-def _same_code(path: Path, stored: Mapping[str, str], job: Job) -> None:
+def _same_code(path: Path, stored: Mapping[str, str], job: StudyJob) -> None:
     if edited := [name for name, then in stored.items() if job.code.get(name) != then]:
         raise Refusal(f"{path} was made before the code of {edited[0]} was changed")
 
@@ -137,7 +136,7 @@ def _same(path: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> N
         raise Refusal(f"{path} was made with {', '.join(found)}")
 
 
-def traceback_path(job: Job, out: Path) -> Path:
+def traceback_path(job: StudyJob, out: Path) -> Path:
     return out / f"{job.path.removesuffix('.json')}.traceback.txt"
 
 
@@ -162,7 +161,7 @@ def write_index(study: Study) -> None:
     write_json(study.out / INDEX, index)
 
 
-def pack(job: Job, out: Path, local: bool) -> Parcel:
+def pack(job: StudyJob, out: Path, local: bool) -> Parcel:
     _require_weights(job.waits_for, out)
     job, workshop = _bound(job, out), None
     if job.kind == "run" and (out / job.path).exists():
@@ -172,13 +171,13 @@ def pack(job: Job, out: Path, local: bool) -> Parcel:
         adopt_unfinished(workshop, job.run_header())
     files = {
         f"{number}/{name}": content
-        for number, agent in enumerate(job.agents)
+        for number, agent in enumerate(job.agents + job.given)
         for name, content in files_of_spec(agent.spec).items()
     }
     return Parcel(job, files, workshop)
 
 
-def land(job: Job, outcome: Outcome, out: Path) -> None:
+def land(job: StudyJob, outcome: Outcome, out: Path) -> None:
     """Put a result in its place, whole or not at all; or the traceback of a failure beside it."""
     traceback_path(job, out).unlink(missing_ok=True)
     if outcome.error is None or outcome.traceback is not None:
@@ -197,7 +196,7 @@ def land(job: Job, outcome: Outcome, out: Path) -> None:
         write_json(out / job.path, outcome.result)
 
 
-def _workshop(job: Job, out: Path) -> Path:
+def _workshop(job: StudyJob, out: Path) -> Path:
     # Named after all of its settings, so that only the very same run ever resumes in it.
     return out / _WORK / digest([_bound(job, out).run_header(), job.code])
 

@@ -7,20 +7,24 @@ from typing import Any, Literal, NamedTuple
 from ...policies.spec import NAME, Kind, Spec, join_spec
 
 
-class Agent(NamedTuple):
+class StudyAgent(NamedTuple):
     spec: Spec
     name: str  # with only the settings that the study gives
     fingerprint: str | None = None  # of its weights
     run: str | None = None  # the path of one of the study's runs, which has none until it is made
 
+    @property
+    def identity(self) -> str:
+        return f"{self.name} ({self.fingerprint})" if self.fingerprint else self.name
+
     @classmethod
-    def of_run(cls, path: str, folder: Path, **settings: Any) -> "Agent":
+    def of_run(cls, path: str, folder: Path, **settings: Any) -> "StudyAgent":
         name = join_spec(path, settings)
         return cls(Spec(Kind.RUN, path, settings, name, {NAME: folder}), name, run=path)
 
 
 @dataclasses.dataclass(frozen=True)
-class Job:
+class StudyJob:
     kind: Literal["run", "baseline", "optimum", "pairing"]
     path: str  # of its result, within the study's folder
     task: str
@@ -29,10 +33,13 @@ class Job:
     options: dict[str, Any]
     threads: int
     deals: dict[str, Any] = dataclasses.field(default_factory=dict)  # games, seed and split
-    agents: tuple[Agent, ...] = ()  # a baseline's team, a run's partners, or the two of a pairing
+    agents: tuple[
+        StudyAgent, ...
+    ] = ()  # a baseline's team, a run's partners, or a pairing's two
     training: dict[str, Any] = dataclasses.field(default_factory=dict)  # as in `run.json`
     device: str = "cpu"  # to train on. A finished run is kept whatever it was
     strangers: dict[str, Any] | None = None  # the test that it also takes: partners, deals, match
+    given: tuple[StudyAgent, ...] = ()  # the partners of that test, unless they are shipped ones
     crossplay: bool = False  # whether a run's members also play with each other
     code: dict[str, str] = dataclasses.field(default_factory=dict)  # digests, by import path
     after: str | None = None  # a seed that shows first whether this learner's runs can be loaded
@@ -49,24 +56,22 @@ class Job:
         """The start of its result file: what was measured, and how."""
         header = {key: getattr(self, key) for key in ("task", "name", "id", "options")}
         if self.kind in ("baseline", "pairing"):
-            header["agents"] = self._identities()
+            header["agents"] = [agent.identity for agent in self.agents]
         if self.kind == "pairing":
             header["runs"] = [agent.fingerprint for agent in self.agents]
         return header | self.deals
 
     def run_header(self) -> dict[str, Any]:
         """What a run's `run.json` must say to be this job's."""
-        study = {"task": self.task, "setting": self.name, "partners": self._identities()}
+        partners = [agent.identity for agent in self.agents]
+        study = {"task": self.task, "setting": self.name, "partners": partners}
         return {"id": self.id, **self.training, "threads": self.threads, "study": study}
-
-    def _identities(self) -> list[str]:
-        return [f"{a.name} ({a.fingerprint})" if a.fingerprint else a.name for a in self.agents]
 
 
 class Parcel(NamedTuple):
     """A job with the files that it reads, for a worker that shares none."""
 
-    job: Job
+    job: StudyJob
     files: dict[str, bytes]  # in folders: one an agent, `sources`, and `run` if it is trained
     workshop: Path | None = None  # on this machine: a folder to train and resume in
     home: Path | None = None  # on this machine: the study's folder, to import from

@@ -2,11 +2,14 @@
 
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...policies.sources import source_files
+from ...policies.spec import Kind
 from ...policies.user_code import OWN_PACKAGES
+from .jobs import StudyJob
 
 
 @contextmanager
@@ -32,10 +35,15 @@ def borrowed(folder: Path) -> Iterator[None]:
             del sys.modules[name]
 
 
-def sources_in(*folders: Path) -> dict[str, bytes]:
-    """The files of the modules that were imported from these folders, for a parcel."""
-    found = [(folder, path) for folder in folders for path in _imported_from(folder)]
-    return {f"sources/{path}": (folder / path).read_bytes() for folder, path in found}
+def sources_for(home: Path, jobs: Sequence[StudyJob]) -> dict[str, bytes]:
+    """For a parcel: the jobs' code, and all that was imported from `home` or the current folder."""
+    found = [(folder, path) for folder in (home, Path.cwd()) for path in _imported_from(folder)]
+    files = {path: (folder / path).read_bytes() for folder, path in found}
+    given = {one.spec.name for job in jobs for one in job.given if one.spec.kind is Kind.IMPORT}
+    with importable(home):
+        for name in given.union(*(job.code for job in jobs)):
+            files |= source_files(name)
+    return {f"sources/{path}": content for path, content in files.items()}
 
 
 def _imported_from(folder: Path) -> list[str]:

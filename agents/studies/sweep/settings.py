@@ -1,21 +1,56 @@
-"""A setting of a study: one way to train, or a grid of them."""
+"""A setting of a study: one way to train, or a grid of them, and the defaults that fill it in."""
 
 import warnings
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import COMMON_OPTIONS, make_task, option_names
-from coop_envs.guards.checks import Refusal, tidy, typed_whole, unknown
+from coop_envs.guards.checks import Refusal, at, one_of, tidy, typed_whole, unknown
 from coop_envs.registration import GAME_MODULES
 
+from ...catalogue import newest_versions
 from ...console.values import folded
 from ...learners.plan import make_plan
-from ...learners.registry import algo_name, hyperparameter_names, refuse_another_learners
+from ...learners.registry import (
+    LEARNERS,
+    algo_name,
+    hyperparameter_names,
+    refuse_another_learners,
+    todays_defaults,
+)
 from ...policies.user_code import imported
-from ...store.study_folder import named
-from .defaults import StudyDefaults
+from ...store.study_folder import INDEX, named
+from ..stored import Index, read
 from .study_file import Setting, grid_points
+
+
+class StudyDefaults:
+    """Those that the folder `out` began with, and today's for a learner or an id that is new."""
+
+    def __init__(self, out: Path) -> None:
+        self.index, self.versions = out / INDEX, newest_versions()
+        self.by_id: dict[str, Any] = {
+            env_id: {"algo": todays_defaults(env_id)["algo"], "learners": {}}
+            for env_id in GAME_MODULES
+        }
+        if self.index.exists():
+            recorded = read(Index, self.index).model_dump(exclude_unset=True)
+            self.by_id |= recorded["defaults"]
+            self.versions |= recorded["versions"]
+
+    def usual_algo(self, env_id: str) -> str:
+        with at(self.index):  # a folder never names an import
+            return one_of("algo", self.by_id[env_id]["algo"], LEARNERS)
+
+    def of(self, env_id: str, algo: str) -> dict[str, Any]:
+        """For `make_plan`. They are recorded for all ids, for the tasks that are added later."""
+        for each_id in GAME_MODULES:
+            if algo not in (learners := self.by_id[each_id]["learners"]):
+                learners[algo] = todays_defaults(each_id, algo)
+                del learners[algo]["algo"]
+        return self.by_id[env_id]["learners"][algo] | {"algo": algo}
 
 
 def ways_to_train(

@@ -9,25 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from coop_envs.core.task import Task, make_task
-from coop_envs.guards.checks import Refusal, at, unknown
+from coop_envs.guards.checks import Refusal, at, unknown, whole
 from coop_envs.registration import known_id
 
 from ...catalogue import fingerprint, policy_for, pool_of, resolve
 from ...console.values import count
 from ...evaluation.strangers import GAMES, set_for
-from ...learners.fingerprints import code_fingerprint
 from ...learners.registry import LEARNERS, VALUE_LEARNERS
 from ...policies.search.optima import is_quickly_solved
+from ...policies.sources import source_digest
 from ...policies.spec import Kind, Spec, join_spec, split_spec, split_team
 from ...store.study_folder import BASELINES, OPTIMUM, file_name, task_name
-from ...store.study_results import require_room
-from .defaults import StudyDefaults
-from .jobs import Agent, Job
+from ..stored import require_room
+from .jobs import StudyAgent, StudyJob
 from .modules import importable
-from .settings import ways_to_train
-from .study_file import Baseline, Partner, Setting, grid_points, read_study_file, within_limit
+from .settings import StudyDefaults, ways_to_train
+from .study_file import Baseline, PartnerEntry, Setting, grid_points, read_study_file, within_limit
 
 MAX_PARTNERS = 1000
+MAX_GIVEN = 500  # strangers: the totals of their scores are stored in 16 bits
 
 
 class Study:
@@ -40,9 +40,9 @@ class Study:
         if not out and self.file.out:
             self.out = self.home / os.path.expanduser(self.file.out)  # noqa: PTH111
         self.defaults = StudyDefaults(self.out)
-        self.jobs: list[Job] = []
+        self.jobs: list[StudyJob] = []
         self._paths: set[str] = set()
-        self._code_of = functools.cache(code_fingerprint)
+        self._code_of = functools.cache(source_digest)
         with at(path), importable(self.home):
             for number, tasks in enumerate(self.file.tasks):
                 with at(f"tasks.{number}"):
@@ -55,7 +55,7 @@ class Study:
                 raise Refusal("there is nothing to do: no settings and no baselines")
         self._hold_back_seeds()
 
-    def add(self, job: Job) -> None:
+    def add(self, job: StudyJob) -> None:
         if job.path.casefold() in self._paths:  # as some file systems compare them
             raise Refusal(f"{job.path} would be made twice; drop or rename one")
         self._paths.add(job.path.casefold())
@@ -83,7 +83,7 @@ class _Task:
         self.study, self.id, self.given = study, env_id, given
         self.task = make_task(env_id, given)
         self.name, self.deals = task_name(env_id, given), dict(study.file.evaluation)
-        self.runs: dict[str, list[Job]] = {}  # by setting
+        self.runs: dict[str, list[StudyJob]] = {}  # by setting
 
     def add_jobs(self, baselines: list[Baseline], optimum: bool | None) -> None:
         with at(f"{BASELINES} (on {self.name})"):
@@ -97,9 +97,9 @@ class _Task:
             with at(f"settings.{name} (on {self.name})"):
                 self.runs[name] = self._add_setting(name, setting)
 
-    def _add(self, kind: Any, name: str, path: str, **more: Any) -> Job:
+    def _add(self, kind: Any, name: str, path: str, **more: Any) -> StudyJob:
         path, threads = f"{file_name(self.name)}/{path}", self.study.file.threads
-        job = Job(kind, path, self.name, name, self.id, self.task.options, threads, **more)
+        job = StudyJob(kind, path, self.name, name, self.id, self.task.options, threads, **more)
         self.study.add(job)
         return job
 
@@ -115,20 +115,34 @@ class _Task:
             baseline.match > 1 and not baseline.strangers
         ):
             raise Refusal(f"{name!r}: strangers is for one agent, and match for strangers")
-        test = self._strangers(deals, baseline.match) if baseline.strangers else None
+        test = self._strangers(baseline.strangers, deals, baseline.match)
         path = f"{BASELINES}/{file_name(name)}.json"
-        self._add("baseline", name, path, deals=deals, agents=team, strangers=test)
+        self._add("baseline", name, path, deals=deals, agents=team, **test)
 
-    def _strangers(self, deals: dict[str, Any], match: int) -> dict[str, Any]:
+    def _strangers(self, asked: bool | list[str], deals: Any, match: int) -> dict[str, Any]:
+        """The fields of a job that say which test with strangers it takes."""
+        if asked is False:
+            return {}
+        test = deals | {"games": min(deals["games"], GAMES), "match": match}
         with at("strangers"):
-            partners = set_for(self.task, deals["split"])
-        return partners | deals | {"games": min(deals["games"], GAMES), "match": match}
+            if asked is True:
+                return {"strangers": set_for(self.task, deals["split"]) | test}
+            given = tuple(self._given(text) for text in asked)
+            size = sum(len(pool_of(agent.spec, self.task)) for agent in given)
+            whole("the number of partners", size, 2, MAX_GIVEN)
+        partners = {"set": "given", "version": None, "agents": [one.identity for one in given]}
+        return {"strangers": partners | test, "given": given}
 
-    def _add_setting(self, stem: str, setting: Setting) -> list[Job]:
+    def _given(self, text: str) -> StudyAgent:
+        agent = self._agent(text)
+        is_code = agent.spec.kind is Kind.IMPORT
+        return agent._replace(fingerprint=source_digest(agent.spec.name)) if is_code else agent
+
+    def _add_setting(self, stem: str, setting: Setting) -> list[StudyJob]:
         if stem.casefold() in (BASELINES, OPTIMUM):
             raise Refusal("that name is taken; choose another")
         seeds = setting.seeds or self.study.file.seeds
-        if setting.strangers and setting.grid and self.deals["split"] == "test":
+        if setting.strangers is True and setting.grid and self.deals["split"] == "test":
             warnings.warn(
                 f"settings.{stem}: choosing from a grid by its scores with the "
                 'strangers is tuning on them; to tune, set evaluation.split = "validation"',
@@ -138,7 +152,7 @@ class _Task:
             partners = tuple(agent for entry in setting.partners for agent in self._partners(entry))
             if len(partners) > MAX_PARTNERS:
                 raise Refusal(f"a setting can name {MAX_PARTNERS:,} agents and runs")
-        every_run: list[Job] = []
+        every_run: list[StudyJob] = []
         ways = ways_to_train(stem, setting, self.id, self.given, self.study.defaults)
         for name, training, match in ways:
             if setting.crossplay:
@@ -147,7 +161,7 @@ class _Task:
                 for agent in (agent for agent in partners if agent.run is None):
                     _try_out(agent.spec, make_task(self.id, training["options"]))
             common = {"deals": self.deals, "agents": partners, "crossplay": setting.crossplay}
-            common["strangers"] = self._strangers(self.deals, match) if setting.strangers else None
+            common |= self._strangers(setting.strangers, self.deals, match)
             common["device"] = setting.device
             folder, runs = file_name(name), {}
             for seed in seeds:
@@ -168,7 +182,7 @@ class _Task:
             pairs = members**2 if seeds > 1 else members * (members - 1) // 2
             require_room(pairs, self.task.players, self.deals["games"])
 
-    def _partners(self, entry: Partner) -> list[Agent]:
+    def _partners(self, entry: PartnerEntry) -> list[StudyAgent]:
         if entry.agent is not None and entry.model_fields_set == {"agent"}:
             return [self._agent(entry.agent)]
         if entry.agent is not None or entry.setting not in self.runs:
@@ -188,15 +202,15 @@ class _Task:
             settings["sample"] = True
         return [self._own(run, settings) for run in runs]
 
-    def _own(self, run: Job, settings: dict[str, Any]) -> Agent:
-        return Agent.of_run(run.path, self.study.out / run.path, **settings)
+    def _own(self, run: StudyJob, settings: dict[str, Any]) -> StudyAgent:
+        return StudyAgent.of_run(run.path, self.study.out / run.path, **settings)
 
-    def _agent(self, text: str) -> Agent:
+    def _agent(self, text: str) -> StudyAgent:
         spec = resolve(text, self.task, self.study.home, self.study.defaults.versions)
         _try_out(spec, self.task)
         given = {key.casefold() for key in split_spec(text, self.study.home)[1]}
         settings = {key: value for key, value in spec.settings.items() if key.casefold() in given}
-        return Agent(spec, join_spec(spec.name, settings), fingerprint(spec, self.task))
+        return StudyAgent(spec, join_spec(spec.name, settings), fingerprint(spec, self.task))
 
 
 def _try_out(spec: Spec, task: Task) -> None:

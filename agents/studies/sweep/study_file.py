@@ -16,8 +16,8 @@ from coop_envs.guards.checks import Refusal, at, known_format, plain, shown, typ
 from coop_envs.guards.files import read_text
 
 from ...console.models import Count, Model, Tidy, checked
-from ...console.values import folded
-from ...store.study_results import MAX_GAMES
+from ...console.values import folded, own_value
+from ..stored import MAX_GAMES
 
 FORMAT = 1
 MAX_JOBS = 10_000
@@ -47,10 +47,14 @@ OneOrMore = Annotated[list[Item], BeforeValidator(lambda v: v if isinstance(v, l
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\P{Cc}+$")]  # one line
 Seeds = Annotated[list[int], BeforeValidator(_seeds)]
 Games = Annotated[Count, Field(ge=1, le=MAX_GAMES)]
+# Whether to meet the shipped partners, or a list of one's own.
+Strangers = Annotated[
+    bool | list[Text], BeforeValidator(lambda v: v if isinstance(v, list) else own_value(v))
+]
 Options = Annotated[dict[str, Tidy[Any]], AfterValidator(folded)]
 
 
-class Evaluation(Model):
+class EvaluationDeals(Model):
     """The deals that all teams play."""
 
     games: Games = 10_000
@@ -62,7 +66,7 @@ class Baseline(Model):
     agent: Text
     games: Games | None = None
     name: Text | None = None
-    strangers: Tidy[bool] = False
+    strangers: Strangers = False
     match: Annotated[Tidy[int], Field(ge=1, le=MAX_MATCH)] = 1
 
 
@@ -77,7 +81,7 @@ class Tasks(Model):
     optimum: Tidy[bool] | None = None  # by default, where it is quickly found
 
 
-class Partner(Model):
+class PartnerEntry(Model):
     """An agent, or the runs of an earlier setting."""
 
     agent: Text | None = None
@@ -95,9 +99,9 @@ class Setting(Model):
     algo: Text | None = None
     grid: dict[str, Any] = Field(default_factory=dict)
     seeds: Seeds | None = None
-    partners: OneOrMore[Annotated[Partner, _short_for("agent")]] = Field(default_factory=list)
+    partners: OneOrMore[Annotated[PartnerEntry, _short_for("agent")]] = Field(default_factory=list)
     crossplay: Tidy[bool] = False
-    strangers: Tidy[bool] = False
+    strangers: Strangers = False
     device: Tidy[str] = "cpu"
     # For a user's hyperparameters that have the name of one of the keys above.
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
@@ -111,7 +115,7 @@ class StudyFile(Model):
     tasks: Annotated[OneOrMore[Annotated[Tasks, _short_for("id")]], Field(min_length=1)]
     settings: dict[Text, Setting] = Field(default_factory=lambda: {"default": Setting()})
     baselines: Baselines = Field(default_factory=list)
-    evaluation: Evaluation = Field(default_factory=Evaluation)
+    evaluation: EvaluationDeals = Field(default_factory=EvaluationDeals)
 
 
 def read_study_file(path: Path) -> StudyFile:

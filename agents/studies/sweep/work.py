@@ -1,5 +1,6 @@
 """What a worker does with a job. It reads nothing but the parcel, and sends everything back."""
 
+import functools
 import itertools
 import multiprocessing
 import shutil
@@ -7,45 +8,44 @@ import tempfile
 import threading
 import traceback
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from coop_envs.apis.policy import Policy
-from coop_envs.core.task import make_task
+from coop_envs.apis.policy import Player, Policy
+from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal
 from coop_envs.guards.files import read_json, write_json
 
 from ...catalogue import policy_for, pool_of
 from ...deals import Deals
-from ...evaluation.crossplay import seatings_of
-from ...evaluation.play import evaluate
-from ...evaluation.result import pooled
-from ...evaluation.strangers import meet, partners_of
-from ...evaluation.strangers_figures import summary_of
+from ...evaluation.play import play_games
+from ...evaluation.protocol import in_each_seat, play_lineups
+from ...evaluation.result import Result
+from ...evaluation.strangers import RatedPartner, partners_of, rated, with_each
 from ...evaluation.teams import seat_team
-from ...learners.fingerprints import code_fingerprint
 from ...learners.trainer import train
 from ...policies.search.solver import solve
+from ...policies.sources import source_digest
 from ...policies.user_code import is_refusal, original
 from ...store.run import ABOUT, Run
 from ...store.study_folder import EVALUATION, MEMBERS_PAIRING, digest
-from ...store.study_results import (
+from ...store.study_results import pack, pack_wins
+from ..stored import (
     FORMAT,
     SCORE,
     TOTAL,
     Evaluation,
+    WithPartner,
     evaluation_of,
     membership_of,
-    pack,
-    pack_wins,
     read,
     require_room,
     weights_of,
 )
 from .folder import files_in, write_files
-from .jobs import Agent, Job, Outcome, Parcel
+from .jobs import Outcome, Parcel, StudyAgent, StudyJob
 from .modules import borrowed, importable
 
 # Torch's threads and random state belong to the process, so a worker's threads take turns.
@@ -79,39 +79,61 @@ def _failure(error: BaseException) -> Outcome:
     return Outcome(error=f"{type(bug).__name__}: {bug}", traceback="".join(lines))
 
 
-def _do(job: Job, scratch: Path, workshop: Path | None) -> tuple[dict[str, Any], dict[str, bytes]]:
+def _do(
+    job: StudyJob, scratch: Path, workshop: Path | None
+) -> tuple[dict[str, Any], dict[str, bytes]]:
     for name, expected in job.code.items():
-        if code_fingerprint(name) != expected:
+        if source_digest(name) != expected:
             raise Refusal(f"the worker has other code for {name} than the sweep began with")
+    task = make_task(job.id, job.options)
     if job.kind == "optimum":
         return _stored(job, {"value": solve(job.id, **job.options).value}), {}
-    if job.kind != "run":
-        pools = _pools(job, scratch, job.options, job.deals["seed"], job.threads)
-        if job.kind == "baseline":
-            return _stored(job, {"code": job.code} | _judged(job, [pool[0] for pool in pools])), {}
-        return _stored(job, _paired(job, itertools.product(*map(enumerate, pools)))), {}
+    if job.kind == "pairing":
+        pairs = itertools.product(*(enumerate(pool) for pool in _pools(job, scratch, task)))
+        return _stored(job, _paired(job, task, pairs)), {}
+    judge = functools.partial(_judged, job, task, _strangers(job, task, scratch))
+    if job.kind == "baseline":
+        team = [pool[0] for pool in _pools(job, scratch, task)]
+        return _stored(job, {"code": job.code} | judge(team)), {}
     if (folder := scratch / "run").exists():
-        before, result = files_in(folder), _judged_run(job, Run(folder))
-        return result, dict(files_in(folder).items() - before.items())
-    partners = [policy for pool in _pools(job, scratch, job.training["options"]) for policy in pool]
-    run = _trained(job, workshop or folder, partners)
-    return _judged_run(job, run), files_in(run.folder)
+        run, before = Run(folder), files_in(folder)
+    else:
+        pools = _pools(job, scratch, make_task(job.id, job.training["options"]))
+        run, before = _trained(job, workshop or folder, list(itertools.chain(*pools))), {}
+    _judge_members(job, task, run, judge)
+    result = read(Evaluation, run.folder / EVALUATION).model_dump(include={"win_rate", "ci95"})
+    return result, dict(files_in(run.folder).items() - before.items())
 
 
-def _stored(job: Job, figures: dict[str, Any]) -> dict[str, Any]:
+def _stored(job: StudyJob, figures: dict[str, Any]) -> dict[str, Any]:
     return {"format": FORMAT, **job.result_header(), **figures}
 
 
-def _pools(
-    job: Job, scratch: Path, options: Mapping[str, Any], seed: int = 0, threads: int = 1
-) -> list[list[Policy]]:
+def _pools(job: StudyJob, scratch: Path, task: Task) -> list[list[Policy]]:
     """For each of the job's agents, the policies that it stands for."""
-    task = make_task(job.id, options)
+    seed, threads = (0, 1) if job.kind == "run" else (job.deals["seed"], job.threads)
     specs = [agent.spec.moved_to(scratch / str(number)) for number, agent in enumerate(job.agents)]
     return [[policy_for(one, task, seed, threads) for one in pool_of(spec, task)] for spec in specs]
 
 
-def _trained(job: Job, folder: Path, partners: list[Policy]) -> Run:
+def _strangers(job: StudyJob, task: Task, scratch: Path) -> list[RatedPartner]:
+    if job.strangers is None:
+        return []
+    if not job.given:
+        return partners_of(task, job.strangers)
+    players = [
+        Player(policy_for(one, task, job.deals["seed"]), one.text)
+        for number, agent in enumerate(job.given, len(job.agents))
+        for one in pool_of(agent.spec.moved_to(scratch / str(number)), task)
+    ]
+    return rated(task, players, _deals(job.strangers))
+
+
+def _deals(given: Mapping[str, Any]) -> Deals:
+    return Deals(given["games"], given["seed"], given["split"])
+
+
+def _trained(job: StudyJob, folder: Path, partners: list[Policy]) -> Run:
     if (folder / ABOUT).exists() and (before := Run(folder)).finished and not before.has_weights:
         shutil.rmtree(folder)  # its policy was lost with the process that had trained it
     own = {key: value for key, value in job.training.items() if key != "options"}
@@ -124,7 +146,7 @@ def _trained(job: Job, folder: Path, partners: list[Policy]) -> Run:
     header, made_of = job.run_header(), {"weights": weights_of(run), "code": job.code}
     content = digest([header, made_of, run.curve()])
     run.about["study"] = {"format": FORMAT, **header["study"], "digest": content, **made_of}
-    write_json(folder / ABOUT, read_json(folder / ABOUT) | {"study": run.about["study"]})
+    write_json(folder / ABOUT, read_json(folder / ABOUT, 2**28) | {"study": run.about["study"]})
     return run
 
 
@@ -137,58 +159,57 @@ def _take_own_gpu() -> None:
         torch.cuda.set_device(number % torch.cuda.device_count())
 
 
-def _judged_run(job: Job, run: Run) -> dict[str, Any]:
-    """Write what its members lack of their evaluations and cross-play. Returns the first's."""
+def _judge_members(job: StudyJob, task: Task, run: Run, judge: Callable[..., Any]) -> None:
+    """Write what a run's members lack of their evaluations, and their cross-play."""
     place: Any = membership_of(run)
-    task, policies = make_task(job.id, job.options), []
+    policies = []
     for number, member in enumerate(run.each_member()):
-        spec = Agent.of_run(job.path, run.folder, **({"member": number} if number else {})).spec
+        settings = {"member": number} if number else {}
+        spec = StudyAgent.of_run(job.path, run.folder, **settings).spec
         policies.append(policy_for(spec if run.has_weights else member, task))
         stored = evaluation_of(member, place)
         if stored is None or (job.strangers and not stored.strangers):
-            result = {"runs": [place.digest], "member": number} | _judged(job, policies[-1:])
+            result = {"runs": [place.digest], "member": number} | judge(policies[-1:])
             write_json(member.own_folder / EVALUATION, _stored(job, result))
     if job.crossplay and len(policies) > 1:
-        result = _paired(job, itertools.combinations(enumerate(policies), 2))
-        write_json(
-            run.folder / MEMBERS_PAIRING, _stored(job, {"runs": [place.digest] * 2} | result)
-        )
-    return read(Evaluation, run.folder / EVALUATION).model_dump(include={"win_rate", "ci95"})
+        result = _paired(job, task, itertools.combinations(enumerate(policies), 2))
+        result["runs"] = [place.digest] * 2
+        write_json(run.folder / MEMBERS_PAIRING, _stored(job, result))
 
 
-def _judged(job: Job, team: list[Policy]) -> dict[str, Any]:
+def _judged(
+    job: StudyJob, task: Task, strangers: list[RatedPartner], team: list[Policy]
+) -> dict[str, Any]:
     """A team's own games and, if the job asks, those with the strangers."""
-    result = _evaluated(job, team)
-    if job.strangers is None:
-        return result
-    task, test = make_task(job.id, job.options), job.strangers
-    others, deals = partners_of(task, test), Deals(test["games"], test["seed"], test["split"])
-    met = meet(task, seat_team(team, task)[0], others, deals, test["match"])
+    players = seat_team(team, task)
+    figures = _packed(play_games(task, players, _deals(job.deals)))
+    if (test := job.strangers) is None:
+        return figures
+    lineups = in_each_seat(task, players[:1], [partner.player for partner in strangers])
+    met = play_lineups(task, lineups, _deals(test), test["match"], progress=False)
     partners = [
-        {key: partner[key] for key in ("name", "mean_score", "win_rate", "share")}
-        for partner in summary_of(met, others)["partners"]
+        {key: partner.get(key) for key in WithPartner.model_fields}
+        for partner in with_each(met, strangers)
     ]
-    rows = pooled(met).rows
-    totals = {"wins": pack(rows["won"], TOTAL), "scores": pack(rows["score"], TOTAL)}
-    return result | {"strangers": test | {"partners": partners} | totals}
+    wins, scores = (pack(met.table[field].sum(0), TOTAL) for field in ("won", "score"))
+    return figures | {"strangers": test | {"partners": partners, "wins": wins, "scores": scores}}
 
 
-def _paired(job: Job, pairs: Iterable[Any]) -> dict[str, Any]:
+def _paired(job: StudyJob, task: Task, pairs: Iterable[Any]) -> dict[str, Any]:
     """Each of the `pairs` is two policies, each after its member's number."""
-    players, pairs = make_task(job.id, job.options).players, list(pairs)
-    require_room(len(pairs), players, job.deals["games"])
-    results: list[dict[str, Any]] = []
-    for pair in pairs:
-        members, policies = zip(*pair, strict=True)
-        for seats in dict.fromkeys(seatings_of(0, 1, players) + seatings_of(1, 0, players)):
-            played = _evaluated(job, [policies[index] for index in seats])
-            results.append({"seats": seats, "members": members} | played)
-    win_rate = sum(result["win_rate"] for result in results) / len(results)
-    return {"win_rate": win_rate, "seatings": results}
+    pairs, seatings = list(pairs), []
+    require_room(len(pairs), task.players, job.deals["games"])
+    for (one, first), (other, second) in pairs:
+        two = [Player(first), Player(second)]
+        for seats in dict.fromkeys(tuple(each.players) for each in in_each_seat(task, two, two)):
+            if len(set(seats)) == 2:
+                who = {"seats": [two.index(player) for player in seats], "members": [one, other]}
+                seatings.append(who | _packed(play_games(task, seats, _deals(job.deals))))
+    win_rate = sum(seating["win_rate"] for seating in seatings) / len(seatings)
+    return {"win_rate": win_rate, "seatings": seatings}
 
 
-def _evaluated(job: Job, team: list[Policy]) -> dict[str, Any]:
-    result = evaluate(job.id, team, **job.deals, **job.options)
+def _packed(result: Result) -> dict[str, Any]:
     figures = {key: value for key, value in result.summary().items() if key != "team"}
     rows = result.rows
     return figures | {"won": pack_wins(rows["won"]), "scores": pack(rows["score"], SCORE)}

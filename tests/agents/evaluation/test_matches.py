@@ -79,10 +79,10 @@ def test_a_matchs_seed_is_one_for_all_its_decisions_and_follows_the_seed_alone()
 
 def test_intervals_count_matches_where_their_games_all_go_alike():
     rng, covered = np.random.default_rng(0), 0
-    rows = np.zeros((100, 5), [("won", bool), ("score", np.int8)])
+    table = np.zeros((1, 100, 5), [("won", bool), ("score", np.int8)])
     for _ in range(400):
-        rows["won"] = rng.random((100, 1)) < 0.4
-        low, high = Result(FAIRY, {}, "team", "test", 0, rows).ci95
+        table["won"] = rng.random((100, 1)) < 0.4
+        low, high = Result(FAIRY, {}, "test", 0, table).ci95
         covered += low <= 0.4 <= high
     assert 0.92 <= covered / 400 <= 0.98
 

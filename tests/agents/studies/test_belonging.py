@@ -4,9 +4,8 @@ import functools
 import json
 import shutil
 import sys
-from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 
 import pytest
 from playing import FAIRY, LEADER, TESTS
@@ -14,7 +13,6 @@ from sweeping import finish, played, report_of, study_in
 from training_runs import few_games  # noqa: F401
 
 from coop_agents import crossplay, evaluate, train
-from coop_agents.learners.fingerprints import code_fingerprint
 from coop_agents.store.migrations import studies as migrations
 from coop_agents.store.run import Run
 from coop_agents.studies.report.collect import Found
@@ -98,10 +96,8 @@ def test_the_cross_play_of_deleted_runs_is_never_shown_and_is_played_again(
     )
 
 
-def test_a_comment_or_another_function_in_the_learners_file_changes_nothing(
-    tmp_path, setting, edit
-):
-    edit("def three", "# for later\ndef other(): pass\ndef three")
+def test_other_line_ends_in_the_learners_file_change_nothing(tmp_path, setting, edit):
+    edit("\n", "\r\n")
     assert finish(study_in(tmp_path, STUDY)) == []
 
 
@@ -264,6 +260,7 @@ def test_studies_that_do_not_say_their_learners_code_are_not_pooled(tmp_path, se
     for number, run in enumerate(sorted(setting.glob("seed?"))):
         about = json.loads((run / "run.json").read_text())
         del about["study"]["code"]
+        about["fingerprints"]["algo"] = None
         (run / "run.json").write_text(json.dumps(about))
         shutil.copytree(run, tmp_path / f"apart/{number}/{FAIRY}/mine" / run.name)
     sizes = [
@@ -291,16 +288,3 @@ def test_what_would_fail_later_is_refused_as_the_study_is_read(tmp_path, setting
     earlier = 'dqn.algo = "dqn"'
     with pytest.raises(ValueError, match=cause):
         study_in(tmp_path, f'tasks = ["{LEADER}"]\n[settings]\n{earlier}\none = {{ {setting} }}')
-
-
-def test_a_scripts_learner_is_known_with_the_variables_that_it_reads(tmp_path, monkeypatch):
-    source = "import math\ndef rate(): return math.exp(given.rate)\ndef learn(job): return rate()\n"
-    script = ModuleType("__main__")
-    script.__file__ = str(tmp_path / "script.py")
-    (tmp_path / "script.py").write_text(source)
-    exec(source, vars(script))
-    monkeypatch.setitem(sys.modules, "__main__", script)
-    known = []
-    for script.given in (Namespace(rate=1), Namespace(rate=1), Namespace(rate=2), object()):
-        known.append(code_fingerprint(script.learn))
-    assert known[0] == known[1] != known[2] and known.index(None) == 3

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playing import TESTS
 
+from coop_agents.console.tables import WRITERS
 from coop_agents.studies.report.collect import Found
+from coop_agents.studies.report.page import make_tables
 from coop_agents.studies.report.summary import summarise
-from coop_agents.studies.report.tables import WRITERS, make_tables
 from coop_agents.studies.sweep.folder import missing_jobs
 from coop_agents.studies.sweep.study import Study
 from coop_envs.guards.checks import Refusal

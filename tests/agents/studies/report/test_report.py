@@ -11,16 +11,17 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from coop_agents import report
 from coop_agents.cli import main
+from coop_agents.console.tables import as_csv, latex, markdown
 from coop_agents.evaluation.statistics import wilson
 from coop_agents.policies.search.optima import known_optimum
 from coop_agents.store.study_results import pack_wins
 from coop_agents.studies.report import statistics
 from coop_agents.studies.report.collect import Found
+from coop_agents.studies.report.page import make_tables
 from coop_agents.studies.report.statistics import Sample
 from coop_agents.studies.report.summary import summarise
-from coop_agents.studies.report.tables import as_csv, latex, make_tables, markdown
-from coop_agents.studies.report.writing import write_report
 from coop_envs.core.task import make_task
 
 ID = "FairyGarden-v0"
@@ -154,7 +155,7 @@ def test_results_are_found_whatever_they_are_called(tmp_path):
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        ("a/fast/seed0/evaluation.json", {"format": 3}, "format 3 is newer"),
+        ("a/fast/seed0/evaluation.json", {"format": 4}, "format 4 is newer"),
         ("a/fast/seed0/run.json", {"result": {}}, "damaged"),
         ("a/baselines/scripted.json", {"wins": 3}, "damaged"),
         ("a/optimum.json", {"value": None}, "damaged"),
@@ -178,9 +179,7 @@ def test_a_report_needs_no_torch_or_dask_and_is_the_same_every_time(sweep, tmp_p
     code += "assert not {'torch', 'dask'} & sys.modules.keys()"
     command = [sys.executable, "-c", code, "report", sweep, "--json"]
     printed = subprocess.run(command, check=True, capture_output=True).stdout
-    summary = summarise(Found([sweep]))
-    assert json.loads(printed) == summary
-    write_report(summary, tmp_path / "again")
+    assert json.loads(printed) == report(sweep, tmp_path / "again")
     first, second = (
         {path.name: path.read_bytes() for path in folder.iterdir()}
         for folder in (sweep / "report", tmp_path / "again")
@@ -202,8 +201,7 @@ def test_the_overview_has_a_row_a_task_and_a_column_a_team(sweep):
 def test_names_stay_text_and_the_page_loads_nothing(tmp_path):
     task, name = "../../up$^$", r"=1+1 <script>x</script> | \input{a} & 5% $\bad$"
     add_run(tmp_path / "run", 0, 0.5, task, name)
-    summary, out = summarise(Found([tmp_path / "run"])), tmp_path / "deep/er/report"
-    write_report(summary, out)
+    summary = report(tmp_path / "run", out := tmp_path / "deep/er/report")
     assert {path.parent for path in tmp_path.rglob("*.png")} == {out}
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
@@ -211,7 +209,7 @@ def test_names_stay_text_and_the_page_loads_nothing(tmp_path):
     parser.feed((out / "index.html").read_text())
     assert name in texts and "script" not in dict(tags)
     links = [value for _, given in tags for key, value in given.items() if key in ("src", "href")]
-    assert sorted({link[:15] for link in links}) == ["#terms", "data:image/png;"]
+    assert {link[:15] for link in links} == {"data:image/png;"}
     table = make_tables(summary)["overview"]
     assert next(csv.reader(as_csv(table).splitlines()))[1] == f"'{name}"
     assert r"\textbackslash{}input\{a\} \& 5\% \$" in latex(table)
@@ -232,21 +230,20 @@ def test_scores_lead_where_wins_are_rare(tmp_path, rate, figure):
     add_run(tmp_path / "run", 0, rate)
     tables = make_tables(summarise(Found([tmp_path])))
     assert tables["results"].header[2] == figure
-    assert tables["overview"].rows[0][-1]["value"] == {"mean score": 1.0, "win rate": rate}[figure]
+    assert tables["overview"].rows[0][-1].value == {"mean score": 1.0, "win rate": rate}[figure]
 
 
 def test_a_report_replaces_an_earlier_report_and_nothing_else(tmp_path):
     out = tmp_path / "report"
     add_run(tmp_path / "old", 0, 0.5, "old", "ppo")
     add_evaluation(tmp_path / "new/baselines/random.json", "new", "random", 0.1)
-    old, new = (summarise(Found([tmp_path / name])) for name in ("old", "new"))
-    write_report(old, out)
+    report(tmp_path / "old", out)
     (out / "mine.png").write_text("mine")
-    write_report(new, out)
+    report(tmp_path / "new", out)
     assert [path.name for path in out.glob("*.png")] == ["mine.png"]
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(ValueError, match=r"index\.html is not from a report"):
-        write_report(new, tmp_path)
+        report(tmp_path / "new", tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"
 
 

@@ -9,8 +9,8 @@ from playing import TESTS
 
 from coop_agents.learners.registry import LEARNERS, todays_defaults
 from coop_agents.studies.report.collect import Found
-from coop_agents.studies.sweep import defaults
 from coop_agents.studies.sweep import folder as study_folder
+from coop_agents.studies.sweep import settings
 from coop_agents.studies.sweep.study import Study
 from coop_envs.games import fairy_garden
 
@@ -42,12 +42,12 @@ def grow(monkeypatch):
         fairy_garden, "GAME", dataclasses.replace(fairy_garden.GAME, options=Options)
     )
     monkeypatch.setitem(LEARNERS, "ppo", Hyperparameters)
-    monkeypatch.setattr(defaults, "todays_defaults", better)
+    monkeypatch.setattr(settings, "todays_defaults", better)
 
 
 def trained_with(job):
-    settings = job.training["hyperparameters"] | job.training["options"]
-    return [settings[name] for name in ("warm_up", "ent_coef", "reward")]
+    values = job.training["hyperparameters"] | job.training["options"]
+    return [values[name] for name in ("warm_up", "ent_coef", "reward")]
 
 
 @pytest.mark.parametrize("recorded", [False, True])

@@ -15,7 +15,7 @@ from coop_agents.studies.report.collect import Found
 from coop_agents.studies.report.summary import summarise
 from coop_agents.studies.sweep import folder as study_folder
 from coop_agents.studies.sweep.jobs import Parcel
-from coop_agents.studies.sweep.modules import sources_in
+from coop_agents.studies.sweep.modules import sources_for
 from coop_agents.studies.sweep.study import Study
 from coop_agents.studies.sweep.work import work
 
@@ -151,9 +151,12 @@ def test_a_run_that_is_trained_again_gets_new_cross_play(swept, tmp_path):
     assert [Path(job.path).stem for job in jobs[1:]] == ["seed1", "seed0-seed1", "seed1-seed2"]
 
 
-def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(tmp_path):
+def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     job = Study(write_study(tmp_path)).jobs[1]
-    sources = sources_in(tmp_path)
+    sources = sources_for(tmp_path, [job])
     assert sorted(sources) == ["sources/study_helper.py", "sources/study_learner.py"]
     del sys.modules["study_learner"], sys.modules["study_helper"]
     assert work(Parcel(job, sources)).error is None

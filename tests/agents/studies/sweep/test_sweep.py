@@ -17,8 +17,8 @@ from sweeping import played, study_in
 import coop_agents
 from coop_agents.cli import main
 from coop_agents.store.run import Run
-from coop_agents.store.study_results import Optimum, read
 from coop_agents.studies.report.collect import Found
+from coop_agents.studies.stored import Optimum, read
 from coop_agents.studies.sweep import folder as study_folder
 from coop_agents.studies.sweep import runner
 from coop_agents.studies.sweep.jobs import Outcome

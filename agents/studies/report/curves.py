@@ -1,30 +1,28 @@
-"""Learning curves, and each setting's score with each kind of partner."""
+"""The picture of learning curves."""
 
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ...console.figures import label, new_figure, save_figure
+from ...console.figures import label, save_figure
+from ...store.curve import FIGURES
 from .summary import standing
-from .tables import FIGURES, partners_name
 
 MAX_CURVES = 10  # in one plot: the best settings, as many as there are colours
 MAX_PANELS = 24
-MAX_BARS = 24
 
 _DASHES = [(0, (1, 2)), (0, (5, 2)), (0, (5, 2, 1, 2))]
 _BASELINE_COLOURS = ["#999999", "#8c6d31", "#555555", "#008080", "#b5179e", "#393b79", "#7f7f00"]
 
 
 def plot_curves(
-    path: Path, tasks: Sequence[Mapping[str, Any]], everything: Sequence[Mapping[str, Any]]
+    tasks: Sequence[Mapping[str, Any]], everything: Sequence[Mapping[str, Any]], *, path: Path
 ) -> None:
     """A panel for each of `tasks`. A team looks the same in all plots of `everything`."""
     tasks = tasks[:MAX_PANELS]
@@ -95,57 +93,3 @@ def _panel(
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return lines
-
-
-def has_partners(team: Mapping[str, Any]) -> bool:
-    return "strangers" in team or bool(team.get("cross_play", {}).get("mean_score"))
-
-
-def plot_partners(path: Path, task: Mapping[str, Any]) -> None:
-    """Bars of the mean score in self-play, in cross-play and with each set of partners."""
-    teams = [team for team in task["teams"] if has_partners(team)][:MAX_BARS]
-    bars: dict[str, dict[int, Any]] = {}
-    for place, team in enumerate(teams):
-        bars.setdefault("self-play", {})[place] = team["mean_score"]
-        if mixed := team.get("cross_play", {}).get("mean_score"):
-            bars.setdefault("cross-play", {})[place] = mixed
-        if met := team.get("strangers"):
-            bars.setdefault(partners_name(met), {})[place] = met["mean_score"]
-    figure, axes = new_figure(7.5, 1.7 + 0.22 * len(bars) * len(teams))
-    height = 0.8 / len(bars)
-    for number, (name, estimates) in enumerate(bars.items()):
-        values, ends = _values_and_ends(estimates.values())
-        places = np.array(list(estimates)) - 0.4 + (number + 0.5) * height
-        axes.barh(places, values, height, xerr=abs(ends - values), label=name)
-    axes.set_yticks(range(len(teams)), [label(team["name"]) for team in teams])
-    axes.invert_yaxis()
-    axes.set(title=label(task["task"], 60), xlabel="mean score, with its 95% interval")
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    save_figure(figure, path)
-
-
-def has_rounds(team: Mapping[str, Any]) -> bool:
-    return "by_round" in team.get("strangers", {})
-
-
-def plot_rounds(path: Path, task: Mapping[str, Any]) -> None:
-    """The mean score in each round of a match with a set of partners."""
-    teams = [team for team in task["teams"] if has_rounds(team)][:MAX_CURVES]
-    figure, axes = new_figure(8.5, 4)
-    for team in teams:
-        values, ends = _values_and_ends(
-            [one["mean_score"] for one in team["strangers"]["by_round"]]
-        )
-        name = f"{label(team['name'])}\n{partners_name(team['strangers'])}"
-        axes.plot(values, marker="o", markersize=4, label=name)
-        axes.fill_between(range(len(values)), *ends, alpha=0.2, linewidth=0)
-    axes.set(title=label(task["task"], 60), xlabel="round of the match", ylim=(0, None))
-    axes.set_ylabel("mean score, with its 95% interval")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside right center", frameon=False, fontsize="small")
-    save_figure(figure, path)
-
-
-def _values_and_ends(estimates: Collection[Mapping[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
-    ends = [each["ci95"] or [each["value"]] * 2 for each in estimates]
-    return np.array([each["value"] for each in estimates]), np.array(ends).T

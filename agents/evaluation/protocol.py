@@ -1,0 +1,174 @@
+"""A protocol is a list of lineups. Playing it gives one `Result`, from which its figures follow.
+
+Each protocol is one module of this package. Beside its function it has `FILE`, the name of its
+JSON in an `--out` folder, and `parts(figures)`, which yields its sentences, tables and pictures.
+Commands print those, and `coop report` finds the module by its `FILE`.
+"""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from coop_envs.apis.policy import Player
+from coop_envs.core.task import Task, make_task
+from coop_envs.guards.checks import Refusal, at
+from coop_envs.guards.files import read_json, write_json
+from coop_envs.guards.memory import require_memory
+
+from ..console.page import Part, Picture
+from ..console.progress import progress_bar
+from ..deals import Deals
+from ..policies.search.solver import Solver
+from ..store.migrations import migrated
+from .moves import Move
+from .play import play_games
+from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Result
+from .teams import origin_in_words
+
+FORMAT = 1  # of the protocols' JSON
+_FILE_LIMIT = 2**30
+
+Games = TypeVar("Games")
+
+
+class Lineup(NamedTuple):
+    """A player for each seat, and the place of their games in the result."""
+
+    players: Sequence[Player]
+    agent: int = 0
+    partner: int = 0
+    seat: int = 0
+
+
+def in_each_seat(task: Task, agents: Sequence[Player], partners: Sequence[Player]) -> list[Lineup]:
+    """Each agent in each seat in turn, with each partner in all the other seats."""
+    seats = range(task.players)
+    return [
+        Lineup([agent if seat == own else partner for seat in seats], one, other, own)
+        for one, agent in enumerate(agents)
+        for other, partner in enumerate(partners)
+        for own in seats
+    ]
+
+
+def play_lineups(
+    task: Task,
+    lineups: Sequence[Lineup],
+    deals: Deals,
+    match: int = 1,
+    *,
+    row: np.dtype = SHORT_ROW,
+    solver: Solver | None = None,
+    watch: Callable[[Lineup, Move], None] = lambda lineup, move: None,
+    progress: bool = True,
+) -> Result:
+    """Each lineup plays a match on each deal. Those with the same players share their games.
+
+    `row` has the fields to keep of each game. With a `solver`, all are kept, and the regret too.
+    """
+    row = row if solver is None else ROW_WITH_REGRET
+    require_room_to_play(len(lineups), deals, match, row)
+    table, labels = np.zeros((len(lineups), deals.games, match), row), []
+    first_places: dict[tuple[Player, ...], int] = {}
+    total = len({tuple(lineup.players) for lineup in lineups}) * deals.games * match
+    ended = 0
+
+    def follow(lineup: Lineup, move: Move) -> None:
+        nonlocal ended
+        ended += len(move.ending)
+        show(ended)
+        watch(lineup, move)
+
+    with progress_bar("games", total, progress) as show:
+        for place, lineup in enumerate(lineups):
+            if (first := first_places.setdefault(tuple(lineup.players), place)) == place:
+                follower = functools.partial(follow, lineup)
+                played = play_games(task, lineup.players, deals, match, solver, follower)
+                table[place], label = played.table[0][list(row.names or ())], played.labels[0]
+            else:
+                table[place], label = table[first], labels[first]._replace(counts={})
+            _, agent, partner, seat = lineup
+            labels.append(label._replace(agent=agent, partner=partner, seat=seat))
+    return Result(str(task.id), task.options, deals.split, deals.seed, table, labels)
+
+
+def require_room_to_play(lineups: int, deals: Deals, match: int, row: np.dtype = SHORT_ROW) -> None:
+    """For the result, for a copy of it in parts, and for one lineup in play."""
+    game_bytes = 2 * lineups * row.itemsize + ROW.itemsize + WORKING_BYTES
+    require_memory(deals.games * match * game_bytes, f"games={deals.games:,}")
+
+
+def header(task: Task) -> dict[str, Any]:
+    """How every protocol's figures start."""
+    return {"format": FORMAT, "id": task.id, "options": task.options}
+
+
+def ranking(
+    ranked: Sequence[tuple[dict[str, Any], Games]],
+    difference: Callable[[Games, Games], dict[str, Any]],
+) -> dict[str, Any]:
+    """From each agent's figures and games, best first: its difference from each better agent."""
+    results, pairs = [], []
+    for rank, (figures, games) in enumerate(ranked):
+        gaps = [difference(games, other) for _, other in ranked[: max(rank, 1)]]
+        low, high = gaps[0]["difference_ci95"]
+        from_best = {key: value for key, value in gaps[0].items() if key not in figures}
+        results.append(figures | from_best | {"distinct_from_best": not low <= 0 <= high})
+        for (better, _), gap in zip(ranked[:rank], gaps, strict=False):
+            pairs.append({"team": figures["team"], "other": better["team"]} | gap)
+    return {"results": results, "pairs": pairs}
+
+
+def verdict(figures: Mapping[str, Any]) -> str:
+    """On an agent, from its difference to a better one."""
+    low, high = figures["difference_ci95"]
+    return "cannot be told apart" if low <= 0 <= high else "worse"
+
+
+def task_in_words(figures: Mapping[str, Any]) -> str:
+    """The id, and the options that are not its own."""
+    changes = make_task(figures["id"], {}).differences(figures["options"])
+    return " ".join([figures["id"], *(f"{option}={value}" for option, value in changes.items())])
+
+
+def remarks(results: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """Where the agents of these results came from, and what they counted."""
+    agents = {one["name"]: one for result in results for one in result.get("played", ())}
+    for agent in agents.values():
+        yield from origin_in_words(agent)
+    for result in results:
+        for name, number in result.get("counts", {}).items():
+            yield f"{result.get('team', 'all agents')}: {name.replace('_', ' ')}: {number:,}"
+
+
+def save(file: Path, figures: Mapping[str, Any], parts: Iterable[Part]) -> None:
+    """The pictures, and last the JSON, which shows that the folder is whole."""
+    for part in parts:
+        if isinstance(part, Picture):
+            part.draw(path=file.with_name(part.file))
+    write_json(file, figures)
+
+
+@functools.cache
+def protocols() -> dict[str, ModuleType]:
+    """The module of each, by its `FILE`."""
+    names = (found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    modules = (importlib.import_module(f".{name}", __package__) for name in names)
+    return {module.FILE: module for module in modules if hasattr(module, "FILE")}
+
+
+def load(file: Path) -> tuple[dict[str, Any], list[Part]]:
+    """The figures that a protocol saved, and how they are shown."""
+    figures = read_json(file, _FILE_LIMIT)
+    with at(file):
+        figures = migrated(figures, FORMAT, {})
+        try:
+            return figures, list(protocols()[file.name].parts(figures))
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+            raise Refusal(f"damaged: {type(error).__name__}: {error}") from None
