@@ -14,14 +14,13 @@ from unittest import mock
 
 import torch
 
+from coop_agents.learners.algorithms.on_policy import OnPolicyLearner
 from coop_agents.learners.built_in import BuiltInTraining
-from coop_agents.learners.games import Games
-from coop_agents.learners.learner import Learner
-from coop_agents.learners.numerics import numerics
-from coop_agents.learners.on_policy.learner import OnPolicyLearner
+from coop_agents.learners.core.games import TrainingGames
+from coop_agents.learners.core.learner import Learner
+from coop_agents.learners.core.numerics import numerics
 from coop_agents.learners.plan import make_plan
 from coop_agents.learners.registry import todays_defaults
-from coop_agents.learners.tensor_games import TensorGames
 
 from . import stopwatch
 from .stopwatch import Pace, pace
@@ -47,8 +46,8 @@ _RELEASES_DEFAULTS = {  # on the Leader id, where they differ from today's
 }
 _DEFAULT_RUNS = (LEADER, "FrostyParadeSilent-v0", "FrostyParadeExpert-v0", "FrostyParade-v0")
 _PARTS = {  # each without the time of those that it calls
-    "stepping the games": (Games, "play"),
-    "making tensors": (TensorGames, "view"),
+    "stepping the games": (TrainingGames, "play"),
+    "making tensors": (TrainingGames, "inputs"),
     "choosing actions": (OnPolicyLearner, "play"),
     "the loss": (OnPolicyLearner, "learn"),
     "gradients": (torch.autograd, "grad"),

@@ -8,9 +8,9 @@ import torch
 
 from coop_agents.console.progress import progress_bar
 from coop_agents.games.frosty_parade.afterstates import MAX_SIZE, describe, size
-from coop_agents.learners.muon import Muon
-from coop_agents.learners.td.learner import Corrections
-from coop_agents.learners.weights import Weights
+from coop_agents.learners.algorithms.td import Corrections
+from coop_agents.learners.core.muon import Muon
+from coop_agents.learners.core.weights import Weights
 from coop_agents.policies.afterstates.greedy import Greedy
 from coop_agents.policies.network import save_policy
 from coop_agents.store import tensors

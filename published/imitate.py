@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import create_mlp
 
 import coop_agents
 from coop_agents.deals import first_seed
-from coop_agents.learners.muon import Muon
+from coop_agents.learners.core.muon import Muon
 
 
 def imitate_solver(

@@ -68,7 +68,7 @@ def crossplay(
     """Play every pairing of some agents, with the seats rotated."""
     from ..evaluation import crossplay as protocol
 
-    options = checked_settings(env_id, settings) | {"threads": threads, "out": out}
+    options: Any = checked_settings(env_id, settings) | {"threads": threads, "out": out}
     _show(protocol, protocol.crossplay(env_id, specs, games, seed, split, **options), as_json, out)
 
 
@@ -97,7 +97,7 @@ def strangers(
     """Play agents with a task's held-out partners, which they have never met."""
     from ..evaluation import strangers as protocol
 
-    options = checked_settings(env_id, settings) | {"threads": threads, "out": out}
+    options: Any = checked_settings(env_id, settings) | {"threads": threads, "out": out}
     options |= {"match": match, "practice": practice, "partners": partners or None}
     _show(protocol, protocol.strangers(env_id, agents, games, seed, **options), as_json, out)
 
@@ -117,7 +117,7 @@ def lexicon(
     """Show what a team's words mean, and what they are worth."""
     from ..evaluation import lexicon as protocol
 
-    options = checked_settings(env_id, settings) | {"out": out}
+    options: Any = checked_settings(env_id, settings) | {"out": out}
     _show(protocol, protocol.lexicon(env_id, team, games, seed, split, **options), as_json, out)
 
 
@@ -136,7 +136,7 @@ def exam(
     """Measure agents' regret on fixed positions whose exact values are known."""
     from ..evaluation import exam as protocol
 
-    options = checked_settings(env_id, settings) | {"threads": threads, "out": out}
+    options: Any = checked_settings(env_id, settings) | {"threads": threads, "out": out}
     _show(protocol, protocol.exam(env_id, agents, positions, seed, **options), as_json, out)
 
 

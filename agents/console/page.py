@@ -91,7 +91,7 @@ def report_files(out: Path) -> set[str]:
     if out.is_file():
         raise Refusal(f"{out} is a file; choose a folder with --out")
     match read_json(out / DATA, _DATA_LIMIT) if (out / DATA).exists() else None:
-        case {"files": list(files)} as data if data.keys() & {"tasks", "experiment"}:
+        case {"files": list(files), "tasks": _} | {"files": list(files), "experiment": _}:
             return {DATA, *map(str, files)}
     return set()
 

@@ -28,7 +28,7 @@ from ..policies.search.solver import Solver
 from ..store.migrations import migrated
 from .moves import Move
 from .play import play_games
-from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Result
+from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Label, Result
 from .teams import origin_in_words
 
 FORMAT = 1  # of the protocols' JSON
@@ -74,7 +74,8 @@ def play_lineups(
     """
     row = row if solver is None else ROW_WITH_REGRET
     require_room_to_play(len(lineups), deals, match, row)
-    table, labels = np.zeros((len(lineups), deals.games, match), row), []
+    table = np.zeros((len(lineups), deals.games, match), row)
+    labels: list[Label] = []
     first_places: dict[tuple[Player, ...], int] = {}
     total = len({tuple(lineup.players) for lineup in lineups}) * deals.games * match
     ended = 0

@@ -66,8 +66,9 @@ class Result:
     def of(
         cls, id: str, options: dict[str, Any], deals: Deals, won: Any, scores: Any, pooled: int = 1
     ) -> "Result":
-        """From stored wins and scores, as lineups × matches × rounds. Partners count from 0."""
-        table = np.rec.fromarrays([won, scores], names=["won", "score"]).view(np.ndarray)
+        """From arrays of wins and scores, as lineups × matches × rounds. Partners count from 0."""
+        table = np.empty(won.shape, [("won", won.dtype), ("score", scores.dtype)])
+        table["won"], table["score"] = won, scores
         labels = [Label(partner=number) for number in range(len(table))]
         return cls(id, options, deals.split, deals.seed, table, labels, pooled)
 
@@ -173,11 +174,6 @@ class Result:
     def matches(self, which: Any) -> "Result":
         """The matches that this slice or array picks."""
         return dataclasses.replace(self, table=self.table[:, which])
-
-    def named(self, team: str) -> "Result":
-        """Under another name, and without the origins of its agents."""
-        labels = [label._replace(team=team, played=()) for label in self.labels]
-        return dataclasses.replace(self, labels=labels)
 
     def means(self, ceiling: int | None = None) -> dict[str, Any]:
         """The win rate and the mean score, with their intervals."""

@@ -264,8 +264,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         "Mean score, win rate and share of the reference",
         ["partner", "recipe", "reference", *teams],
         [
-            [own[0]["partner"], own[0]["name"], Number.of(own[0], "reference", ".2f")]
-            + [cell(one) for one in own]
+            [own[0]["partner"], own[0]["name"], f"{own[0]['reference']:.2f}", *map(cell, own)]
             for own in _side_by_side(results, "partners")
         ],
         "partners",

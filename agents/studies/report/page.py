@@ -96,8 +96,8 @@ def _of_task(table: Table, task: str) -> Table:
     """That task's rows, without the columns that are then empty."""
     rows = [row for row in table.rows if row[0] == task]
     kept = [i for i in range(1, len(table.header)) if any(row[i] is not None for row in rows)]
-    header, *rows = ([row[i] for i in kept] for row in (table.header, *rows))
-    return Table(table.title, list(map(str, header)), rows)
+    header = [table.header[i] for i in kept]
+    return Table(table.title, header, [[row[i] for i in kept] for row in rows])
 
 
 def _numbered(part: Part, number: int) -> Part:

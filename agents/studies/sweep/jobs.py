@@ -33,9 +33,7 @@ class StudyJob:
     options: dict[str, Any]
     threads: int
     deals: dict[str, Any] = dataclasses.field(default_factory=dict)  # games, seed and split
-    agents: tuple[
-        StudyAgent, ...
-    ] = ()  # a baseline's team, a run's partners, or a pairing's two
+    agents: tuple[StudyAgent, ...] = ()  # a baseline's team, a run's partners, or a pairing's two
     training: dict[str, Any] = dataclasses.field(default_factory=dict)  # as in `run.json`
     device: str = "cpu"  # to train on. A finished run is kept whatever it was
     strangers: dict[str, Any] | None = None  # the test that it also takes: partners, deals, match

@@ -197,7 +197,8 @@ def _judged(
 
 def _paired(job: StudyJob, task: Task, pairs: Iterable[Any]) -> dict[str, Any]:
     """Each of the `pairs` is two policies, each after its member's number."""
-    pairs, seatings = list(pairs), []
+    pairs = list(pairs)
+    seatings: list[dict[str, Any]] = []
     require_room(len(pairs), task.players, job.deals["games"])
     for (one, first), (other, second) in pairs:
         two = [Player(first), Player(second)]

@@ -151,9 +151,7 @@ def test_a_run_that_is_trained_again_gets_new_cross_play(swept, tmp_path):
     assert [Path(job.path).stem for job in jobs[1:]] == ["seed1", "seed0-seed1", "seed1-seed2"]
 
 
-def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(
-    tmp_path, monkeypatch
-):
+def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     job = Study(write_study(tmp_path)).jobs[1]
     sources = sources_for(tmp_path, [job])
