@@ -13,17 +13,24 @@ def study_in(home, text):
     return Study(home / "study.toml")
 
 
-def finish(study):
-    """As a sweep does, without Dask. Returns the paths of the jobs that were missing."""
+def do(study):
+    """As a sweep does, without Dask. Returns the outcome of each job that was missing."""
+    outcomes = {}
     with folder.held(study):
         jobs = folder.missing_jobs(study)
         folder.write_index(study)
         for job in jobs:
             parcel = folder.pack(job, study.out, local=True)
-            outcome = work(parcel._replace(home=study.home))
-            assert outcome.error is None and not outcome.notes, outcome
-            folder.land(job, outcome, study.out)
-    return [job.path for job in jobs]
+            outcomes[job.path] = work(parcel._replace(home=study.home))
+            folder.land(job, outcomes[job.path], study.out)
+    return outcomes
+
+
+def finish(study):
+    """Returns the paths of the jobs that were missing."""
+    outcomes = do(study)
+    assert all(one.error is None and not one.notes for one in outcomes.values()), outcomes
+    return list(outcomes)
 
 
 def report_of(*places):

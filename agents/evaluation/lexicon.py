@@ -23,6 +23,7 @@ from ..console.figures import label, new_figure, save_figure
 from ..console.page import Part, Picture
 from ..console.tables import Number, Table
 from ..deals import checked_deals
+from ..policies.wrappers import Wrapper
 from ..rooms import part_of
 from .information import information
 from .moves import Move
@@ -80,7 +81,7 @@ def lexicon(
             kept.append(np.array([move.games[rows], *columns], np.int32))
 
     played = play_games(task, players, deals, watch=listen)
-    scramblers = {player: _scrambling(player, words) for player in players}
+    scramblers = {player: Player(_Scrambling(player, words), player.name) for player in players}
     scrambled = play_games(task, [scramblers[player] for player in players], deals)
     ceiling = max(played.ceiling, scrambled.ceiling)
     steps, (spoken, tiles) = _in_game_order(heard), _in_game_order(said)
@@ -103,17 +104,17 @@ def lexicon(
     return found
 
 
-def _scrambling(player: Player, words: range) -> Player:
+class _Scrambling(Wrapper):
     """The same player, but each word that it says is replaced by one drawn at random."""
 
-    def policy(observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
-        actions = player.act(observations, masks, lambda: context)
-        noise = (mix(~context.seed) % np.uint64(len(words))).astype(np.int64)
-        return np.where(np.isin(actions, words), words.start + noise, actions)
+    def __init__(self, player: Player, words: range) -> None:
+        super().__init__(player)
+        self.words = words
 
-    if hasattr(player.policy, "game_over"):
-        policy.game_over = player.policy.game_over  # type: ignore[attr-defined]
-    return Player(policy, player.name)
+    def __call__(self, observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
+        actions = self.player.act(observations, masks, lambda: context)
+        noise = (mix(~context.seed) % np.uint64(len(self.words))).astype(np.int64)
+        return np.where(np.isin(actions, self.words), self.words.start + noise, actions)
 
 
 def _in_game_order(moves: list[np.ndarray]) -> np.ndarray:

@@ -57,6 +57,7 @@ def solve_position(
         seating.begin(np.array([0]), unused_number())
         seen = np.array([seat]), observation[None], mask[None]
         choices.append(seating.choose(*seen, seeds=seed_keys(seed))[0])
+        seating.match_over(np.array([0]))
     values = solver.action_values(observation)
     actions = [
         {

@@ -82,17 +82,22 @@ def play_games(
     watch: Callable[[Move], None] = lambda move: None,
     batch_size: int = BATCH_SIZE,
     lineups: np.ndarray | None = None,
+    dealt: np.ndarray | None = None,
 ) -> Result:
-    """A match of `match` games for each deal. `watch` is shown every step. See `moves`."""
+    """A match of `match` games for each deal. `watch` is shown every step.
+
+    `lineups` and `dealt` give each match its own players and its own deal: see `moves`.
+    """
     games, seed, split = deals
     size = min(count("batch_size", batch_size), games)
     first, row_type = first_seed(split, seed), ROW if solver is None else ROW_WITH_REGRET
     require_memory(games * match * (row_type.itemsize + WORKING_BYTES), f"games={games:,}")
     counted_before = counts_of(players)
     rows, by_action = np.zeros(games * match, row_type), np.zeros(task.game.actions)
-    for move in moves(task, players, games, match, split, seed, size, lineups):
+    for move in moves(task, players, games, match, split, seed, size, lineups, dealt):
         if len(done := move.games[move.ending]):
-            rows["seed"][done] = first + deals_of(done, match)
+            own = done if dealt is None else dealt[done // match] * match + done % match
+            rows["seed"][done] = first + deals_of(own, match)
             rows["steps"][done] = move.steps[move.ending] + 1
             rows["won"][done] = move.ended["outcome"] == WIN
             rows["score"][done] = move.ended["score"]

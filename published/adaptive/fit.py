@@ -8,7 +8,7 @@ import scipy.sparse
 
 import coop_agents
 from coop_agents.games.frosty_leader.adaptive import followers
-from coop_agents.games.frosty_leader.adaptive.history import View, views_of
+from coop_agents.games.frosty_leader.adaptive.history import SeatView, views_of
 from coop_agents.games.frosty_leader.adaptive.leaders import trade_features
 from coop_agents.games.frosty_leader.adaptive.steps import DISCARD, KIND, Situation
 from coop_agents.games.frosty_leader.adaptive.values import AFTER
@@ -24,7 +24,7 @@ ITERATIONS = 60
 
 
 class Choice(NamedTuple):
-    view: View
+    view: SeatView
     action: int
 
 

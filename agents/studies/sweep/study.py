@@ -162,7 +162,10 @@ class _Task:
                     _try_out(agent.spec, make_task(self.id, training["options"]))
             common = {"deals": self.deals, "agents": partners, "crossplay": setting.crossplay}
             common |= self._strangers(setting.strangers, self.deals, match)
-            common["device"] = setting.device
+            common |= {
+                "device": setting.device,
+                "validation_games": self.study.file.validation_games,
+            }
             folder, runs = file_name(name), {}
             for seed in seeds:
                 own = training | {"seed": seed}

@@ -115,6 +115,7 @@ class StudyFile(Model):
     tasks: Annotated[OneOrMore[Annotated[Tasks, _short_for("id")]], Field(min_length=1)]
     settings: dict[Text, Setting] = Field(default_factory=lambda: {"default": Setting()})
     baselines: Baselines = Field(default_factory=list)
+    validation_games: Games | None = None  # that each run plays as it ends
     evaluation: EvaluationDeals = Field(default_factory=EvaluationDeals)
 
 

@@ -138,6 +138,7 @@ def _trained(job: StudyJob, folder: Path, partners: list[Policy]) -> Run:
         shutil.rmtree(folder)  # its policy was lost with the process that had trained it
     own = {key: value for key, value in job.training.items() if key != "options"}
     own |= {"out": folder, "partners": partners, "resume": True, "threads": job.threads}
+    own |= {"validation_games": job.validation_games} if job.validation_games else {}
     if job.device in ("cuda", "auto") and find_spec("torch"):
         _take_own_gpu()
     run = train(job.id, **own, device=job.device, test=False, **job.training["options"])

@@ -216,6 +216,31 @@ def test_runs_outside_a_study_are_pooled_only_where_their_code_is_known(tmp_path
     assert len(Found([tmp_path], alike=True).tasks[0].teams) == 1
 
 
+def test_runs_of_a_built_in_learner_from_before_and_after_an_edit_are_listed_apart(tmp_path):
+    small = "steps = 200\nn_envs = 20\nbatch_size = 100\nactor_layers = [4]\ncritic_layers = [4]"
+    text = STUDY.partition("algo")[0].replace("seeds = 2", "seeds = 3") + small
+    finish(study := study_in(tmp_path, text))
+
+    def sizes_with(seed, digest):
+        path = study.out / FAIRY / f"mine/seed{seed}/run.json"
+        about = json.loads(path.read_text())
+        about["fingerprints"]["algo"] = digest
+        path.write_text(json.dumps(about))
+        assert folder.missing_jobs(study) == []
+        return [len(team.entries) for team in Found([study.out]).tasks[0].teams]
+
+    assert sizes_with(0, None) == [3]  # as an earlier release left it
+    assert sorted(sizes_with(1, "of other code")) == [1, 2]
+
+
+def test_a_users_run_that_the_last_release_left_unfinished_is_taken_up(tmp_path, edit):
+    finish(study := study_in(tmp_path, WITHOUT))
+    run = (study.out / FAIRY / "mine/seed1").rename(study.out / ".work/by-another-digest")
+    (run / "run.json").write_text(json.dumps(Run(run).about | {"format": 2}))
+    (job,) = folder.missing_jobs(study)
+    assert Run(folder.pack(job, study.out, local=True).workshop).about["seed"] == 1
+
+
 def test_runs_whose_partner_was_trained_again_in_between_are_not_pooled(tmp_path, setting):
     def beside(partner, seed):
         shutil.copytree(setting / partner, tmp_path / "partner", dirs_exist_ok=True)

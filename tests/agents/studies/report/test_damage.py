@@ -84,6 +84,7 @@ def test_a_stored_sweep_is_finished_and_reported_while_it_is_whole(sweep):
     report_is_sane(sweep)
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(st.data())
 def test_any_value_in_any_place_of_a_stored_file(sweep, data):
@@ -94,6 +95,7 @@ def test_any_value_in_any_place_of_a_stored_file(sweep, data):
     refused_by_name_or_sane(sweep, path, json.dumps(damaged).encode())
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(st.data())
 def test_any_cut_or_overwritten_stretch_of_a_file(sweep, data):

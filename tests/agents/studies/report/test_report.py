@@ -174,6 +174,7 @@ def test_a_folder_without_results_is_a_mistake(tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_report_needs_no_torch_or_dask_and_is_the_same_every_time(sweep, tmp_path):
     code = "import sys; from coop_agents.cli import app; app(standalone_mode=False); "
     code += "assert not {'torch', 'dask'} & sys.modules.keys()"
@@ -262,7 +263,10 @@ def coverage(statistic, seeds, tasks, seed_sd, trials):
     return covered / trials
 
 
-@pytest.mark.parametrize("statistic", [statistics.mean, statistics.interquartile_mean])
+@pytest.mark.parametrize(
+    "statistic",
+    [statistics.mean, pytest.param(statistics.interquartile_mean, marks=pytest.mark.slow)],
+)
 @pytest.mark.parametrize(("seeds", "tasks", "seed_sd"), [(5, 1, 0.5), (5, 1, 0.0), (3, 3, 0.5)])
 def test_bootstrap_intervals_cover_the_truth(statistic, seeds, tasks, seed_sd):
     assert 0.91 <= coverage(statistic, seeds, tasks, seed_sd, trials=400) <= 0.99

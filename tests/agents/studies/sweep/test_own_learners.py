@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from sweeping import do
 
 import coop_agents
 from coop_agents.store.run import Run
@@ -37,6 +38,7 @@ HELPER = "def choose(masks):\n    return masks.argmax(1)\n"
 STUDY = f"""
 out = "out"
 evaluation.games = 200
+validation_games = 50
 tasks = [{{ id = "{ID}", optimum = false }}]
 
 [settings.own]
@@ -77,17 +79,26 @@ def _forget_modules():
 
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
-    """The study's folder, and what `coop sweep` printed when it was run from another."""
-    study = write_study(tmp_path_factory.mktemp("learners"))
-    line = [sys.executable, "-m", "coop_agents.cli", "sweep", study, "--workers=1", "--json"]
-    done = subprocess.run(line, cwd=study.parents[1], capture_output=True, text=True)
-    assert done.returncode == 1, done.stderr
-    return study.parent, json.loads(done.stdout)
+    """The study's folder, and the outcome of each job."""
+    study = Study(write_study(tmp_path_factory.mktemp("learners")))
+    return study.home, do(study)
 
 
 def test_a_learner_that_raises_leaves_its_traceback_and_the_rest_finishes(swept):
-    printed, failed = swept[1], f"{ID}/own_Fails=true/seed0"
-    assert printed["done"] == 7 and list(printed["failed"]) == [failed]
+    home, outcomes = swept
+    (failed,) = (path for path, outcome in outcomes.items() if outcome.error)
+    assert len(outcomes) == 8 and failed == f"{ID}/own_Fails=true/seed0"
+    assert "return len(None)" in (home / f"out/{failed}.traceback.txt").read_text()
+
+
+@pytest.mark.slow
+def test_a_worker_finds_the_learner_beside_the_study_and_lets_it_start_processes(tmp_path):
+    (study := write_study(tmp_path)).write_text(STUDY.partition("[settings.small]")[0])
+    line = [sys.executable, "-m", "coop_agents.cli", "sweep", study, "--workers=1", "--json"]
+    done = subprocess.run(line, cwd=tmp_path.parent, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    printed, failed = json.loads(done.stdout), f"{ID}/own_Fails=true/seed0"
+    assert printed["done"] == 1 and list(printed["failed"]) == [failed]
     assert "return len(None)" in Path(printed["tracebacks"][failed]).read_text()
 
 
@@ -102,6 +113,7 @@ def test_a_users_hyperparameters_pass_through_as_typed(swept):
 
 def test_a_report_compares_learners_and_imports_none(swept, monkeypatch):
     monkeypatch.syspath_prepend(swept[0])
+    sys.modules.pop("study_learner", None)
     (task,) = summarise(Found([swept[0] / "out"]))["tasks"]
     assert "study_learner" not in sys.modules
     own, small = task["teams"]
@@ -152,7 +164,7 @@ def test_a_run_that_is_trained_again_gets_new_cross_play(swept, tmp_path):
 
 
 def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir(tmp_path.parent)
     job = Study(write_study(tmp_path)).jobs[1]
     sources = sources_for(tmp_path, [job])
     assert sorted(sources) == ["sources/study_helper.py", "sources/study_learner.py"]
@@ -167,8 +179,8 @@ def test_a_worker_that_lacks_a_users_modules_is_sent_them_anew_with_each_job(tmp
 def test_loose_runs_are_put_on_the_test_deals_of_their_study_and_grouped_by_learner(swept, command):
     shutil.copytree(swept[0] / "out" / ID / "small/seed0", "all/studied")
     small = Run("all/studied").about["hyperparameters"]
-    coop_agents.train(ID, out="all/ppo", hyperparameters=small)
-    coop_agents.train(ID, 1, out="all/own", algo=first_legal)
+    coop_agents.train(ID, out="all/ppo", hyperparameters=small, validation_games=50)
+    coop_agents.train(ID, 1, out="all/own", algo=first_legal, validation_games=50)
     assert "--test plays them" in command("report all").err
     (task,) = json.loads(command("report all --test --json").out)["tasks"]
     teams = {team["name"]: team for team in task["teams"]}

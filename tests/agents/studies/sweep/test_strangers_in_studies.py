@@ -97,6 +97,29 @@ def test_matches_give_the_curve_by_round_that_the_strangers_test_gives(tmp_path,
     assert float(alone["a"]) == task["teams"][1]["mean_score"]["value"]
 
 
+def first(observations, masks):
+    return masks.argmax(1)
+
+
+def test_a_study_tests_with_partners_of_ones_own_and_names_them_by_content(tmp_path):
+    partners = ["scripted", "blind", f"{__name__}:first"]
+    asked = f"strangers = {json.dumps(partners)}"
+    top = f'baselines = {{ agent = "random", match = 2, {asked} }}'
+    finish(study := study_of(tmp_path, f"{SMALL}match = 2\n{asked}", FAIRY, top))
+    assert study_folder.missing_jobs(study) == []
+    (task,) = summarise(Found([study.out]))["tasks"]
+    for team, agent in zip(task["teams"], ("random", study.out / FAIRY / "a/seed0"), strict=True):
+        (expected,) = strangers(FAIRY, agent, 5, match=2, partners=partners)["results"]
+        met, digests = team["strangers"], [one["digest"] for one in expected["partners"]]
+        assert met["mean_score"]["value"] == pytest.approx(expected["mean_score"])
+        assert met["share"] == pytest.approx(expected["share"], abs=1e-7)
+        assert [one["digest"] for one in met["partners"]] == digests and len(set(digests)) == 3
+    assert len(task["comparisons"][0]["strangers_by_round"]) == 2
+    with pytest.raises(ValueError, match="was made with agents="):
+        fewer = f'{SMALL}match = 2\nstrangers = ["scripted", "blind"]'
+        study_folder.missing_jobs(study_of(tmp_path, fewer, FAIRY))
+
+
 def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):
     (job,) = study_of(tmp_path, "strangers = true", top='evaluation.split = "validation"').jobs
     assert (job.strangers["set"], job.strangers["split"]) == ("practice", "validation")
@@ -109,6 +132,8 @@ def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):
         ("", SILENT, 'baselines = ["scripted,stranger@n=0"]', "held out"),
         ("", SILENT, 'baselines = ["practice@n=all"]', "=all is for partners"),
         ("strangers = true", FAIRY, "", f"strangers: .*each of {LEADER}, {SILENT}"),
+        ('strangers = ["scripted"]', FAIRY, "", "strangers: the number of partners"),
+        ('strangers = ["scripted", "scriptd"]', FAIRY, "", "strangers: .*scriptd"),
         ("match = 3", SILENT, "", "needs partners or strangers"),
         ("strangers = true\nmatch = 0", SILENT, "", "match must be a whole number"),
         ("", SILENT, 'baselines = { agent = "scripted", match = 2 }', "match for strangers"),

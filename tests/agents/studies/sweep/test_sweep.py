@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from sweeping import played, study_in
+from sweeping import finish, played, study_in
 
 import coop_agents
 from coop_agents.cli import main
@@ -31,6 +31,7 @@ TINY_TOML = "".join(f"{name} = {value}\n" for name, value in TINY.items())
 HEAD = f"""
 out = "out"
 evaluation.games = 300
+validation_games = 50
 [[tasks]]
 id = "{ID}"
 """
@@ -87,34 +88,53 @@ def wait_for(condition):
 
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
-    """A finished local sweep, the addresses that it listened on, and the variables it changed."""
-    study, addresses = study_in(tmp_path_factory.mktemp("swept"), STUDY), []
-    environment = dict(os.environ)
-    for _, outcome in run_study(study, workers=1):
-        assert outcome.error is None
-        addresses.extend(listening([psutil.Process(), *psutil.Process().children(recursive=True)]))
-    return study.out, addresses, set(os.environ.items()) ^ set(environment.items())
+    finish(study := study_in(tmp_path_factory.mktemp("swept"), STUDY))
+    return study.out
 
 
 @pytest.fixture
 def out(swept, tmp_path):
-    """A copy of that sweep's folder."""
-    return shutil.copytree(swept[0], tmp_path / "out")
+    """A copy of a finished sweep's folder."""
+    return shutil.copytree(swept, tmp_path / "out")
 
 
-def test_a_local_cluster_listens_on_the_loopback_address_only(swept):
-    assert set(swept[1]) == {"127.0.0.1"}
+def test_a_local_cluster_listens_on_loopback_only_and_leaves_the_environment_as_it_was(
+    out, tmp_path, command, monkeypatch
+):
+    environment, addresses, land = dict(os.environ), [], study_folder.land
+    (out / ID / "baselines/random.json").unlink()
+    study_in(tmp_path, STUDY)
+
+    def watched(*arguments):
+        addresses.extend(listening([psutil.Process(), *psutil.Process().children(recursive=True)]))
+        land(*arguments)
+
+    monkeypatch.setattr(study_folder, "land", watched)
+    assert "1 done, 4 done before, 0 failed" in command("sweep study.toml --workers 1").out
+    assert set(addresses) == {"127.0.0.1"} and dict(os.environ) == environment
 
 
-def test_a_sweep_leaves_the_callers_environment_as_it_was(swept):
-    assert not swept[2]
+@pytest.mark.slow
+def test_a_plain_script_can_sweep_and_report_and_runs_only_once(tmp_path):
+    study_in(tmp_path, f'{HEAD}optimum = false\nbaselines = "random"\n[settings]')
+    (tmp_path / "script.py").write_text(
+        "import coop_agents\n"
+        "swept = coop_agents.sweep('study.toml', workers=1)\n"
+        "print(swept['done'], coop_agents.report(swept['out'])['tasks'][0]['teams'][0]['name'])"
+    )
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout == "1 random\n", done.stderr
 
 
 @pytest.mark.parametrize("setting", ["solo", "pool"])
 def test_a_run_is_the_same_in_a_sweep_as_alone(out, setting, monkeypatch):
     monkeypatch.chdir(out)
     partners = ["scripted", f"{ID}/solo/seed0@step=all"] if setting == "pool" else []
-    alone = coop_agents.train(ID, seed=0, out="alone", hyperparameters=TINY, partners=partners)
+    alone = coop_agents.train(
+        ID, seed=0, out="alone", hyperparameters=TINY, validation_games=50, partners=partners
+    )
     run = Run(out / ID / setting / "seed0")
     for name in ("policy.safetensors", "curve.csv"):
         assert (run.folder / name).read_bytes() == (alone.folder / name).read_bytes()
@@ -143,6 +163,7 @@ def test_a_finished_study_has_nothing_to_do_even_without_its_weights(out, tmp_pa
     assert contents(out) == before
 
 
+@pytest.mark.slow
 def test_only_what_is_missing_is_done_and_failures_do_not_stop_the_rest(out, tmp_path):
     before = contents(out)
     (out / ID / "baselines/random.json").unlink()
@@ -216,7 +237,9 @@ def test_a_half_done_local_run_is_resumed(out, tmp_path):
     def halfway(variables, _):
         return variables["self"].num_timesteps < 700
 
-    stopped = coop_agents.train(ID, out=parcel.workshop, hyperparameters=TINY, callback=halfway)
+    stopped = coop_agents.train(
+        ID, out=parcel.workshop, hyperparameters=TINY, validation_games=50, callback=halfway
+    )
     assert not stopped.finished
     stopped.snapshots()[0].unlink()  # a run that started over would write it again
     study_folder.land(job, work(parcel), out)
@@ -263,6 +286,7 @@ def test_a_saved_model_travels_with_its_job(tmp_path):
     assert work(parcel).result["wins"] == expected
 
 
+@pytest.mark.slow
 def test_a_real_cluster_says_when_its_last_worker_dies_mid_run_and_finishes_with_another(tmp_path):
     quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     with contextlib.ExitStack() as stack:

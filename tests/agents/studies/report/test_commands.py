@@ -1,0 +1,55 @@
+"""A report reads the `--out` folder of every command, and shows what the command printed."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from playing import FAIRY_MINI, LEADER, SILENT, TESTS
+
+import coop_agents
+from coop_agents.evaluation import protocol
+
+COMMANDS = {
+    "results.json": f"eval {FAIRY_MINI} scripted random --games 20 --no-regret",
+    "crossplay.json": f"crossplay {FAIRY_MINI} scripted random --games 20",
+    "strangers.json": f"strangers {SILENT} scripted --partners scripted random --games 5 --match 2",
+    "exam.json": f"exam {FAIRY_MINI} scripted random --positions 20",
+    "lexicon.json": f"lexicon {LEADER} scripted --games 5",
+}
+
+
+def test_every_protocol_is_found_by_its_module_alone():
+    assert protocol.protocols().keys() == COMMANDS.keys()
+
+
+@pytest.mark.parametrize("file", COMMANDS)
+def test_a_report_of_a_commands_folder_has_its_figures_tables_and_pictures(command, file):
+    printed = command(f"{COMMANDS[file]} --out out").out.rpartition("Saved in")[0]
+    assert printed in command("report out").out
+    (figures,) = json.loads(Path("out/report/report.json").read_text())["commands"]
+    assert figures == json.loads(Path("out", file).read_text()) | {"file": f"out/{file}"}
+    pictures = {f"1-{path.name}" for path in Path("out").glob("*.png")}
+    assert pictures == {path.name for path in Path("out/report").glob("*.png")}
+    assert Path("out/report/index.html").read_text().count("<img") == len(pictures)
+    assert list(Path("out/report").glob("1-*.tex"))
+
+
+def test_results_of_the_first_release_are_reported_beside_a_study(tmp_path):
+    shutil.copytree(TESTS / "format1/evaluation", tmp_path / "eval")
+    shutil.copytree(TESTS / "stored/crossplay-sweep/results", tmp_path / "study")
+    (tmp_path / "met").mkdir()
+    shutil.copy(TESTS / f"stored/strangers/{SILENT}-practice.json", tmp_path / "met/strangers.json")
+    found = coop_agents.report(tmp_path)
+    assert [Path(one["file"]).parent.name for one in found["commands"]] == ["eval", "met"]
+    assert len(found["tasks"]) == 1 and "0.3500" in (tmp_path / "report/1-ranking.md").read_text()
+
+
+@pytest.mark.parametrize("content", ["{", "[]", '{"accuracy": 1}', '{"format": 1, "id": "x"}'])
+def test_a_damaged_result_or_a_users_file_of_that_name_is_named_and_left_out(tmp_path, content):
+    (tmp_path / "results.json").write_text(content)
+    with pytest.raises(ValueError, match=r"no results.*results\.json: .*left out"):
+        coop_agents.report(tmp_path)
+    shutil.copytree(TESTS / "format1/evaluation", tmp_path / "eval")
+    found = coop_agents.report(tmp_path)
+    assert len(found["commands"]) == 1 and "results.json" in found["warnings"][0]
