@@ -27,9 +27,14 @@ def printable(text: object) -> str:
 
 
 def as_text(cell: str) -> str:
-    """A name that a spreadsheet will not run as a formula, nor break into two rows."""
-    cell = _with_escapes(cell)
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    """A cell that a spreadsheet will not run as a formula, nor break into two rows.
+
+    To read it back, drop one leading apostrophe, and decode the escapes such as `\\x1b`.
+    """
+    cell = re.sub(r"\\(?=x[0-9a-f]{2}|u[0-9a-f]{4})", r"\\x5c", cell).replace("\r", "\\x0d")
+    cell, is_number = _with_escapes(cell), re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", cell)
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number
+    return f"'{cell}" if is_formula or cell.startswith("'") else cell
 
 
 def say(text: object = "") -> None:
