@@ -1,5 +1,6 @@
-"""`coop serve`, and for an experiment's folder `coop forget` and `coop report`."""
+"""`coop serve`, and for an experiment's folder `coop backup`, `coop forget` and `coop report`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,10 @@ import typer
 from coop_envs.guards.checks import Refusal
 
 from ..console.extras import require
-from ..console.output import say
+from ..console.output import say, tell
 from .printing import print_json, print_table
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment's folder.")]
 
 
 def serve(
@@ -54,21 +57,35 @@ def serve(
             server.serve(site, listener, names, f"?{site.experiment.id_parameter}=ID")
 
 
+def backup(
+    folder: Folder,
+    out: Annotated[Path, typer.Argument(metavar="COPY", help="A new folder.")],
+) -> None:
+    """Copy an experiment's data, also while it is being served."""
+    from ..table.experiment.database import opened
+
+    with opened(folder) as database:
+        database.back_up(out)
+    say(f"Saved in {out}, which `coop report` and `coop serve --out` take as they do {folder}.")
+
+
 def forget(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An experiment's folder.")],
+    folder: Folder,
     participant: Annotated[str, typer.Argument(metavar="ID", help="The id from their link.")],
 ) -> None:
     """Delete all of a participant's data from an experiment."""
-    from ..table.experiment.database import opened
-    from ..table.experiment.report import remove_report, reports_in
+    from ..table.experiment import database, report
 
-    with opened(folder) as database:
-        number = database.number_of(participant)
-        for report in reports_in(folder):
-            remove_report(report)
-            say(f"Removed the report in {report}; `coop report` writes it again.")
-        database.forget(number)
+    with database.opened(folder) as stored:
+        for removed in report.forget(stored, stored.number_of(participant)):
+            say(f"Removed the report in {removed}; `coop report` writes it again.")
+        while not stored.empty_log():
+            tell("waiting for another program to finish reading the database")
     say(f"Deleted {participant}. Copies of the data outside {folder} are yours to delete.")
+    mention = re.compile(rb"\b%b\b" % re.escape(participant.strip().encode()), re.IGNORECASE)
+    for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+        if not path.name.startswith(database.DATABASE) and mention.search(path.read_bytes()):
+            say(f"So is {path}, a file of your own that still has that id.")
 
 
 def report_experiment(folder: Path, out: Path | None, as_json: bool) -> None:

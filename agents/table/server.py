@@ -5,8 +5,10 @@ Requests are answered one at a time, on the event loop, so no two can meet in a 
 
 import asyncio
 import gc
+import hashlib
 import hmac
 import ipaddress
+import mimetypes
 import secrets
 import socket
 import sys
@@ -30,7 +32,7 @@ from coop_envs.core.game import load_game
 from coop_envs.guards.checks import Refusal
 from coop_envs.registration import GAME_MODULES
 
-from ..console.output import say
+from ..console.output import say, tell
 from ..rooms import room_of
 from .screen import Screen, drawn
 
@@ -38,6 +40,8 @@ MAX_REQUEST_BYTES = 2**19
 MAX_CONNECTIONS = 4000
 REQUEST_SECONDS = 20  # for its body to arrive
 PAGE = Path(__file__).with_name("page")
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_OWN_FILES = 200  # open beside the connections
 _HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'"),
     ("Referrer-Policy", "no-referrer"),  # the address holds a participant's id
@@ -56,6 +60,8 @@ class Message(BaseModel):
     action: int | None = None
     seconds: Annotated[float, Field(ge=0)] | None = None
     answers: dict[str, str] = {}
+    time: float = 0  # of a choice to consent or decline, by the browser's clock
+    round: int | None = None  # whose replay is wanted, from 1
     id: str = ""
     players: int = 2
     rounds: int = 1
@@ -67,6 +73,7 @@ class Tokens:
 
     def __init__(self, secret: bytes) -> None:
         self._secret = secret
+        self.issuer = hashlib.sha256(secret).hexdigest()[:12]  # a browser files its tokens by this
 
     def new(self) -> str:
         return self._signed(secrets.token_urlsafe(24))
@@ -109,7 +116,9 @@ def application(site: Site, names: Collection[str] = ()) -> Starlette:
     rooms = {room_of(game).name: room_of(game) / "page" for game in games if drawn(game)}
     drawings = [(folder / "art.svg").read_text("utf-8") for folder in (PAGE, *rooms.values())]
     template = jinja2.Template((PAGE / "index.html").read_text("utf-8"), autoescape=True)
-    index = template.render(rooms=rooms, drawings="".join(drawings))
+    index = template.render(rooms=rooms, drawings="".join(drawings), site=site.tokens.issuer)
+    for suffix, kind in _TYPES.items():  # or Windows' registry decides, and may say plain text
+        mimetypes.add_type(kind, suffix)
 
     async def front_page(request: Request) -> Response:
         return HTMLResponse(index)
@@ -194,6 +203,23 @@ def listening(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _allow_connections() -> int:
+    """Each is an open file, of which a process usually gets 1,024 unless it asks for more."""
+    if sys.platform != "win32":
+        import resource
+
+        wanted = MAX_CONNECTIONS + _OWN_FILES
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < wanted:  # a negative limit is none
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (hard if 0 <= hard < wanted else wanted, hard)
+            )
+        if 0 <= hard < wanted:
+            tell(f"note: `ulimit -Hn` allows only {(most := hard * 9 // 10):,} connections")
+            return most
+    return MAX_CONNECTIONS
+
+
 def serve(site: Site, listener: socket.socket, names: Collection[str], query: str = "") -> None:
     """Until Ctrl-C or SIGTERM."""
     config = uvicorn.Config(
@@ -201,7 +227,7 @@ def serve(site: Site, listener: socket.socket, names: Collection[str], query: st
         access_log=False,  # it would hold addresses
         log_level="error",
         headers=_HEADERS,
-        limit_concurrency=MAX_CONNECTIONS,
+        limit_concurrency=_allow_connections() + 1,  # the number at which it refuses
         backlog=MAX_CONNECTIONS,
         timeout_graceful_shutdown=2,
         ws="none",

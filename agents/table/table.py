@@ -40,7 +40,8 @@ class Table:
         self.players = players
         self.people = [seat for seat, player in enumerate(players) if player is None]
         self.match = Match(players, seed)
-        self.scores: list[int] = []  # of the rounds that are over
+        self.finished: list[Replay] = []  # the rounds that are over
+        self.scores: list[int] = []
         self.round = -1
         self.deal(first)
 
@@ -49,6 +50,7 @@ class Table:
         self.round += 1
         self.game, self.env = dataclasses.replace(game, actions=[]), game.start()
         self.positions = [self._position()]
+        self.fallbacks: set[int] = set()  # the steps at which an agent had no valid reply
         for action in game.actions:
             if self.agent is not None and self.agent.has_memory:
                 self.match.act(self.env)
@@ -86,7 +88,11 @@ class Table:
         self._step(action)
 
     def play_agent(self) -> None:
+        counts = getattr(self.agent and self.agent.policy, "counts", {})
+        before = counts.get("fallbacks", 0)
         self._step(self.match.act(self.env))
+        if counts.get("fallbacks", 0) > before:
+            self.fallbacks.add(len(self.game.actions) - 1)
 
     def play_agents(self) -> None:
         """Until a person is to act, or the game is over."""
@@ -111,6 +117,7 @@ class Table:
         self.game.actions.append(action)
         self.positions.append(self._position())
         if self.over:
+            self.finished.append(self.game)
             self.scores.append(int(self.env.record.score))
             self.match.game_over(self.env)
 

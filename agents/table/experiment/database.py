@@ -7,14 +7,17 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from coop_envs.guards.checks import Refusal, at, known_format, shown
-from coop_envs.guards.files import atomic
+from coop_envs.guards.files import atomic, require_new
 from coop_envs.replay import Replay
 
-from ...console.output import tell
+from ...store.migrations.experiments import EXPERIMENT_STEPS
 
-FORMAT = 1
+FORMAT = 2
 DATABASE = "experiment.sqlite"
+_LOCAL_DISKS = {"apfs", "btrfs", "ext3", "ext4", "hfs", "ntfs", "overlay", "tmpfs", "xfs", "zfs"}
 
 # Times are seconds since 1970. Rounds and steps count from 0, and match 0 is the practice game.
 _SCHEMA = f"""
@@ -45,6 +48,7 @@ CREATE TABLE steps (
     action INTEGER NOT NULL,
     time REAL NOT NULL,
     browser_seconds REAL,
+    fallback INTEGER,
     PRIMARY KEY (participant, match, round, step)
 ) WITHOUT ROWID;
 CREATE TABLE answers (
@@ -70,10 +74,10 @@ def create(folder: Path, about: dict[str, Any]) -> None:
 class Database:
     """Changes are made inside `with database.connection:`, which stores all of them or none."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.connection, self.folder = connection, folder
         connection.row_factory = sqlite3.Row
-        known_format({"format": self.rows("PRAGMA user_version")[0][0]}, FORMAT)
+        self._format = known_format({"format": self.rows("PRAGMA user_version")[0][0]}, FORMAT)
         # A commit waits for the disk, and what is deleted is overwritten.
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON"
@@ -85,6 +89,27 @@ class Database:
 
     def add(self, table: str, *values: Any) -> None:
         self.rows(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))})", *values)
+
+    def _migrate(self) -> None:
+        for number in range(self._format, FORMAT):
+            step = f"{EXPERIMENT_STEPS[number]}; PRAGMA user_version = {number + 1}"
+            self.connection.executescript(f"BEGIN; {step}; COMMIT")
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Database"]:
+        """This moment's data, in memory, so that reading it does not hold up a server."""
+        with closing(sqlite3.connect(":memory:")) as connection:
+            self.connection.backup(connection)
+            copy = Database(connection, self.folder)
+            copy._migrate()
+            yield copy
+
+    def back_up(self, out: Path) -> None:
+        if out.resolve().is_relative_to(self.folder.resolve()):
+            raise Refusal(f"{out} is inside {self.folder}; keep a backup elsewhere")
+        require_new(out).mkdir(parents=True, exist_ok=True)
+        with self.snapshot() as copy, atomic(out / DATABASE) as draft:
+            copy.rows("VACUUM INTO ?", str(draft.resolve()))
 
     def describe(self, about: dict[str, Any]) -> None:
         self.about |= about
@@ -106,22 +131,32 @@ class Database:
         return found[0]["number"]
 
     def forget(self, number: int) -> None:
-        """Delete a participant's rows, and leave no copy of them in the file or its log."""
+        """Delete a participant's rows, and leave no copy of them in the file."""
         with self.connection:
             self.rows("DELETE FROM participants WHERE number = ?", number)
         self.rows("VACUUM")
-        while self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]:
-            tell("waiting for another program to finish reading the database")
+        self.empty_log()
+
+    def empty_log(self) -> bool:
+        """Whether it could: another program may be reading."""
+        return not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """With a write-ahead log, a step takes one write, and a report does not hold it up."""
-        self.rows("PRAGMA journal_mode = WAL")
+        """A write-ahead log stores a step in one write, but is unsafe on a network file system."""
+        self.rows(f"PRAGMA journal_mode = {'WAL' if _is_local(self.folder) else 'DELETE'}")
+        self._migrate()
         try:
             yield
         finally:
             with suppress(sqlite3.OperationalError):  # a reader has it open
                 self.rows("PRAGMA journal_mode = DELETE")  # one file again, to copy or archive
+
+
+def _is_local(folder: Path) -> bool:
+    kinds = {Path(disk.mountpoint): disk.fstype.lower() for disk in psutil.disk_partitions(True)}
+    mounts = [path for path in (folder.resolve(), *folder.resolve().parents) if path in kinds]
+    return bool(mounts) and kinds[mounts[0]] in _LOCAL_DISKS
 
 
 @contextmanager
@@ -132,7 +167,7 @@ def opened(folder: Path) -> Iterator[Database]:
     try:
         with closing(sqlite3.connect(path)) as connection:
             with at(path):
-                database = Database(connection)
+                database = Database(connection, folder)
             yield database
     except sqlite3.Error as error:
         raise Refusal(f"{path}: {error}") from None

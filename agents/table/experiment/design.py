@@ -6,6 +6,9 @@ partner gets each deal once, nobody sees one twice, and the next block has new o
 """
 
 import hmac
+import itertools
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .file import Experiment
@@ -38,6 +41,22 @@ def order(slot: int, partners: int) -> list[int]:
     first_row = [(place + 1) // 2 if place % 2 else -place // 2 for place in range(partners)]
     row = [(partner + slot) % partners for partner in first_row]
     return row[::-1] if partners % 2 and slot // partners % 2 else row
+
+
+def next_slot(held: Sequence[int], partners: int) -> int:
+    """The first slot that has one of the rarest orders, and is empty or behind in its block.
+
+    A drop-out who returns shares a slot with their successor. The block is then filled twice.
+    """
+    orders = partners * (1 + partners % 2)
+    by_slot, by_order = Counter(held), Counter(slot % orders for slot in held)
+    fewest = min(by_order[row] for row in range(orders))
+
+    def is_wanted(slot: int) -> bool:
+        fullest = max(by_slot[slot - slot % partners + place] for place in range(partners))
+        return by_order[slot % orders] == fewest and by_slot[slot] < max(fullest, 1)
+
+    return next(filter(is_wanted, itertools.count()))
 
 
 def partner_of(experiment: Experiment, slot: int, match: int) -> str:

@@ -17,7 +17,7 @@ MAX_PARTNERS = 12
 MAX_ROUNDS = 50
 MAX_QUESTIONS = 50
 # These change nothing that is measured, so they may be edited while an experiment runs.
-FREE_KEYS = {"completion_code", "completion_url", "max_participants", "idle_minutes"}
+FREE_KEYS = {"completion_code", "completion_url", "decline_url", "max_participants", "idle_minutes"}
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
@@ -82,6 +82,7 @@ class Experiment(Model):
     id_parameter: Name = "PROLIFIC_PID"
     completion_code: Line
     completion_url: Address | None = None
+    decline_url: Address | None = None
     max_participants: Annotated[Tidy[int], Field(ge=1, le=100_000)] = 2000
     idle_minutes: Annotated[Tidy[int], Field(ge=1, le=10**6)] = 60
 
@@ -104,4 +105,7 @@ def read_experiment(path: Path) -> Experiment:
         options = typed_options(make_task(experiment.task, {}), experiment.options)
         experiment = experiment.model_copy(update={"options": options})
         experiment.checked_task()
+        for key in ("completion_url", "decline_url"):
+            if "{" in (getattr(experiment, key) or "").replace("{id}", ""):
+                raise Refusal(f"{key}: only {{id}} is filled in, with the participant's id")
     return experiment

@@ -2,11 +2,13 @@
 
 Match 0 is the practice game. A decision's `server_seconds` run from the step before, and so include
 showing the partner's moves. Its `browser_seconds` run from when the legal moves were marked, as the
-browser reports it.
+browser reports it. A `fallback` is a step at which a text agent gave no valid reply, so that the
+first legal action was played. It is empty where the server did not record it.
 """
 
 import sqlite3
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -21,9 +23,9 @@ Row = dict[str, Any]
 _PLACE = "participant status partner practice match round"
 COLUMNS = {  # so that a file with no row yet still has its header
     "participants": "participant status stage partner slot order consented last_active minutes",
-    "games": f"{_PLACE} deal score won steps started replay",
+    "games": f"{_PLACE} deal score won steps started replay fallbacks",
     "decisions": f"{_PLACE} step seat by action action_name legal_actions time server_seconds "
-    "browser_seconds",
+    "browser_seconds fallback",
     "answers": "participant status partner match question answer",
 }
 
@@ -40,6 +42,11 @@ class Records:
 
 
 def read_records(database: Database) -> Records:
+    with database.snapshot() as copy:
+        return _records(copy)
+
+
+def _records(database: Database) -> Records:
     experiment = Experiment.model_validate(database.about["settings"])
     records = Records(experiment, database.about["partners"])
     for who in database.rows("SELECT * FROM participants ORDER BY number"):
@@ -100,6 +107,7 @@ def _add_game(records: Records, database: Database, own: Row, slot: int, game: s
             "time": _moment(step["time"]),
             "server_seconds": round(step["time"] - previous, 3),
             "browser_seconds": step["browser_seconds"],
+            "fallback": None if step["fallback"] is None else bool(step["fallback"]),
         }
         records.decisions.append(place | decision)
         previous = step["time"]
@@ -112,9 +120,16 @@ def _add_game(records: Records, database: Database, own: Row, slot: int, game: s
         "steps": len(steps),
         "started": _moment(game["started"]),
         "replay": name,
+        "fallbacks": total(step["fallback"] for step in steps),
     }
     records.games.append(place | result)
     records.replays[name] = replay.text()
+
+
+def total(counts: Iterable[int | None]) -> int | None:
+    """Their sum. With unknown ones among them, a sum of 0 is unknown too."""
+    counts = list(counts)
+    return sum(filter(None, counts)) or (None if None in counts else 0)
 
 
 def _moment(seconds: float) -> str:

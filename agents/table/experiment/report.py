@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from coop_envs.guards.checks import Refusal
-from coop_envs.guards.files import read_json, require_new, write_file, write_json
+from coop_envs.guards.files import require_new, write_file, write_json
 
 from ...console.output import as_text
 from . import database
@@ -18,8 +19,15 @@ from .records import COLUMNS, Row, read_records
 from .summary import summarise
 
 FOLDER, PAGE, DATA = "report", "index.html", "report.json"
-_DATA_LIMIT = 2**30
+# A report's files are known by their names and their contents, so each is found without the others.
+_OWN_FILES = {
+    DATA: rb'^\{\s*"experiment":',
+    PAGE: rb'href="participants.csv"',
+    "replays/p*-match*-round*.json": rb'"actions":',
+    **{f"{name}.csv": rb"^\W*participant\W+status\W" for name in COLUMNS},
+}
 _TITLES = {
+    "fallbacks": "Steps without a valid reply, at which the first legal action was played",
     "scores": "Scores by partner and round",
     "differences": "Paired differences",
     "answers": "Answers",
@@ -37,7 +45,6 @@ class Shown(NamedTuple):
 def write_report(folder: Path, out: Path) -> dict[str, Any]:
     """An earlier report in `out` is replaced. Nothing else is."""
     with database.opened(folder) as stored:
-        stored.rows("BEGIN")  # one moment's data, though a server may be writing
         records = read_records(stored)
     summary = summarise(records)
     page = jinja2.Template(
@@ -46,37 +53,38 @@ def write_report(folder: Path, out: Path) -> dict[str, Any]:
     files = {PAGE: page.render(summary, tables=tables_of(summary)), **records.replays}
     for name, columns in COLUMNS.items():
         files[f"{name}.csv"] = _as_csv(columns.split(), getattr(records, name))
-    earlier = _files_in(out)
-    for name in {DATA, *files} - earlier:
-        require_new(out / name)
-    remove_report(out)
+    if out.is_file():
+        raise Refusal(f"{out} is a file; choose a folder with --out")
+    for path in {out / name for name in (DATA, *files)} - _files_in(out):
+        require_new(path)
+    _remove_report(out)
     (out / "replays").mkdir(parents=True, exist_ok=True)
-    write_json(out / DATA, summary | {"files": list(files)})  # first, so all can be found again
+    write_json(out / DATA, summary | {"files": list(files)})
     for name, text in files.items():
         write_file(out / name, text)
     return summary
 
 
-def remove_report(out: Path) -> None:
-    names = _files_in(out)
-    for path in [*out.glob("replays/*"), *out.glob("*")]:
-        if path.relative_to(out).as_posix() in names - {DATA}:
-            path.unlink()
-    if names:
-        (out / DATA).unlink()
-        with suppress(OSError):  # there is none, or it holds a file of the user's
-            (out / "replays").rmdir()
+def forget(stored: database.Database, number: int) -> list[Path]:
+    """Delete a participant, and the reports in the experiment's folder. Returns their folders."""
+    folders = [stored.folder, *filter(Path.is_dir, stored.folder.rglob("*"))]
+    reports = sorted(filter(_files_in, folders))
+    for report in reports:
+        _remove_report(report)
+    stored.forget(number)
+    return reports
 
 
-def reports_in(folder: Path) -> list[Path]:
-    return [data.parent for data in sorted(folder.rglob(DATA)) if _files_in(data.parent)]
+def _remove_report(out: Path) -> None:
+    for path in _files_in(out):
+        path.unlink()
+    with suppress(OSError):  # there is none, or it holds a file of the user's
+        (out / "replays").rmdir()
 
 
-def _files_in(out: Path) -> set[str]:
-    if out.is_file():
-        raise Refusal(f"{out} is a file; choose a folder with --out")
-    data = read_json(out / DATA, _DATA_LIMIT) if (out / DATA).exists() else None
-    return {DATA, *data["files"]} if isinstance(data, dict) and "experiment" in data else set()
+def _files_in(out: Path) -> set[Path]:
+    named = [(path, sign) for name, sign in _OWN_FILES.items() for path in out.glob(name)]
+    return {path for path, sign in named if path.is_file() and re.search(sign, path.read_bytes())}
 
 
 def tables_of(summary: Mapping[str, Any]) -> list[Shown]:

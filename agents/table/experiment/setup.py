@@ -17,6 +17,7 @@ from coop_envs.replay import Replay
 from ...catalogue import fingerprint, newest_versions, policy_for, resolve
 from ...policies.spec import Kind, Spec
 from ...store.folder import locked
+from ...studies.sweep.modules import importable
 from ..table import Table, secret_seed
 from . import database
 from .file import FREE_KEYS, Experiment, read_experiment
@@ -31,7 +32,7 @@ def running(file: Path, folder: Path) -> Iterator[Site]:
             versions = stored.about["versions"]
     elif folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
         raise Refusal(f"{folder} already exists and is not an experiment's folder; choose another")
-    with at(file):
+    with at(file), importable(file.parent):
         players, partners = _partners(experiment, file.parent, versions)
     about = {"settings": experiment.model_dump(mode="json"), "partners": partners}
     with locked(folder, writer="server"):
@@ -45,7 +46,7 @@ def running(file: Path, folder: Path) -> Iterator[Site]:
                     "put it back, or give another --out"
                 )
             stored.describe(about)
-            with stored.serving():
+            with stored.serving(), importable(file.parent):
                 yield Site(experiment, players, stored)
 
 

@@ -1,7 +1,6 @@
 """A participant's way through an experiment. The database decides; tables in memory are a cache."""
 
 import hashlib
-import itertools
 import re
 import sqlite3
 import string
@@ -20,14 +19,16 @@ from ..screen import Screen, numbered
 from ..server import Message, Tokens, play_move, require_current
 from ..table import Table
 from .database import Database
-from .design import PRACTICE, deal_name, partner_of, seed_of, stages
+from .design import PRACTICE, deal_name, next_slot, partner_of, seed_of, stages
 from .file import Experiment, Question
+from .report import forget
 
 MAX_ANSWER = 2000  # characters
 _CACHED_AGENTS = 1000  # seats; a shared policy keeps the memories of twice as many
+_REMEMBERED_CHOICES = 100_000
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 # Without "code", a text that is indented in its file is still prose.
-_markdown = MarkdownIt("commonmark", {"html": False}).disable(["code", "image"]).render
+_MARKDOWN = MarkdownIt("js-default").disable(["code", "image"])  # with tables, without HTML
 
 Participant = sqlite3.Row
 
@@ -41,8 +42,9 @@ class Site:
         self._secret = bytes.fromhex(database.about["secret"])
         self.tokens = Tokens(hashlib.sha256(b"tokens" + self._secret).digest())
         self._tables: dict[tuple[int, int], Table] = {}  # by participant and stage
+        self._choices: dict[str, float] = {}  # by token, the time of the last at the consent form
         changes = {"move": self._move, "next": self._next, "answer": self._answer}
-        self.requests = {"screen": self.screen, "consent": self.consent}
+        self.requests = {"screen": self.screen, "consent": self.consent, "decline": self.decline}
         self.requests |= {name: partial(self._stored, change) for name, change in changes.items()}
 
     # Arriving.
@@ -61,12 +63,31 @@ class Site:
         }
 
     def consent(self, token: str, message: Message) -> dict[str, Any]:
-        if not self._participant(token):
+        if self._is_last_choice(token, message) and not self._participant(token):
             name, now = self._newcomer(message), time.time()
             with self.database.connection:
                 row = None, name, _digest(token), self._free_slot(now), 0, now, now
                 self.database.add("participants", *row)
-        return self.screen(token, message)
+        return self._after_choice(token, message)
+
+    def decline(self, token: str, message: Message) -> dict[str, Any]:
+        """After an earlier consent, as in another tab, it deletes all that was stored."""
+        if self._is_last_choice(token, message) and (who := self._participant(token)):
+            forget(self.database, who["number"])
+        return self._after_choice(token, message)
+
+    def _is_last_choice(self, token: str, message: Message) -> bool:
+        """Requests are repeated until they are answered, so an earlier choice may arrive later."""
+        self._choices[token] = last = max(message.time, self._choices.pop(token, message.time))
+        if len(self._choices) > _REMEMBERED_CHOICES:
+            del self._choices[next(iter(self._choices))]
+        return message.time == last
+
+    def _after_choice(self, token: str, message: Message) -> dict[str, Any]:
+        if self._participant(token):
+            return self.screen(token, message)
+        url = _with_id(self.experiment.decline_url, self._unused_id(message))
+        return {"screen": "declined", "title": self.experiment.title, "url": url}
 
     def _participant(self, token: str) -> Participant | None:
         found = self.database.rows("SELECT * FROM participants WHERE token = ?", _digest(token))
@@ -74,24 +95,32 @@ class Site:
 
     def _newcomer(self, message: Message) -> str:
         """The id in the link, if it may begin."""
-        parameter, rows = self.experiment.id_parameter, self.database.rows
+        name = self._unused_id(message)
+        [[count]] = self.database.rows("SELECT count(*) FROM participants")
+        if count >= self.experiment.max_participants:
+            raise HTTPException(403, "This study is full. Thank you for your interest.")
+        return name
+
+    def _unused_id(self, message: Message) -> str:
+        parameter = self.experiment.id_parameter
         name = message.link.get(parameter, "").strip()
         if not _ID.fullmatch(name):
             wanted = f"?{parameter}= and your id, of up to 64 letters, digits, '-', '_' or '.'"
             raise HTTPException(400, f"Please use the link that you were sent. It needs {wanted}.")
-        if rows("SELECT 1 FROM participants WHERE id = ?", name):
-            advice = "Please go on there. If you cannot, or it was not you, tell the researcher."
-            raise HTTPException(403, f"The id {name} has begun in another browser. {advice}")
-        if rows("SELECT count(*) FROM participants")[0][0] >= self.experiment.max_participants:
-            raise HTTPException(403, "This study is full. Thank you for your interest.")
+        for [stage] in self.database.rows("SELECT stage FROM participants WHERE id = ?", name):
+            news = "begun in another browser. Please go on there. If you cannot"
+            if self.stages[stage].kind == "done":
+                news = "finished this study, in another browser. If you lack the completion code"
+            advice = "or it was not you, tell the researcher"
+            raise HTTPException(403, f"The id {name} has {news}, {advice}.")
         return name
 
     def _free_slot(self, now: float) -> int:
         """A drop-out's slot is given out again, so that the squares get completed."""
         query = "SELECT slot FROM participants WHERE stage = ? OR last_active > ?"
         since = now - 60 * self.experiment.idle_minutes
-        held = {row["slot"] for row in self.database.rows(query, len(self.stages) - 1, since)}
-        return next(slot for slot in itertools.count() if slot not in held)
+        held = [row["slot"] for row in self.database.rows(query, len(self.stages) - 1, since)]
+        return next_slot(held, len(self.experiment.partners))
 
     # Going on.
 
@@ -122,7 +151,7 @@ class Site:
         step = len(screen.table.game.actions)
         play_move(screen, message)
         game = who["number"], self.stages[who["stage"]].match, screen.table.round
-        self.database.add("steps", *game, step, message.action, arrived, message.seconds)
+        self.database.add("steps", *game, step, message.action, arrived, message.seconds, False)
         self._add_replies(who, screen.table, step + 1)
 
     def _next(self, who: Participant, message: Message) -> None:
@@ -173,7 +202,9 @@ class Site:
     def _add_replies(self, who: Participant, table: Table, first: int) -> None:
         game = who["number"], self._match(who), table.round
         for step, action in enumerate(table.game.actions[first:], first):
-            self.database.add("steps", *game, step, action, time.time(), None)
+            self.database.add(
+                "steps", *game, step, action, time.time(), None, step in table.fallbacks
+            )
 
     def _table(self, who: Participant) -> Table:
         """The match in progress, played again from the database if it is not in memory."""
@@ -240,7 +271,7 @@ class Site:
                 "questions": [question.model_dump() for question in self._questions(who)],
                 "longest": MAX_ANSWER,
             }
-        code, url = experiment.completion_code, experiment.completion_url
+        code, url = experiment.completion_code, _with_id(experiment.completion_url, who["id"])
         return data | {"html": _markdown(experiment.texts.thanks), "code": code, "url": url}
 
     def _match_screen(self, who: Participant, known: str) -> dict[str, Any]:
@@ -255,6 +286,15 @@ class Site:
             label = "Next round" if table.round + 1 < rounds else "Continue"
             data["ending"] = {"won": table.won, "scores": table.scores, "next": label}
         return data
+
+
+def _markdown(text: str) -> str:
+    """The page allows no `style`, by which a table's columns would be aligned."""
+    return _MARKDOWN.render(text).replace('style="text-align:', 'align="')
+
+
+def _with_id(url: str | None, name: str) -> str | None:
+    return url and url.replace("{id}", name)  # no character of an id needs quoting
 
 
 def _blinded(match: int) -> str:

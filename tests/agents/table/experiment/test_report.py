@@ -2,13 +2,17 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from playing import TESTS
 from scipy import stats
 from visitors import Visitor
 
+from coop_agents.table.experiment.records import read_records
+from coop_agents.table.experiment.summary import summarise
 from coop_envs.replay import Replay
 
 HOSTILE = '=HYPERLINK("x"), <script>é</script>\nsecond line \x1b[2J'
@@ -19,7 +23,7 @@ def visitors(site):
     """Four finish, and the fifth stops in its first match."""
     visitors = [Visitor(site, PROLIFIC_PID=f"simulated{number}") for number in range(5)]
     for number, visitor in enumerate(visitors[:4]):
-        visitor.answers |= {"liked": str(number + 1), "why": f"{HOSTILE} of number {number}"}
+        visitor.answers |= {"liked": "3445"[number], "why": f"{HOSTILE} of number {number}"}
         visitor.go_on(lambda screen: screen.get("heading") == "About Partner B")
         visitor.answers["liked"] = "5"
         visitor.go_on()
@@ -50,7 +54,7 @@ def test_the_figures_are_over_the_participants_who_finished(visitors, command):
     score, liked = (row["difference"] for row in report["differences"])
     assert score["mean"] == pytest.approx((scores["scripted"] - scores["random"]).mean())
     # The first partner alternates, and the second is always rated 5.
-    interval = stats.ttest_rel([1, 5, 3, 5], [5, 2, 5, 4]).confidence_interval()
+    interval = stats.ttest_rel([3, 5, 4, 5], [5, 4, 5, 5]).confidence_interval()
     assert liked == {"mean": -0.5, "ci95": pytest.approx(list(interval))}
     assert report["answers"][-1]["counts"] == {"Yes": 4, "No": 0}
 
@@ -92,6 +96,85 @@ def test_a_forgotten_participant_is_in_no_file_though_the_server_runs(visitors, 
     for name in ("participants", "games", "decisions", "answers"):
         assert {row["participant"][-1] for row in rows_of(name)} == set("0234")
     assert Path("data/report/notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("lost", ["report.json", "index.html", "participants.csv"])
+def test_a_report_is_forgotten_and_rewritten_though_a_file_of_it_is_lost(site, command, lost):
+    Visitor(site, PROLIFIC_PID="p1").go_on(lambda screen: screen.get("choices"))
+    for _ in range(2):
+        command("report data")
+        Path("data/report", lost).unlink()
+    Path("data/report/paid.txt").write_text("P1, p10")
+    Path("data/games.csv").write_text("mine, of p10")
+    printed = command("forget data p1").out
+    assert [path.name for path in Path("data/report").iterdir()] == ["paid.txt"]
+    assert Path("data/games.csv").exists()
+    assert ("paid.txt" in printed, "games.csv" in printed) == (True, False)
+
+
+def test_the_manuals_function_reads_back_exactly_what_was_typed(start, command):
+    texts = [
+        "-1",
+        "+1",
+        "-.5",
+        "=x",
+        "'=x",
+        "''",
+        "-1+A1",
+        "@a",
+        "a\r\nb",
+        "\x1b",
+        r"\x1b",
+        r"\\u202e",
+    ]
+    texts += ["\\\u202e", r"C:\users", 'a,"b"', "\0"]
+    questions = "".join(f'{{name = "q{n}", text = "?"}},' for n in range(len(texts)))
+    with start(("questions = [", f"questions = [{questions}")) as site:
+        visitor = Visitor(site, PROLIFIC_PID="p1")
+        visitor.answers |= {f"q{n}": text for n, text in enumerate(texts)}
+        visitor.go_on(lambda screen: screen["screen"] == "questions").step()
+    command("report data")
+    cells = [row["answer"] for row in rows_of("answers")][: len(texts)]
+    assert cells[:8] == ["-1", "+1", "-.5", "'=x", "''=x", "'''", "'-1+A1", "'@a"]
+    manual, names = (TESTS.parent / "docs/experiments.md").read_text("utf-8"), {}
+    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], names)
+    assert list(map(names["typed"], cells)) == texts
+
+
+def test_a_text_agents_fallbacks_are_counted_and_marked(start, command, tmp_path):
+    (tmp_path / "mute.py").write_text(
+        "from coop_agents import from_text\npolicy = lambda env: from_text(lambda _: '', env)\n"
+    )
+    with start(('"random"', '"mute:policy"')) as site:
+        Visitor(site, PROLIFIC_PID="p1").go_on()
+    report = json.loads(command("report data --json").out)
+    decisions = rows_of("decisions")
+    asked = [(d["partner"], d["by"]) == ("mute:policy", "agent") for d in decisions]
+    expected = [own and d["legal_actions"] != "1" for own, d in zip(asked, decisions, strict=True)]
+    assert [d["fallback"] for d in decisions] == list(map(str, expected))
+    count = sum(expected)
+    assert report["fallbacks"] == [{"partner": "mute:policy", "practice": False, "n": count}]
+    assert [row["fallbacks"] for row in report["scores"] if row["round"] == "all"] == [0, count]
+    assert sum(int(game["fallbacks"]) for game in rows_of("games")) == count
+    assert "without a valid reply" in Path("data/report/index.html").read_text("utf-8")
+
+
+def test_no_interval_goes_beyond_what_can_occur(site):
+    records = read_records(site.database)
+    for who, scores in [("a", (5, 0)), ("b", (2, 5)), ("c", (0, 4))]:
+        for partner, score in zip(("scripted", "random"), scores, strict=True):
+            own = {"participant": who, "status": "finished", "partner": partner, "fallbacks": 0}
+            result = {"practice": False, "round": 1, "score": score, "won": score == 5}
+            records.games.append(own | result)
+            records.answers.append(own | {"question": "liked", "answer": str(max(score, 1))})
+    report = summarise(records)
+    scores = [row["score"] for row in report["scores"] if row["n"]]
+    ratings = [row["rating"] for row in report["answers"] if row["n"]]
+    for least, figures in [(0, scores), (1, ratings)]:
+        assert figures and all(
+            least <= f["ci95"][0] < f["mean"] < f["ci95"][1] <= 5 for f in figures
+        )
+    assert [row["difference"]["ci95"] for row in report["differences"]] == [[-5, 5], [-4, 4]]
 
 
 def test_a_file_without_rows_still_names_its_columns(site, command):

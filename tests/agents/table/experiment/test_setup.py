@@ -1,15 +1,19 @@
 """An experiment's file and design, and going on with one."""
 
 import itertools
+import random
 import sqlite3
 import time
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 from visitors import Visitor
 
-from coop_agents.table.experiment.design import order
+from coop_agents.table.experiment.design import next_slot, order
 from coop_envs.guards.checks import Refusal
 
 
@@ -21,6 +25,20 @@ def test_each_partner_takes_each_place_and_follows_each_other_equally_often(part
             assert sorted(line) == list(range(partners))
     pairs = Counter(pair for row in rows for pair in itertools.pairwise(row))
     assert pairs == dict.fromkeys(itertools.permutations(range(partners), 2), 1 + partners % 2)
+
+
+@pytest.mark.parametrize("partners", [1, 2, 3, 4, 5])
+def test_arrivals_restore_the_balance_whoever_leaves_and_returns(partners):
+    chance, rows, held, away = random.Random(0), partners * (1 + partners % 2), [], []
+    for _ in range(200):
+        held.append(next_slot(held, partners))
+        source, target = chance.choice([(held, away), (away, held), ([], [])])
+        if source:
+            target.append(source.pop(chance.randrange(len(source))))
+        later, most = list(held), max(Counter(slot % rows for slot in held).values(), default=0)
+        while len(later) < most * rows:
+            later.append(next_slot(later, partners))
+        assert set(Counter(slot % rows for slot in later).values()) <= {most}
 
 
 @pytest.mark.parametrize(
@@ -41,6 +59,7 @@ def test_each_partner_takes_each_place_and_follows_each_other_equally_often(part
         ('"# Agree?"', '" "', "texts.consent: "),
         ('completion_code = "CODE1234"', "", "'completion_code' is missing"),
         ("rounds = 2", 'rounds = 2\ncompletion_url = "javascript:x"', "completion_url: "),
+        ("rounds = 2", 'rounds = 2\ndecline_url = "https://a.example/{ID}"', "only {id} is filled"),
     ],
 )
 def test_a_mistake_is_refused_by_its_key_before_anything_is_written(
@@ -72,9 +91,9 @@ def test_the_file_may_change_only_until_someone_has_begun(start, old, new, key):
         pass
 
 
-def test_it_does_not_go_on_with_a_changed_partner(start, tmp_path, monkeypatch):
+def test_it_does_not_go_on_with_a_changed_partner(start, tmp_path):
     module = tmp_path / "my_partner.py"
-    monkeypatch.syspath_prepend(tmp_path)
+    assert Path.cwd() != tmp_path  # so the module is found by being beside the file
     module.write_text("def policy(observations, masks):\n    return masks.argmax(1)\n")
     own = '"random"', '"my_partner:policy"'
     with start(own) as site:
@@ -108,11 +127,37 @@ def test_a_folder_with_other_files_is_left_alone(start, tmp_path):
         pass
 
 
+@pytest.mark.parametrize(
+    ("kind", "journal"), [("ext4", "wal"), ("nfs4", "delete"), ("?", "delete")]
+)
+def test_the_journal_suits_the_folder_and_a_live_backup_goes_on(
+    start, command, tmp_path, monkeypatch, kind, journal
+):
+    mounts = [(tmp_path.anchor, "ext4"), (tmp_path.resolve(), kind), (f"{tmp_path}/da", "xfs")]
+    disks = [SimpleNamespace(mountpoint=str(path), fstype=fstype) for path, fstype in mounts]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: disks)
+    with start() as site:
+        assert site.database.rows("PRAGMA journal_mode")[0][0] == journal
+        visitor = Visitor(site, PROLIFIC_PID="p1").go_on(lambda screen: screen.get("choices"))
+        visitor.step()
+        before, dump = visitor.send("screen"), list(site.database.connection.iterdump())
+        site.database.rows("UPDATE participants SET stage = 99")  # a change that is under way
+        command("backup data copy")
+        site.database.connection.rollback()
+        assert "already exists" in command("backup data copy", status=2).err
+        assert "is inside data" in command("backup data data/copy", status=2).err
+    assert [path.name for path in Path("copy").iterdir()] == ["experiment.sqlite"]
+    Path("copy/experiment.sqlite").replace("data/experiment.sqlite")
+    with start() as site:
+        assert sorted(site.database.connection.iterdump()) == sorted(dump)
+        assert visitor.visit(site) == before
+
+
 def test_a_newer_or_damaged_database_is_refused(start, command, tmp_path):
     with start():
         pass
     with closing(sqlite3.connect("data/experiment.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    assert "format 2 is newer" in command("report data", status=2).err
+        connection.execute("PRAGMA user_version = 3")
+    assert "format 3 is newer" in command("report data", status=2).err
     (tmp_path / "data/experiment.sqlite").write_text("not this" * 100)
     assert "experiment.sqlite: file is not a database" in command("report data", status=2).err

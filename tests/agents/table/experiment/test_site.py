@@ -57,8 +57,7 @@ def test_neither_a_partner_nor_a_seed_nor_a_replay_reaches_the_browser(site):
         assert secret not in "".join(visitor.received)
 
 
-def test_partners_that_play_alike_cannot_be_told_apart(start, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
+def test_partners_that_play_alike_cannot_be_told_apart(start, tmp_path):
     for name in ("one", "other"):
         (tmp_path / f"{name}.py").write_text("policy = lambda seen, masks: masks.argmax(1)\n")
     with start(
@@ -100,6 +99,39 @@ def test_a_drop_outs_slot_is_given_out_again(site, monkeypatch):
     assert [(row["slot"], row["status"]) for row in rows] == [
         *((0, "finished"), (1, "dropped out"), (2, "dropped out"), (1, "playing"))
     ]
+
+
+def test_a_drop_out_who_returns_is_made_up_for_in_orders_and_deals(site, monkeypatch):
+    pauses = arrive(site, "pauses")
+    pauses.step()
+    an_hour_later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: an_hour_later)
+    arrive(site, "second").step()
+    pauses.step()
+    for name in ("third", "fourth", "fifth"):
+        arrive(site, name).step()
+    assert [row["slot"] for row in read_records(site.database).participants] == [0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("last", ["consent", "decline"])
+@pytest.mark.parametrize("arrival", [1, -1])
+def test_the_last_choice_holds_in_whichever_order_they_arrive(site, last, arrival):
+    visitor, [first] = arrive(site), {"consent", "decline"} - {last}
+    for name, moment in [(first, 1.0), (last, 2.0)][::arrival]:
+        screen = visitor.send(name, time=moment)["screen"]
+    assert (screen, "p1" in str(stored(site))) == (
+        ("text", True) if last == "consent" else ("declined", False)
+    )
+
+
+def test_another_browser_is_told_what_is_true_of_an_id(site):
+    late = arrive(site)
+    arrive(site).go_on()
+    for request in ("screen", "consent", "decline"):
+        error = late.request(request).json()["error"]
+        assert "has finished this study" in error
+        assert "CODE1234" not in error
+    assert "p1" in str(stored(site))
 
 
 def test_every_request_may_be_sent_twice(site):
@@ -202,6 +234,7 @@ def finish_match(visitor, site):
     return visitor.send("screen"), site.players["adaptive"].policy.meanings(table.match.number, 1)
 
 
+@pytest.mark.slow
 def test_a_killed_server_loses_no_step(tmp_path, capfd):
     figures = simulate(tmp_path, 4, thinking=(0, 0.05))
     assert (figures["finished"], figures["participants_with_wrong_steps"]) == (4, 0)
