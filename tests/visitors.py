@@ -29,13 +29,13 @@ def actions_in(choice):
         yield from actions_in(option) if isinstance(option, dict) else [option]
 
 
-def post(app, name, url="http://localhost", **request):
+def post(app, name, url="http://localhost", method="POST", **request):
     """One request through the whole application, in this thread and without a socket."""
 
     async def send():
         transport = httpx.ASGITransport(app, raise_app_exceptions=False)
         async with httpx.AsyncClient(transport=transport, base_url=url) as client:
-            return await client.post(f"/api/{name}", **request)
+            return await client.request(method, f"/api/{name}", **request)
 
     return asyncio.run(send())
 

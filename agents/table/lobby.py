@@ -32,6 +32,7 @@ USUAL_AGENTS = {
 ROUNDS = (1, 3, 5, 10)
 MAX_TABLES = 200
 IDLE_SECONDS = 3600  # after which a table may have to make room
+AWAY_SECONDS = 15  # without a request from a person's page, after which their seat may be taken
 _PLAYERS = range(2, 5)
 
 
@@ -41,11 +42,15 @@ class OpenTable:
     rounds: int
     seats: dict[str, int]  # by token
     ready: set[int] = field(default_factory=set)  # the seats that asked for the next round
+    seen: dict[int, float] = field(default_factory=dict)  # when each seat's page last asked
     played: float = field(default_factory=time.monotonic)
 
     @property
     def free_seats(self) -> list[int]:
-        return [seat for seat in self.table.people if seat not in self.seats.values()]
+        """First those that nobody has taken, then those of people who are away."""
+        since = time.monotonic() - AWAY_SECONDS
+        free = [seat for seat in self.table.people if self.seen.get(seat, since) <= since]
+        return sorted(free, key=lambda seat: seat in self.seats.values())
 
     @property
     def has_next_round(self) -> bool:
@@ -64,6 +69,7 @@ class Lobby:
             "partners": self.partners,
             "open": self.open,
             "join": self.join,
+            "leave": self.leave,
             "move": self.move,
             "next": self.next_round,
             "replay": self.replay,
@@ -102,10 +108,10 @@ class Lobby:
     def screen(self, token: str, message: Message) -> dict[str, Any]:
         if any(token in opened.seats for opened in self.tables.values()):
             return self._table_screen(token, message.at)
-        token, code = self.tokens.new(), _code_in(message)
+        token, code = self.tokens.new(), message.link.get("table", "")
         opened = self.tables.get(code)
         if opened and opened.free_seats:
-            entry = {"screen": "invitation", "token": token, "link": {"join": code}}
+            entry = {"screen": "invitation", "token": token, "link": {"table": code}}
             return entry | heading(opened.table.env.game)
         return {
             "screen": "lobby",
@@ -137,7 +143,7 @@ class Lobby:
         return {"agents": [{"number": n, "name": _described(player)} for n, player in offered]}
 
     def open(self, token: str, message: Message) -> dict[str, Any]:
-        if any(token in opened.seats for opened in self.tables.values()):  # a repeated request
+        if _code_of(token) in self.tables:  # a repeated request
             return self._table_screen(token)
         offered = self._offered(message.id, len(message.partners) + 1)
         if not set(message.partners) <= {None, *offered}:
@@ -159,10 +165,19 @@ class Lobby:
             del self.tables[code]
 
     def join(self, token: str, message: Message) -> dict[str, Any]:
-        opened = self.tables.get(_code_in(message))
-        if opened and opened.free_seats:
-            opened.seats.setdefault(token, opened.free_seats[0])
+        opened = self.tables.get(message.link.get("table", ""))
+        if opened and opened.free_seats and token not in opened.seats:
+            seat = opened.free_seats[0]
+            opened.seats = {t: own for t, own in opened.seats.items() if own != seat} | {
+                token: seat
+            }
         return self.screen(token, message)
+
+    def leave(self, token: str, message: Message) -> dict[str, Any]:
+        """The person may come back, until someone else has taken the seat."""
+        _, opened, screen = self._seated(token)
+        opened.seen.pop(screen.seat, None)
+        return {}
 
     def move(self, token: str, message: Message) -> dict[str, Any]:
         _, opened, screen = self._seated(token)
@@ -185,10 +200,11 @@ class Lobby:
 
     def replay(self, token: str, message: Message) -> dict[str, Any]:
         table = self._seated(token)[1].table
-        if not table.over:
+        round = table.round + 1 if message.round is None else message.round
+        if not 1 <= round <= len(table.finished):
             raise HTTPException(400, "A game has a replay once it is over.")
-        name = f"{table.game.env_id}-round{table.round + 1}.json"
-        return {"name": name, "text": table.game.text()}
+        game = table.finished[round - 1]
+        return {"name": f"{game.env_id}-round{round}.json", "text": game.text()}
 
     def _seated(self, token: str) -> tuple[str, OpenTable, Screen]:
         for code, opened in self.tables.items():
@@ -202,12 +218,12 @@ class Lobby:
         code, opened, screen = self._seated(token)
         table, is_ready = opened.table, screen.seat in opened.ready
         table.play_agents()  # at a game's start, or again after one has failed
-        is_waiting = is_ready if table.over else table.actor != screen.seat
+        opened.seen[screen.seat] = time.monotonic()
         data = screen.data(known) | {
             "caption": f"Round {table.round + 1} of {opened.rounds}",
             "can_leave": True,
             "invitation": code if opened.free_seats else None,
-            "waiting": is_waiting or bool(opened.free_seats),
+            "absent": opened.free_seats,
         }
         if table.over:
             data["ending"] = {
@@ -238,7 +254,8 @@ def _meanings(screen: Screen) -> list[dict[str, Any]]:
     for seat, player in enumerate(screen.table.players):
         ask = getattr(player and player.policy, "meanings", None)
         if ask and screen.room and (words := ask(screen.table.match.number, seat)):
-            found.append(screen.room.dictionary(screen.names[seat], words))
+            games = screen.table.finished
+            found.append(screen.room.dictionary(screen.names[seat], words, games, screen.seat))
     return found
 
 
@@ -249,10 +266,6 @@ def _tasks_of(env_id: str) -> dict[int, Task]:
         with suppress(Refusal):
             tasks[players] = make_task(env_id, {"players": players})
     return tasks
-
-
-def _code_in(message: Message) -> str:
-    return message.link.get("join") or message.link.get("table", "")
 
 
 def _code_of(token: str) -> str:

@@ -61,6 +61,7 @@ class Screen:
             heading(self.task.game)
             | {
                 "screen": "table",
+                "id": self.table.game.env_id,
                 "at": self.at,
                 "seat": self.seat,
                 "names": self.names,
@@ -101,8 +102,14 @@ class Screen:
         return {
             "scene": scene,
             "actor": int(state.actor) if state.outcome == PLAYING else None,
-            "news": [news._asdict() for news in self._news(step - 1)] if step else [],
+            "news": [
+                news._asdict() for news in (self._news(step - 1) if step else self._opening())
+            ],
         }
+
+    def _opening(self) -> list[News]:
+        tell = getattr(self.room, "opening", None)
+        return list(tell(self._sight(0))) if tell and self.table.game.position is None else []
 
     def _news(self, step: int) -> list[News]:
         actor, action = int(self.table.positions[step].state.actor), self.table.game.actions[step]

@@ -76,13 +76,13 @@ def scene(sight: Sight) -> dict[str, Any]:
 
 
 def gestures(sight: Sight, action: int) -> Iterator[Gesture]:
-    opening = "Play a marked card, or end your turn."
+    start = "Play a marked card, or end your turn."
     if action == PASS:
         if sight.view.phase[SNOWED_IN]:
-            opening = "Mr. Winter takes this turn."
+            start = "Mr. Winter takes this turn."
         elif not sight.can_choose:
-            opening = "You have nothing to play yet."
-        yield [(opening, "End my turn")]
+            start = "You have nothing to play yet."
+        yield [(start, "End my turn")]
     elif action >= DISCARD:
         prompt = f"You may keep {sight.options.hand_limit} cards. Pick one to discard."
         yield [(prompt, f"card {CARD_NAMES[action - DISCARD]}")]
@@ -91,10 +91,10 @@ def gestures(sight: Sight, action: int) -> Iterator[Gesture]:
         seat = sight.seat_at(offset)
         gift = ("Which card should the unicorn carry?", f"card {CARD_NAMES[card]}")
         for target in (f"seat {seat}", f"Give it to {sight.names[seat]}"):
-            yield [(opening, "card unicorn"), gift, (f"Who gets {_card(card)}?", target)]
+            yield [(start, "card unicorn"), gift, (f"Who gets {_card(card)}?", target)]
     elif action >= USE_WAND:
         flower = f"flower {CARD_NAMES[action - USE_WAND]}"
-        yield [(opening, "card wand"), ("Which flower should lose a snowflake?", flower)]
+        yield [(start, "card wand"), ("Which flower should lose a snowflake?", flower)]
     else:
         colour, rainbows = collect_parts(action)
         name = CARD_NAMES[colour]
@@ -102,7 +102,12 @@ def gestures(sight: Sight, action: int) -> Iterator[Gesture]:
         price = " and ".join(f"{count} {card}" for card, count in spent.items() if count)
         confirm = ("Trade three fairies for a jewel?", f"Take the {name} jewel for {price}")
         for target in (f"flower {name}", *(f"card {card}" for card in spent if spent[card])):
-            yield [(opening, target), confirm]
+            yield [(start, target), confirm]
+
+
+def opening(sight: Sight) -> Iterator[News]:
+    """Hands and flowers begin empty, and the first seat has drawn."""
+    yield from _draw(sight, hand=0, snow=0)
 
 
 def news(before: Sight, actor: int, action: int, after: Sight) -> Iterator[News]:
@@ -127,20 +132,21 @@ def news(before: Sight, actor: int, action: int, after: Sight) -> Iterator[News]
         colour = CARD_NAMES[collect_parts(action)[0]]
         yield News(actor, f"{name} collected the {colour} jewel!", [f"flower {colour}", "score"])
     if _actor(after) != actor:
-        yield _draw(after, hand, snow)
-    if after.view.snow.max() == after.options.freeze_at:
-        yield News(None, "The flower has frozen.")
+        yield from _draw(after, hand, snow)
 
 
-def _draw(sight: Sight, hand: np.ndarray, snow: np.ndarray) -> News:
+def _draw(sight: Sight, hand: np.ndarray | int, snow: np.ndarray | int) -> Iterator[News]:
     """What the acting seat has just drawn, from its `hand` and the `snow` before that."""
     seat = _actor(sight)
     if sight.view.phase[SNOWED_IN]:
         colour = CARD_NAMES[(sight.view.snow - snow).argmax()]
         text = f"{sight.names[seat]} drew Mr. Winter: snow fell on the {colour} flower."
-        return News(seat, text, [f"flower {colour}"])
-    card = int((sight.view.hands[sight.offset_of(seat)] - hand).argmax())
-    return News(seat, f"{sight.names[seat]} drew {_card(card)}.")
+        yield News(seat, text, [f"flower {colour}"])
+    else:
+        card = int((sight.view.hands[sight.offset_of(seat)] - hand).argmax())
+        yield News(seat, f"{sight.names[seat]} drew {_card(card)}.")
+    if sight.view.snow.max() == sight.options.freeze_at:
+        yield News(None, "The flower has frozen.")
 
 
 def _actor(sight: Sight) -> int:

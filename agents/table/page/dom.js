@@ -30,6 +30,10 @@ export function range(length) {
   return [...Array(length).keys()];
 }
 
+export function last(items) {
+  return items[items.length - 1];
+}
+
 /** Replace the screen, and put the focus at its top. */
 export function page(...children) {
   const main = document.querySelector("main");

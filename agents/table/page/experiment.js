@@ -1,6 +1,8 @@
 // An experiment's screens around its games.
 
 import { art, h, page, range } from "./dom.js";
+import { session } from "./server.js";
+import { recall, remember } from "./storage.js";
 
 /** The server renders the researcher's Markdown, and escapes any HTML in it. */
 function prose(html) {
@@ -16,18 +18,30 @@ function paper({ title, progress }, ...children) {
   page(h("section.paper.narrow", {}, h("p.eyebrow", {}, title), bar, children));
 }
 
+/** Either button overrules the other, and only the server's answer says what is stored. */
 export function showConsent(screen, send) {
-  const decline = () =>
-    paper(screen, h("h1", {}, "Thank you"), h("p", {}, "Nothing was stored. You can close this page."));
+  const choose = (name) => () => send(name, { time: Date.now() }, true);
   paper(
     screen,
     prose(screen.html),
     h(
       "div.buttons",
       {},
-      h("button.primary", { onclick: () => send("consent") }, "I agree to take part"),
-      h("button", { onclick: decline }, "I do not agree"),
+      h("button.primary", { onclick: choose("consent") }, "I agree to take part"),
+      h("button", { onclick: choose("decline") }, "I do not agree"),
     ),
+  );
+}
+
+export function showDeclined(screen) {
+  remember(draftKey(), null);
+  paper(
+    screen,
+    h("h1", {}, "Thank you"),
+    h("p", {}, "You are not taking part, and nothing about you is stored."),
+    screen.url
+      ? h("a.button.primary", { href: screen.url }, "Return to the site that invited you")
+      : h("p", {}, "You can close this page."),
   );
 }
 
@@ -36,34 +50,64 @@ export function showText(screen, send) {
   paper(screen, prose(screen.html), next);
 }
 
-export function showQuestions(screen, send) {
-  function submit(event) {
-    event.preventDefault();
-    const given = [...new FormData(event.target)].filter(([, answer]) => answer.trim());
-    send("answer", { at: screen.at, answers: Object.fromEntries(given) });
-  }
-  const questions = screen.questions.map((question) => asked(question, screen.longest));
-  paper(
-    screen,
-    h("h1", {}, screen.heading),
-    h("form.questions", { onsubmit: submit }, questions, h("button.primary", {}, "Continue")),
-  );
+function draftKey() {
+  return `answers ${session.token}`;
 }
 
-function asked({ name, text, scale, ends, choices, optional }, longest) {
+/** The browser keeps what has been entered until the server has it. */
+export function showQuestions({ at, heading, questions, longest, ...screen }, send) {
+  const key = draftKey();
+  const draft = JSON.parse(recall(key) ?? "{}");
+  const answers = new Map(draft.at === at ? draft.answers : []);
+  const fields = questions.map((question) =>
+    asked(question, longest, answers.get(question.name) ?? "", (answer) => {
+      answers.set(question.name, answer);
+      remember(key, JSON.stringify({ at, answers: [...answers] }));
+    }),
+  );
+  async function submit(event) {
+    event.preventDefault();
+    if (await send("answer", { at, answers: Object.fromEntries(answers) })) remember(key, null);
+  }
+  paper(screen, h("h1", {}, heading), h("form.questions", { onsubmit: submit }, fields, h("button.primary", {}, "Continue")));
+}
+
+function asked({ name, text, scale, ends, choices, optional }, longest, given, keep) {
   const required = !optional;
-  const option = (value) =>
-    h("label.chip", {}, h("input", { type: "radio", name, value, required }), h("span", {}, value));
-  let control = h("textarea", { name, required, maxlength: longest, rows: 3, "aria-label": text });
-  if (choices) control = h("div.chips", {}, choices.map(option));
+  const option = (value) => {
+    const radio = h("input", { type: "radio", name, value, required, checked: value === given });
+    return h("label.chip", {}, radio, h("span", {}, value));
+  };
+  function clear() {
+    field.querySelectorAll("input").forEach((radio) => (radio.checked = false));
+    keep("");
+  }
+  let control;
   if (scale) control = h("div.scale", {}, range(scale).map((index) => option(String(index + 1))));
-  return h(
+  else if (choices) control = h("div.chips", {}, choices.map(option));
+  else control = textBox(h("textarea", { name, required, rows: 3, "aria-label": text }, given), longest);
+  const field = h(
     "fieldset",
-    {},
+    { oninput: (event) => keep(event.target.value) },
     h("legend", {}, text, optional && h("small", {}, " (optional)")),
     control,
     ends && h("div.ends", {}, h("small", {}, `1: ${ends[0]}`), h("small", {}, `${scale}: ${ends[1]}`)),
+    optional && (scale || choices) && h("button.clear", { type: "button", onclick: clear }, "Clear my answer"),
   );
+  return field;
+}
+
+/** A text that is too long is not cut: the box says so, and the form is not sent. */
+function textBox(box, longest) {
+  const note = h("p.excess", { role: "status" });
+  function count() {
+    const length = [...box.value.trim()].length;
+    note.textContent = length > longest ? `This has ${length} characters. Please shorten it to ${longest}.` : "";
+    box.setCustomValidity(note.textContent);
+  }
+  box.addEventListener("input", count);
+  count();
+  return [box, note];
 }
 
 export function showDone(screen) {

@@ -3,6 +3,7 @@
 import { h, page, range } from "./dom.js";
 import { roomOf } from "./pieces.js";
 import { ask, complain } from "./server.js";
+import { recall } from "./storage.js";
 
 const FRIEND = "friend";
 
@@ -25,11 +26,12 @@ export async function showLobby({ games, rounds, notice }, send) {
       field("Version", variants, listSeats),
       field("Players", seats, listPartners),
       field("Rounds", h("div.chips", {}, chips("rounds", rounds, 3))),
-      field("Partners", partners),
+      field("Partners", partners, ({ target }) => (wanted[[...partners.children].indexOf(target)] = target.value)),
       start,
     ),
   );
   const chosen = (name) => new FormData(form).get(name);
+  const wanted = []; // the partners that were picked, which stay wherever they are offered
   let latestRequest;
 
   function listVariants() {
@@ -54,7 +56,7 @@ export async function showLobby({ games, rounds, notice }, send) {
     Object.assign(start, { disabled: true, textContent: "Getting ready…" });
     const answer = await request.catch((error) => complain(error.message));
     if (!answer || request !== latestRequest) return;
-    partners.replaceChildren(...range(players - 1).map((index) => partnerMenu(index, answer.agents)));
+    partners.replaceChildren(...range(players - 1).map((index) => partnerMenu(index, answer.agents, wanted[index])));
     Object.assign(start, { disabled: false, textContent: "Deal the cards" });
   }
 
@@ -69,7 +71,10 @@ export async function showLobby({ games, rounds, notice }, send) {
   }
 
   const motto = h("p", {}, "Card games that you win or lose together.");
-  page(h("header.welcome", {}, h("h1", {}, "Pull up a chair"), motto), form);
+  const code = recall("last table");
+  const isOpen = code && code !== new URLSearchParams(location.search).get("table");
+  const back = isOpen && h("a.button.quiet", { href: `?table=${code}` }, "Back to your last table");
+  page(h("header.welcome", {}, h("h1", {}, "Pull up a chair"), motto, back), form);
   complain(notice);
   listVariants();
 }
@@ -97,12 +102,13 @@ function chip(name, value, checked, ...label) {
   return h("label.chip", {}, h("input", { type: "radio", name, value, checked }), h("span", {}, label));
 }
 
-function partnerMenu(index, agents) {
+function partnerMenu(index, agents, wanted) {
+  const option = (value, name) => h("option", { value, selected: value === wanted }, name);
   return h(
     "select",
     { name: "partner", "aria-label": `Partner ${index + 1}` },
-    h("optgroup", { label: "Computer" }, agents.map(({ number, name }) => h("option", { value: number }, name))),
-    h("optgroup", { label: "Person" }, h("option", { value: FRIEND }, "A friend, by a link")),
+    h("optgroup", { label: "Computer" }, agents.map(({ number, name }) => option(String(number), name))),
+    h("optgroup", { label: "Person" }, option(FRIEND, "A friend, by a link")),
   );
 }
 

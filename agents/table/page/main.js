@@ -1,9 +1,11 @@
 // Shows the screen that the server names, and sends what the person does there.
 
 import { h, page } from "./dom.js";
-import { showConsent, showDone, showQuestions, showText } from "./experiment.js";
+import { showConsent, showDeclined, showDone, showQuestions, showText } from "./experiment.js";
+import "./gestures.js";
 import { showInvitation, showLobby } from "./lobby.js";
-import { ask, complain, recall, remember, session, sleep } from "./server.js";
+import { ask, complain, session, sleep } from "./server.js";
+import { recall, remember } from "./storage.js";
 import { showTable } from "./table.js";
 
 const STALE = 409;
@@ -13,35 +15,43 @@ const SCREENS = {
   invitation: showInvitation,
   table: showTable,
   consent: showConsent,
+  declined: showDeclined,
   text: showText,
   questions: showQuestions,
   done: showDone,
 };
 
 let link = Object.fromEntries(new URLSearchParams(location.search));
-let offered = null; // a new token, and the link that it goes with, until the person acts
+let offered = null; // the link that goes with a new token, until the person acts
+let pending = null; // the request that is under way
 
-/** Send a request, and show the screen that comes back. One at a time, so a double click is one. */
-async function send(name, body = {}) {
-  if (document.body.ariaBusy === "true") return;
-  document.body.ariaBusy = "true";
+/**
+ * Send a request, and show the screen that comes back. Resolves to whether it did. While one is
+ * under way, another is ignored, unless it `overrules` that one.
+ */
+async function send(name, body = {}, overrules = false) {
+  if (pending && !overrules) return false;
+  const request = (pending = { name });
+  document.body.setAttribute("aria-busy", "true");
   complain("");
   if (offered) accept();
-  let screen;
-  try {
-    const earliest = sleep(BLIND_MS);
-    screen = await ask(name, { link, ...body }).catch(catchUp);
-    if (screen.participant) await earliest;
-  } catch (error) {
-    if (document.querySelector(".sheet")) complain(error.message);
-    else page(h("section.paper.narrow", {}, h("h1", {}, "Sorry"), h("p", {}, error.message)));
-    return;
-  } finally {
-    document.body.ariaBusy = "false";
+  const earliest = sleep(BLIND_MS);
+  const answer = ask(name, { link, ...body }, () => pending === request).catch(catchUp);
+  const screen = await answer.catch((error) => ({ error }));
+  if (screen?.participant) await earliest;
+  if (pending !== request) return false;
+  pending = null;
+  document.body.removeAttribute("aria-busy");
+  if (screen.error) {
+    if (document.querySelector(".sheet")) complain(screen.error.message);
+    else page(h("section.paper.narrow", {}, h("h1", {}, "Sorry"), h("p", {}, screen.error.message)));
+    return false;
   }
   if (screen.token) [offered, session.token] = [screen.link, screen.token];
+  if (screen.screen === "declined") remember(storageKeys()[0], null);
   document.querySelector("footer").textContent = screen.participant ? `Your id: ${screen.participant}` : "";
   await SCREENS[screen.screen](screen, send);
+  return true;
 }
 
 /** After a stale request, as from a second tab, show where play really is. */
@@ -53,15 +63,15 @@ async function catchUp(error) {
 }
 
 /**
- * Keep the token before it is first used, so that a lost answer cannot lose the seat. Where storage
- * is denied, the tab's history has it. The address never does, so a copied link opens no seat.
+ * Keep the token before it is first used, so that a lost answer cannot lose the seat. The address
+ * never has it, so a copied link opens no seat.
  */
 function accept() {
+  const isNewTable = offered.table !== link.table;
   [link, offered] = [offered, null];
-  const stored = storedToken();
-  if (stored && stored !== firstToken) session.token = stored; // another tab has taken the seat
+  session.token = storedToken() ?? session.token; // another tab may have acted first
+  history[isNewTable ? "pushState" : "replaceState"](history.state, "", `?${new URLSearchParams(link)}`);
   remember(storageKeys()[0], session.token);
-  history.replaceState(session.token, "", `?${new URLSearchParams(link)}`);
 }
 
 function storageKeys() {
@@ -69,9 +79,15 @@ function storageKeys() {
 }
 
 function storedToken() {
-  return storageKeys().map(recall).find(Boolean);
+  return storageKeys().map((key) => recall(key)).find(Boolean);
 }
 
-const firstToken = storedToken() ?? history.state ?? "";
-session.token = firstToken;
+/** The pages of experiments of format 1 did not file a token by its site. */
+function olderToken() {
+  if (typeof history.state === "string") history.replaceState({ token: history.state }, "");
+  return history.state?.token ?? storageKeys().map((key) => recall(key, "")).find(Boolean);
+}
+
+session.token = storedToken() ?? olderToken() ?? "";
+addEventListener("popstate", () => location.reload());
 send("screen");

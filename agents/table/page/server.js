@@ -22,9 +22,11 @@ export function complain(text) {
   banner.hidden = !text;
 }
 
-export async function ask(name, body = {}) {
-  for (let tries = 0; ; tries++) {
+/** It is sent until it is answered, or until it is no longer wanted. */
+export async function ask(name, body = {}, isWanted = () => true) {
+  for (let tries = 0; isWanted(); tries++) {
     const { status, data } = await attempt(name, body);
+    if (!isWanted()) break;
     if (data && tries) complain("");
     if (status === 200) return data;
     if (data) throw new Refused(status, data.error);
@@ -33,33 +35,22 @@ export async function ask(name, body = {}) {
   }
 }
 
-async function attempt(name, body) {
+/** With `keepalive`, it is sent though the page is closing. */
+export async function attempt(name, body = {}, keepalive = false) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
   try {
     const response = await fetch(`api/${name}`, {
       method: "POST",
       headers: { Authorization: `Bearer ${session.token}`, "Content-Type": "application/json" },
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: timeout.signal,
+      keepalive,
     });
     return { status: response.status, data: await response.json() };
   } catch {
     return {}; // no answer, or a proxy's error page
-  }
-}
-
-/** The browser's storage, which a private window or an embedding page may deny. */
-export function recall(key) {
-  try {
-    return localStorage.getItem(key);
-  } catch {
-    return null;
-  }
-}
-
-export function remember(key, value) {
-  try {
-    localStorage.setItem(key, value);
-  } catch {
-    // then it is not kept
+  } finally {
+    clearTimeout(timer);
   }
 }

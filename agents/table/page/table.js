@@ -1,9 +1,10 @@
 // The table. It plays the server's frames one by one, and then offers the server's choices.
 
-import { art, h, page, range } from "./dom.js";
+import { art, h, last, page, range } from "./dom.js";
 import { dictionary, ending, invitation, openLesson, told } from "./panels.js";
 import { roomOf, target } from "./pieces.js";
-import { ask, recall, remember, sleep } from "./server.js";
+import { ask, attempt, sleep } from "./server.js";
+import { recall, remember } from "./storage.js";
 
 const PACE_MS = 1100; // between frames, whatever time a partner took to think
 const POLL_MS = 700;
@@ -23,6 +24,7 @@ export async function showTable(screen, sender) {
   [table, send, room] = [screen, sender, await roomOf(screen.room)];
   frames = [...frames.slice(0, screen.first), ...screen.frames];
   [picks, isSettled] = [[], false];
+  if (screen.people.length > 1) watch(screen);
   if (isNewGame) await begin();
   for (let index = isNewGame ? screen.resume : screen.first; index < frames.length; index++) {
     document.getElementById("spoken").textContent = told(frames[index]);
@@ -38,27 +40,28 @@ export async function showTable(screen, sender) {
   }
   [isSettled, offeredAt] = [true, performance.now()];
   draw(frames.length - 1);
-  if (screen.waiting) watch(screen);
 }
 
 async function begin() {
   document.title = table.title;
   page(h("div.table"));
   draw(table.resume);
-  if (!recall(`lesson ${table.title}`) || (table.teach && table.resume === 0)) {
+  if (table.can_leave) remember("last table", new URLSearchParams(location.search).get("table"));
+  if (!recall(`lesson ${table.id}`) || (table.teach && table.resume === 0)) {
     await openLesson(table, room);
-    remember(`lesson ${table.title}`, "seen");
+    remember(`lesson ${table.id}`, "seen");
   }
 }
 
-/** While another person is to act, ask until something has changed. */
+/** Beside other people, ask until something has changed. Asking also shows that this one is here. */
 async function watch(screen) {
   while (table === screen) {
     await sleep(POLL_MS);
     const now = await ask("screen", { at: screen.at }).catch(() => location.reload());
     if (table !== screen || !now) return;
     if (now.screen !== "table") return location.reload();
-    if (now.at !== screen.at || now.invitation !== screen.invitation) return showTable(now, send);
+    const hasChanged = now.at !== screen.at || String(now.absent) !== String(screen.absent);
+    if (hasChanged && isSettled) return showTable(now, send);
   }
 }
 
@@ -83,7 +86,7 @@ function draw(index = shown, mood = "") {
     h(
       "div.play",
       {},
-      table.invitation && invitation(table.invitation),
+      table.invitation && invitation(table),
       h("div.others", { class: others.length > 1 && "crowded" }, others.map((seat) => seatPanel(frame, seat))),
       room.board(frame.scene, touched, mood),
       isSettled && table.ending ? ending(table, frames, shown, draw, send) : h("div.prompt"),
@@ -127,7 +130,7 @@ function header({ score, goal, deck }) {
 function seatPanel({ scene, actor }, seat) {
   const isOwn = seat === table.seat;
   const name = table.names[seat];
-  const latest = newsSoFar().findLast((news) => news.seat === seat);
+  const latest = last(newsSoFar().filter((news) => news.seat === seat));
   const cards = (scene.hands?.[seat] ?? []).map((card, place) => {
     const attributes = { role: "img", "aria-label": room.label(card) };
     if (!isOwn) return h("span.card", attributes, room.card(card));
@@ -144,6 +147,7 @@ function seatPanel({ scene, actor }, seat) {
       {},
       target(`seat ${seat}`, name, "plate", avatar, h("b", {}, name)),
       room.badges?.(scene, seat),
+      table.absent?.includes(seat) && h("span.badge.absent", {}, "not here"),
     ),
     h("div.hand", {}, cards),
     !isOwn && h("p.latest", {}, latest?.text),
@@ -266,7 +270,10 @@ addEventListener("keydown", (event) => {
   const isOwnKey = event.altKey || event.metaKey || event.target.matches("input, ol");
   if (event.key in ARROWS && !isOwnKey) {
     const stops = [...document.querySelectorAll(".marked, .prompt button")];
-    stops.at((stops.indexOf(document.activeElement) + ARROWS[event.key]) % stops.length).focus();
+    const next = stops.indexOf(document.activeElement) + ARROWS[event.key];
+    (next < 0 ? last(stops) : stops[next % stops.length]).focus();
     event.preventDefault();
   }
 });
+
+addEventListener("pagehide", () => table?.people.length > 1 && attempt("leave", {}, true));

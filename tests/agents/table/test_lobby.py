@@ -1,6 +1,8 @@
 """Open tables, and the server's checks on what it is sent."""
 
 import json
+import mimetypes
+import resource
 import socket
 
 import pytest
@@ -8,6 +10,7 @@ from playing import FAIRY, FROSTY_MINI, HIDDEN, IDS, LEADER, TINY
 from visitors import Visitor, post
 
 from coop_agents.table import lobby as lobbies
+from coop_agents.table import server
 from coop_agents.table.lobby import Lobby
 from coop_agents.table.server import MAX_REQUEST_BYTES, application
 from coop_envs.replay import Replay
@@ -50,13 +53,16 @@ def test_a_replay_does_not_give_away_the_next_rounds_seed(lobby):
         visitor.request("next", at=visitor.screen["at"])
         visitor.send("screen")
     assert len(visitor.screen["ending"]["scores"]) == 3
+    later = (visitor.request("replay", round=round).json()["text"] for round in (1, 2, 3))
+    assert [json.loads(text)["seed"] for text in later] == seeds
+    assert {visitor.request("replay", round=round).status_code for round in (0, 4)} == {400}
     assert min(seeds) >= 2**63
     assert min(abs(seeds[0] - seeds[1]), abs(seeds[1] - seeds[2])) > 2**32
 
 
 def test_a_friend_joins_by_the_link_and_gets_a_seat_of_their_own(lobby):
     host = seated(lobby, HIDDEN, partners=[None], rounds=3)
-    friend = Visitor(lobby, join=host.screen["invitation"])
+    friend = Visitor(lobby, table=host.screen["invitation"])
     assert friend.screen["screen"] == "invitation"
     scene = friend.send("join")["frames"][0]["scene"]
     assert [hand == ["hidden"] * 3 for hand in scene["hands"]] == [True, False]
@@ -69,6 +75,33 @@ def test_a_friend_joins_by_the_link_and_gets_a_seat_of_their_own(lobby):
     assert host.step()["caption"] == "Round 1 of 3"  # until the friend is ready too
     friend.send("screen")
     assert friend.step()["caption"] == "Round 2 of 3"
+
+
+def test_the_seat_of_someone_who_is_away_is_theirs_until_it_is_taken(lobby):
+    host = seated(lobby, partners=[None, None])
+    [(code, opened)] = lobby.tables.items()
+    first, second, third = (Visitor(lobby, table=code) for _ in range(3))
+    opened.seen[0] -= lobbies.AWAY_SECONDS
+    assert (first.send("join")["seat"], first.screen["absent"]) == (1, [2, 0])
+    assert host.send("screen")["absent"] == [2]
+    first.request("leave")
+    assert [second.send("join")["seat"], third.send("join")["seat"]] == [2, 1]
+    assert first.send("screen")["notice"] == "That table is full."
+    assert host.send("screen")["absent"] == []
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(lobby):
+    mimetypes.add_type("text/plain", ".js")  # as Windows' registry may
+    response = post(application(lobby), "../page/main.js", method="GET")
+    assert response.headers["Content-Type"].startswith("text/javascript")
+
+
+def test_a_lower_limit_on_connections_is_said(monkeypatch, capsys):
+    asked = []
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (256, 1000))
+    monkeypatch.setattr(resource, "setrlimit", lambda kind, limits: asked.append(limits))
+    assert (server._allow_connections(), asked) == (900, [(1000, 1000)])
+    assert "allows only 900 connections" in capsys.readouterr().err
 
 
 def test_after_a_match_with_adaptive_the_page_gets_what_the_words_meant():

@@ -8,8 +8,11 @@ import pytest
 from playing import FAIRY, FROSTY, HIDDEN, IDS, LEADER, SILENT, TASKS, TINY
 from visitors import actions_in
 
+from coop_agents import load
+from coop_agents.games.frosty_leader.scene import dictionary
 from coop_agents.table.screen import Screen
 from coop_agents.table.table import Table
+from coop_envs.apis.policy import Player
 from coop_envs.replay import Replay
 
 PLAYABLE = [(env_id, options) for env_id, options in TASKS if not options.get("skip_forced")]
@@ -68,6 +71,36 @@ def test_the_garden_tells_each_card_that_is_drawn(seed):
             assert re.search(f"drew ({winter if deck == ['winter'] else f'an? {deck[0]}'})", told)
             checked += 1
     assert checked > 5
+
+
+def test_the_garden_tells_its_first_draw():
+    cards = set()
+    for seed in range(20):
+        table = table_of(FAIRY, seed=seed)
+        [card] = table.env.get_state()["hands"][0] or ["Mr. Winter"]
+        [news] = screen_of(table, 1).data()["frames"][0]["news"]
+        assert re.match(f"P0 drew (an? )?{card}", news["text"])
+        cards.add(card)
+    assert {"Mr. Winter", "pink"} <= cards
+
+
+@pytest.mark.parametrize(("person", "has_code"), [("practice@n=8", True), ("random", False)])
+def test_only_meanings_that_the_persons_steps_bear_out_are_claimed(person, has_code):
+    players = [Player(load(spec, LEADER)) for spec in (person, "adaptive")]
+    table = Table(players, 0, Replay(LEADER, {}, [], 0))
+    table.play_agents()
+    for seed in (1, 2):
+        table.deal(Replay(LEADER, {}, [], seed))
+        table.play_agents()
+    words = players[1].policy.meanings(table.match.number, 1)
+
+    def cells(games):
+        return [cell for row in dictionary("It", words, games, 0)["rows"] for cell in row[1:]]
+
+    assert cells([]) == [{"means": None, "evidence": "never heard"}] * 12
+    claims = {cell["means"] for cell in cells(table.finished)} - {None}
+    assert bool(claims) == has_code
+    assert all(claim.startswith("trade places") for claim in claims)  # which is its code
 
 
 @pytest.mark.parametrize(
