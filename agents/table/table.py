@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coop_envs.apis.policy import Player
+from coop_envs.apis.policy import Player, part
 from coop_envs.core.game import PLAYING, WIN
 from coop_envs.core.records import Record
 from coop_envs.engine.actions import refusal
@@ -88,7 +88,7 @@ class Table:
         self._step(action)
 
     def play_agent(self) -> None:
-        counts = getattr(self.agent and self.agent.policy, "counts", {})
+        counts = part(self.agent and self.agent.policy, "counts") or {}
         before = counts.get("fallbacks", 0)
         self._step(self.match.act(self.env))
         if counts.get("fallbacks", 0) > before:

@@ -103,7 +103,7 @@ def _checked(means: str, steps: list[tuple[Situation, int]]) -> dict[str, Any]:
             "means": means,
             "evidence": f"you did so {kept} of the {tried} times that you could",
         }
-    return {"means": None, "evidence": f"unclear; heard {len(steps)}×" if steps else "never heard"}
+    return {"means": None, "evidence": "not clear yet" if steps else "never said to you"}
 
 
 def _leader(sight: Sight) -> int:

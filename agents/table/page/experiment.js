@@ -40,7 +40,7 @@ export function showDeclined(screen) {
     h("h1", {}, "Thank you"),
     h("p", {}, "You are not taking part, and nothing about you is stored."),
     screen.url
-      ? h("a.button.primary", { href: screen.url }, "Return to the site that invited you")
+      ? h("a.button.primary", { href: screen.url }, "Return to the study site")
       : h("p", {}, "You can close this page."),
   );
 }

@@ -496,7 +496,7 @@ def test_the_example_runs_behind_the_manuals_proxy_and_outlives_a_kill(
     with behind_caddy(Path.cwd(), example) as url:
         recruiter.link = f"{url}?PROLIFIC_PID=unwilling"
         page = visit(recruiter.url)
-        click(page, "Begin", DECLINE, "Return to the site that invited you")
+        click(page, "Begin", DECLINE, "Return to the study site")
         page.get_by_text("Recruiter").wait_for()
         recruiter.link = f"{url}?PROLIFIC_PID=simulated&STUDY_ID=1"
         page = visit(recruiter.url, SAFARI_15)

@@ -97,7 +97,7 @@ def test_only_meanings_that_the_persons_steps_bear_out_are_claimed(person, has_c
     def cells(games):
         return [cell for row in dictionary("It", words, games, 0)["rows"] for cell in row[1:]]
 
-    assert cells([]) == [{"means": None, "evidence": "never heard"}] * 12
+    assert cells([]) == [{"means": None, "evidence": "never said to you"}] * 12
     claims = {cell["means"] for cell in cells(table.finished)} - {None}
     assert bool(claims) == has_code
     assert all(claim.startswith("trade places") for claim in claims)  # which is its code
