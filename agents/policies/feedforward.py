@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from coop_envs.core.task import Task
-from coop_envs.guards.checks import Refusal, flag, one_of
+from coop_envs.guards.checks import one_of
 
 from .agent import Query, forced_actions
 from .learned import Neural, offsets_of, require_finite, shares, with_inputs
@@ -36,9 +36,7 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 class Network(Neural):
     """Plays the legal action with the highest logit. `activation` is one of `ACTIVATIONS`."""
 
-    name = "network"
-    kind = "feedforward"
-    activation = "relu"
+    name, kind = "network", "feedforward"
 
     def __init__(
         self,
@@ -77,16 +75,7 @@ class Network(Neural):
 
 
 class ValueNetwork(Network):
-    """Its outputs are advantages, not logits, so it cannot sample."""
-
-    kind = "action values"
-
-    def __init__(
-        self, task: Task, weights: Any, seed: int = 0, sample: Any = False, **settings: Any
-    ) -> None:
-        if flag("sample", sample):
-            raise Refusal("sample=true needs probabilities, and this policy has only action values")
-        super().__init__(task, weights, seed, **settings)
+    kind, can_sample = "action values", False
 
 
 def _logits(pool: Sequence[Network], which: np.ndarray, observations: np.ndarray) -> np.ndarray:

@@ -29,11 +29,13 @@ class Learned(Agent):
     """
 
     kind: str  # as a policy file says
-    sample = False
+    can_sample = True  # whether its outputs are logits
 
     def __init__(self, task: Task, weights: Any, seed: int = 0, sample: Any = False) -> None:
         super().__init__(task, seed)
         self.weights, self.sample = weights, flag("sample", sample)
+        if self.sample and not self.can_sample:
+            raise Refusal(f"sample=true needs probabilities, and this policy has only {self.kind}")
         self.add_to_digest(self.kind, weights_digest(weights), self.sample)
 
     @property

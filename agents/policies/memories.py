@@ -119,7 +119,6 @@ class Remembering(Neural):
 
     has_memory = True
     memories: Memories
-    match, skip_forced = 1, False
 
     def __init__(
         self,

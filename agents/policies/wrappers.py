@@ -88,9 +88,7 @@ class Afresh(Wrapper):
 
     def __init__(self, player: Player) -> None:
         super().__init__(player)
-        self._tells_game, self._tells_match = bool(self.game_over), bool(self.match_over)
-        self.game_over = (self.game_over or self.match_over) and self._game_over
-        self.match_over = None
+        self.game_over, self.match_over = self._game_over, None
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
         actions = np.empty(len(masks), np.int64)
@@ -102,11 +100,12 @@ class Afresh(Wrapper):
         return actions
 
     def _game_over(self, observations: np.ndarray, context: Context) -> None:
-        tell = super()._game_over
-        if self._tells_game:
+        called = ~context.first
+        if tell := part(self.player.policy, "game_over"):
             _as_new_matches(lambda rows, own: tell(observations[rows], own), context)
-        if self._tells_match and (was_called := ~context.first | self._tells_game).any():
-            self._match_over(context._replace(match=context.game).take(was_called))
+            called[:] = True
+        if part(self.player.policy, "match_over") and called.any():
+            self._match_over(context._replace(match=context.game).take(called))
 
 
 def _as_new_matches(call: Callable[[np.ndarray, Context], None], context: Context) -> None:

@@ -1,13 +1,12 @@
 """The policy of a `td` run: it plays the turn whose afterstate its network values most."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from coop_envs.core.task import Task
 from coop_envs.engine.threads import in_shares
-from coop_envs.guards.checks import Refusal, flag
+from coop_envs.guards.checks import Refusal
 
 from ..agent import Query, forced_actions
 from ..learned import Learned
@@ -21,15 +20,11 @@ ROWS_A_CALL = 256  # Ctrl-C is heard between calls
 
 class Greedy(Learned):
     name = "td"
-    kind = "afterstate values"  # as a policy file says
-    _uses_context = False
+    kind = "afterstate values"
+    can_sample = _uses_context = False
 
-    def __init__(
-        self, task: Task, weights: Mapping[str, np.ndarray], seed: int = 0, sample: Any = False
-    ) -> None:
-        if flag("sample", sample):
-            raise Refusal("sample=true needs probabilities, and this policy has only values")
-        super().__init__(task, weights, seed)
+    def __init__(self, task: Task, weights: Any, seed: int = 0, sample: Any = False) -> None:
+        super().__init__(task, weights, seed, sample)
         require_open_hands(task, self.name)
         self._network = packed_network(weights)
         widths = self._network.widths

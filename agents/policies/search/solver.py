@@ -110,8 +110,8 @@ _IN_USE: weakref.WeakValueDictionary[tuple[Any, ...], Solver] = weakref.WeakValu
 
 def solver_for(task: Task, max_positions: Any = None) -> Solver:
     """Agents and solutions of the same rules share one solver while any of them lives."""
-    limit = (
-        DEFAULT_MAX_POSITIONS if max_positions is None else count("max_positions", max_positions)
+    limit = count(
+        "max_positions", DEFAULT_MAX_POSITIONS if max_positions is None else max_positions
     )
     key = (task.game, json.dumps(task.rule_options), limit)
     return _IN_USE.get(key) or _IN_USE.setdefault(key, Solver(task, limit))

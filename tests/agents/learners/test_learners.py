@@ -168,7 +168,7 @@ def test_half_precision_and_adam_train_too(tmp_path, algo):
 def test_dqn_explores_among_legal_actions_only(tmp_path):
     changes = {"exploration_initial_eps": 1, "exploration_final_eps": 0}
     assert brief(tmp_path, "dqn", hyperparameters=changes, on_illegal="raise").finished
-    with pytest.raises(ValueError, match="sample=true needs chances"):
+    with pytest.raises(ValueError, match="sample=true needs probabilities"):
         load(f"{tmp_path}@sample=true", FAIRY)
 
 

@@ -73,6 +73,7 @@ def test_scripted_is_a_strong_baseline(env_id, players, floor):
     assert evaluate(env_id, "scripted", 30_000, split="validation", players=players).ci95[0] > floor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", [FROSTY, HIDDEN])
 def test_the_planner_beats_the_heuristic_that_it_rolls_out(env_id):
     planned = evaluate(env_id, "planner@budget=150", 100, split="validation")

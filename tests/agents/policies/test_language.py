@@ -160,7 +160,12 @@ def broken(env):
 
 def test_the_commands_take_it_as_a_factory(command, tmp_path):
     (tmp_path / "talkers.py").write_text(AGENTS)
-    assert "invalid replies" in command(f"eval {FAIRY_MINI} talkers:mute --games 3 --regret").out
+    assert (
+        "invalid replies"
+        in command(
+            f"eval {FAIRY_MINI} talkers:mute --games 3 --regret --set fairies=3 unicorns=1"
+        ).out
+    )
     mixed = command(f"crossplay {FAIRY_MINI} talkers:mute random --games 3").out
     assert "talkers:mute" in mixed and mixed.count("fallbacks") == 1
     with pytest.raises(RuntimeError, match=r"in game 0.*ZeroDivisionError"):

@@ -22,6 +22,7 @@ def test_its_estimates_are_near_the_exact_values(env_id):
     assert not estimates[~questions.masks[:100]].any()
 
 
+@pytest.mark.slow
 def test_the_search_improves_on_the_network_alone():
     found = exam(EXPERT, ["lookahead@margin=0", "lookahead"], 2000)
     assert found["results"][0]["team"] == "lookahead"
@@ -79,6 +80,7 @@ def test_what_it_cannot_play_is_refused(env_id, spec, cause):
         load(spec, env_id)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", [TINY])
 def test_td_learns_a_game_that_describes_no_afterstates(env_id, tmp_path):
     chosen = QUICK | {"learning_rate": 0.05}

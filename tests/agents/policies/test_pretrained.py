@@ -87,7 +87,7 @@ def test_a_study_goes_on_with_the_version_that_its_folder_began_with(tmp_path):
         study = Study(tmp_path / "study.toml")
         study_folder.write_index(study)
         job = study.jobs[0]
-        return job.result_header()["agents"][0], job.agents[0].origin.spec.settings["version"]
+        return job.result_header()["agents"][0], job.agents[0].spec.settings["version"]
 
     text = f'out = "."\ntasks = ["{EXPERT}"]\nbaselines = ["pretrained"]'
     (tmp_path / "study.toml").write_text(text)

@@ -32,6 +32,7 @@ def test_values_match_an_independent_solver(env_id, options, value):
     assert solve(env_id, **options).value == pytest.approx(value, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", [FROSTY_MINI, FAIRY_MINI])
 def test_on_a_mini_the_optimum_wins_as_predicted_and_others_fall_short_by_their_regret(env_id):
     solution = solve(env_id)

@@ -252,7 +252,10 @@ def test_an_agent_that_was_loaded_to_see_every_step_is_made_again_where_some_are
 def test_a_result_names_the_checkpoint_that_played(command):
     spec = f"{TESTS / 'format1/stopped-fairy'}"
     env_id = json.loads(Path(spec, "run.json").read_text())["id"]
-    assert "is the checkpoint at step 200" in command(f"eval {env_id} {spec} --games 5").out
+    assert (
+        "is the checkpoint at step 200"
+        in command(f"eval {env_id} {spec} --games 5 --no-regret").out
+    )
     assert evaluate(MINI, f"{RUN}@step=0", 5).played[0]["checkpoint"] == 0
     assert "checkpoint" not in evaluate(MINI, RUN, 5).played[0]
 

@@ -121,6 +121,7 @@ def test_a_setting_that_a_callback_changes_is_used_or_refused(tmp_path):
             brief(tmp_path / name, "td", steps=500, callback=callback)
 
 
+@pytest.mark.slow
 def test_a_run_without_callbacks_never_imports_stable_baselines3(tmp_path):
     program = (
         "import sys, coop_agents\n"

@@ -41,6 +41,7 @@ def test_scripted_is_a_fair_baseline(env_id, floor):
     assert evaluate(env_id, "scripted", 5000, split="validation").ci95[0] > floor
 
 
+@pytest.mark.slow
 def test_the_planner_leads_better_and_follows_the_code():
     planned = evaluate(SILENT, "planner@budget=200", 60, split="validation", record=True)
     assert planned.ci95[0] > evaluate(SILENT, "scripted", 2000, split="validation").win_rate
