@@ -47,7 +47,7 @@ class EmulatedGpu:
     lanes = 1
 
     def __init__(self, game, device, program=block):
-        words = [ctypes.c_int64] * (12 + len(program.Call._fields))
+        words = [ctypes.c_int64] * (12 + len(program.call_types(game)))
         self.device, engine = device, _engine(game, program)
         self._thread = ctypes.CFUNCTYPE(ctypes.c_int32, *words)(
             engine.get_function_address("thread")

@@ -2,19 +2,20 @@
 
 import contextlib
 import hashlib
+import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import compiler, event
+from numba.core.codegen import JITCodeLibrary
 from numba.extending import register_jitable
 
 from .cache import KernelCache, folder_digest
-from .callees import CalleePipeline
-from .interrupts import held_until_safe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,6 +25,31 @@ _ENGINE_FOLDERS = [Path(__file__).parents[1] / name for name in ("compiler", "co
 _UNANNOUNCED: dict[str, str] = {}
 
 
+class _CalleePipeline(compiler.Compiler):
+    """Compiles a function that only kernels call, without making machine code for it.
+
+    Numba would optimise and assemble every function by itself, and again inside each of its
+    callers. Doing that once, in the kernel, halves the time that a game compiles.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Callee(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _Callee(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Left to the kernel."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Numba keeps this copy, and links it into each caller
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"  # LLVM makes no code for these
+        super()._finalize_final_module()
+
+
 def rule(function: Function) -> Function:
     """Mark a function that kernels inline and that Python can call as it stands."""
     return _callable_from_kernels(function, forceinline=True)
@@ -31,7 +57,7 @@ def rule(function: Function) -> Function:
 
 def _callable_from_kernels(function: Function, **flags: Any) -> Function:
     function.is_rule = True  # type: ignore[attr-defined]  # the cache follows calls of these
-    flags |= {"no_cpython_wrapper": True, "pipeline_class": CalleePipeline}
+    flags |= {"no_cpython_wrapper": True, "pipeline_class": _CalleePipeline}
     return register_jitable(**flags, **_FLAGS)(function)
 
 
@@ -78,10 +104,50 @@ class Compiler:
         function.__qualname__ = function.__name__ + self._suffix
         _UNANNOUNCED[function.__qualname__] = self._title
         kernel = numba.njit(nogil=True, **_FLAGS)(function)
-        kernel.compile = held_until_safe()(kernel.compile)
+        kernel.compile = _ctrl_c_held()(kernel.compile)
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
             kernel._cache = KernelCache(function)
         return kernel
+
+
+@contextlib.contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Until Numba's next pass. Python drops one that arrives while LLVM is calling back into it."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or not _on_main_thread():
+        yield  # Python runs no handler here, so there is nothing to lose
+        return
+    holder = _Holder(handler)
+    signal.signal(signal.SIGINT, holder.hold)
+    try:
+        with event.install_listener("numba:run_pass", holder):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        holder.release()
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+class _Holder(event.Listener):
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self._handler, self._is_holding = handler, False
+
+    def hold(self, number: int, frame: Any) -> None:
+        self._is_holding = True
+
+    def release(self) -> None:
+        if self._is_holding and _on_main_thread():
+            self._is_holding = False
+            self._handler(signal.SIGINT, None)
+
+    def on_start(self, started: Any) -> None:
+        self.release()
+
+    def on_end(self, ended: Any) -> None:
+        pass
 
 
 class _Announcer(event.Listener):

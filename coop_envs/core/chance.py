@@ -15,14 +15,17 @@ from .rng import below
 MAX_KINDS = ROW
 MAX_CHANCE_EVENTS = 16  # in one deal or one step
 
-CHANCE = record(
-    ("rng", np.uint64),
-    ("scripted", np.bool_),
-    ("events", np.int8),  # so far in this step
-    ("probability", np.float64),  # of their outcomes
-    ("script", np.int16, MAX_CHANCE_EVENTS),  # the outcome of each event
-    ("is_last", np.int8, MAX_CHANCE_EVENTS),  # whether that is the event's last possible one
-)
+
+def chance_record(events: int) -> np.dtype:
+    """A game's source of chance, with room for a script of so many events."""
+    return record(
+        ("rng", np.uint64),
+        ("scripted", np.bool_),
+        ("events", np.int8),  # so far in this step
+        ("probability", np.float64),  # of their outcomes
+        ("script", np.int16, (events,)),  # the outcome of each event
+        ("is_last", np.int8, (events,)),  # whether that is the event's last possible one
+    )
 
 
 def pile(capacity: int) -> np.dtype:

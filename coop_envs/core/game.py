@@ -3,28 +3,32 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from ..guards.checks import whole
-from .chance import CHANCE
+from ..guards.checks import Refusal, whole
+from .chance import MAX_CHANCE_EVENTS, chance_record
 from .records import Field, Layout, Record, record
 
 PLAYING, WIN, LOSS = 0, 1, 2
 NOBODY = -1
 ALL_SEEING = -2  # in place of a viewer's seat: show all that is hidden but the piles' order
 MAX_ACTIONS = 128  # a mask fits two words
+# Of every pickle that holds a game, as envs and built-in policies do. Raise it in a release that
+# moves or changes a pickled class, and add the steps to `coop_agents/store/migrations/objects.py`.
+PICKLE_FORMAT = 3
 
-# Marks in the metadata of an option's field. The default of a marked option turns it off.
-RELABELS = "relabels"  # it only renames things, which the option named by the mark counts
+# Keys in the metadata of an option's field. Such an option is off by default.
+RELABELS = "relabels"  # it only renames things; the value names the option that counts them
 CONTROL = "control"  # it is for control experiments, and is recorded only when it is on
 
 
-def state_record(actions: int, *fields: Field) -> np.dtype:
+def state_record(actions: int, *fields: Field, solvable: bool = True) -> np.dtype:
     """A game's state: its own `fields`, and those that the engine reads.
 
     A field that serves as an index is quicker unsigned: Numba tests a signed one for wrapping.
+    A smaller state is quicker too, so a game that is never `solvable` has no room for a script.
     """
     return record(
         ("outcome", np.int8),  # these three the rules must keep up to date
@@ -36,11 +40,11 @@ def state_record(actions: int, *fields: Field) -> np.dtype:
         ("legal", np.int8, whole("actions", actions, 1, MAX_ACTIONS)),
         *fields,
         ("deals", record(("rng", np.uint64))),  # seeds each new game, whatever was played before
-        ("chance", CHANCE),
+        ("chance", chance_record(MAX_CHANCE_EVENTS if solvable else 0)),
     )
 
 
-class Options(Protocol):
+class GameOptions(Protocol):
     """A frozen dataclass that checks its fields, all of which have defaults."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -57,11 +61,18 @@ class Options(Protocol):
         """Why an observation is too little to solve the game from, if it is."""
 
 
+class EarlierState(NamedTuple):
+    """A format that a game's state has left behind. Fields that kept name and type are copied."""
+
+    dtype: np.dtype
+    fill: Callable[[Record, Record, Any], None]  # today's other fields, from the old and `Options`
+
+
 @dataclass(frozen=True, eq=False)
 class Game:
     name: str
     module: str  # defines GAME, Env and VectorEnv
-    options: Callable[..., Options]
+    options: Callable[..., GameOptions]
     state: np.dtype  # from `state_record`
     action_kinds: Mapping[str, range]
     layout: Layout
@@ -99,13 +110,33 @@ class Game:
     is_usual: Callable[[Record], bool] | None = None  # whether options have their usual values
     make_usual: Callable[[Record], None] | None = None  # gives them those, as constants
 
+    earlier_states: tuple[EarlierState, ...] = ()  # formats 1, 2 and so on
+
+    @property
+    def state_format(self) -> int:
+        return len(self.earlier_states) + 1
+
+    def state_in_format(self, number: int) -> np.dtype:
+        return self.state if number == self.state_format else self.earlier_states[number - 1].dtype
+
     @property
     def actions(self) -> int:
         return int(self.state["legal"].shape[0])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_game, (self.module,)
+        return load_game, (self.module, PICKLE_FORMAT)
 
 
-def load_game(module: str) -> Game:
+def import_game(module: str) -> Game:
     return import_module(module).GAME
+
+
+def load_game(module: str, pickle_format: int = PICKLE_FORMAT) -> Game:
+    """For pickles only. Those of every release call it, so it never moves."""
+    if pickle_format < PICKLE_FORMAT:
+        raise Refusal(
+            "this pickle is of an earlier release; convert it with `coop upgrade OLD NEW`"
+        )
+    if pickle_format > PICKLE_FORMAT:
+        raise Refusal(f"this pickle has format {pickle_format}, which is newer than this release")
+    return import_game(module)

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from ..guards.checks import Refusal, WrongType, flag, one_of, unknown
 from ..registration import GAME_MODULES, known_id
-from .game import CONTROL, RELABELS, Game, load_game
+from .game import CONTROL, RELABELS, Game, import_game
 from .records import record
 
 REWARDS = ("score", "win", "shaped")
@@ -101,6 +101,18 @@ class Task:
         counts = {field.name: field.metadata.get(RELABELS) for field in fields}
         return {name: getattr(self.game_options, count) for name, count in counts.items() if count}
 
+    def migrated_states(self, stored: np.ndarray, state_format: int) -> np.ndarray:
+        """Today's records, from the bytes of some states in that format."""
+        old = stored.view(self.game.state_in_format(state_format))
+        states = np.zeros(len(old), self.game.state)
+        for name in states.dtype.names or ():
+            if name in old.dtype.names and old.dtype[name] == states.dtype[name]:
+                states[name] = old[name]
+        if state_format < self.game.state_format:
+            for state, was in zip(states, old, strict=True):
+                self.game.earlier_states[state_format - 1].fill(state, was, self.game_options)
+        return states
+
     def observation_space(self) -> spaces.Box:
         """A new space for one seat's observation."""
         layout, size = self.game.layout, self.observation_size
@@ -123,7 +135,7 @@ def make_task(env_id: str, options: Mapping[str, Any]) -> Task:
     """The task of `gym.make(env_id, **options)`."""
     env_id = known_id(env_id)
     options = {**gymnasium.spec(env_id).kwargs, **options}
-    return Task(load_game(GAME_MODULES[env_id]), options, env_id)
+    return Task(import_game(GAME_MODULES[env_id]), options, env_id)
 
 
 def task_of(env: Any) -> Task:

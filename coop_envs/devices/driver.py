@@ -4,7 +4,7 @@ import torch
 
 from ..core.game import Game
 from ..guards.checks import Refusal
-from .kernel.block import Call
+from .kernel.block import BatchCall
 from .kernel.ptx import ptx_of
 from .launch import Kernel
 
@@ -13,7 +13,7 @@ class Gpu:
     def __init__(self, game: Game, device: torch.device) -> None:
         self.device, self._kernel = device, Kernel(ptx_of(game), device.index)
 
-    def launch(self, call: Call) -> None:
+    def launch(self, call: BatchCall) -> None:
         self._kernel.launch(call, torch.cuda.current_stream(self.device).cuda_stream)
 
     def wait(self) -> None:

@@ -14,7 +14,7 @@ from ..engine.steps import ACTOR, ILLEGAL_ACTION, RESET_SAME_STEP, STEP_AFTER_EN
 from ..guards.checks import Refusal
 from .batch import TensorBatch, TensorReport, TensorStep
 from .driver import Gpu, require_gpu_memory
-from .kernel.block import DEAL, GAMES, LOOK, PLAY, REFUSED, Call, aligned_options
+from .kernel.block import DEAL, GAMES, LOOK, PLAY, REFUSED, BatchCall, aligned_options
 
 
 class GpuBatch(TensorBatch):
@@ -77,7 +77,7 @@ class GpuBatch(TensorBatch):
         masks = self._new(torch.int8, layers, size, task.game.actions)
         numbers = self._new(torch.int64, layers, 2, size)
         flags = self._new(torch.bool, layers, 2, size)
-        call = Call(
+        call = BatchCall(
             job=job,
             size=size,
             features=task.observation_size,

@@ -50,6 +50,7 @@ class Dealer:
 
     def resample(self, rows: Any, keys: Array, for_actor: bool = True) -> Array:
         """Deal afresh what the actor, or else every seat, cannot see. Finished games stay."""
+        rows = self.seals.as_words(rows).view(np.uint8)
         states = self.seals.open(rows)
         if len(keys) != len(states):
             raise Refusal(f"seeds must have {len(states)} entries, not {len(keys)}")
@@ -57,7 +58,7 @@ class Dealer:
         states["chance"]["rng"] = keys
         kernels_of(self.task.game).redeal(states, self.task.packed, for_actor)
         after = self.seals.seal(states)
-        after[finished] = np.asarray(rows)[finished]
+        after[finished] = rows[finished]
         return after
 
     def report(self, rows: Any, seat: int = ACTOR, reveal: bool = False) -> Report:

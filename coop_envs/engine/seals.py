@@ -19,7 +19,6 @@ from ..core.rng import nth_word
 from ..core.task import Task
 from ..guards.checks import Refusal, shown
 
-FORMAT = 1
 _FORMAT_BITS = 16  # the lowest of the label
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
 
@@ -29,8 +28,8 @@ class Seals:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.row_bytes = 8 * _words_in_row(task.game)
-        self.label = _label_of(task)
+        self.row_bytes = 8 * _words_in_row(task.game.state)
+        self.label = label_of(task, task.game.state_format)
 
     def seal(self, states: np.ndarray) -> np.ndarray:
         """The states as `uint8` rows."""
@@ -57,13 +56,15 @@ class Seals:
             raise Refusal(f"row {row} of states {self._fault(int(words[row, -2]))}")
 
     def as_words(self, rows: Any) -> np.ndarray:
-        """The rows as kernels take them, with only their type and shape checked."""
+        """The rows as kernels take them, in today's format. Today's seals are not yet checked."""
         if not isinstance(rows, np.ndarray):
             try:
                 rows = np.asarray(rows)
             except ValueError:  # rows of uneven length
                 raise Refusal(f"states must be one array, not {shown(rows)}") from None
         if rows.dtype != np.uint8 or rows.ndim != 2 or rows.shape[1] != self.row_bytes:
+            if (migrated := self._migrated(rows)) is not None:
+                return self.as_words(migrated)
             hint = "; for one game, pass states[[row]]" if rows.shape == (self.row_bytes,) else ""
             raise Refusal(
                 f"states of {self.task.game.name} are a uint8 array of shape "
@@ -75,35 +76,55 @@ class Seals:
         words.flags.writeable = False  # as some inputs are, so that one kernel serves for all
         return words
 
+    def _migrated(self, rows: np.ndarray) -> np.ndarray | None:
+        """Today's rows, if these have the width of an earlier format."""
+        for number, (state, _) in enumerate(self.task.game.earlier_states, 1):
+            if rows.dtype != np.uint8 or rows.shape[1:] != (8 * _words_in_row(state),):
+                continue
+            words = np.array(rows, order="C").view(np.uint64)
+            keyed = words[:, :-1] ^ _keys(words.shape[1] - 1)
+            is_sealed = words[:, -1] == ((keyed & _LOW_HALF) * (keyed >> _HALF)).sum(1)
+            is_sealed &= words[:, -2] == label_of(self.task, number)
+            if not is_sealed.all():
+                fault = f"is not a sound state of {self.task.game.name} under these options"
+                raise Refusal(f"row {is_sealed.argmin()} of states {fault}")
+            return self.seal(self.task.migrated_states(rows[:, : state.itemsize].ravel(), number))
+        return None
+
     def _fault(self, label: int) -> str:
         if label == int(self.label):
             return "was changed after it was made: its checksum is wrong"
         digest, version = divmod(label, 2**_FORMAT_BITS)
         if digest == int(self.label) >> _FORMAT_BITS:
-            return f"has format {version}, and this release reads format {FORMAT}"
+            return f"has format {version}, which this release does not read"
         return f"is not a state of {self.task.game.name} under these options"
 
 
-def _words_in_row(game: Game) -> int:
-    return (game.state.itemsize + 7) // 8 + 2
+def _words_in_row(state: np.dtype) -> int:
+    return (state.itemsize + 7) // 8 + 2
 
 
-def _label_of(task: Task) -> np.uint64:
+def _keys(count: int) -> np.ndarray:
+    return nth_word(np.uint64(1), np.arange(count, dtype=np.uint64))
+
+
+def label_of(task: Task, state_format: int) -> np.uint64:
     """Options at their defaults are left out, so that a new option outdates no stored state."""
     defaults = Task(task.game, {}).rule_options
     changed = {name: v for name, v in task.rule_options.items() if v != defaults.get(name)}
-    text = json.dumps([task.game.name, changed, task.game.state.descr], sort_keys=True)
+    fields = task.game.state_in_format(state_format).descr
+    text = json.dumps([task.game.name, changed, fields], sort_keys=True)
     digest = int.from_bytes(hashlib.blake2b(text.encode(), digest_size=6).digest())
-    return np.uint64(digest << _FORMAT_BITS | FORMAT)
+    return np.uint64(digest << _FORMAT_BITS | state_format)
 
 
 @functools.cache
 def sealing_of(game: Game) -> SimpleNamespace:
     """The compiled part of `Seals`, and the rules with which other kernels seal and open."""
     compiler = Compiler(game.name, game.module)
-    size, width = game.state.itemsize, _words_in_row(game)
+    size, width = game.state.itemsize, _words_in_row(game.state)
     label_at, checksum_at = width - 2, width - 1
-    keys = nth_word(np.uint64(FORMAT), np.arange(checksum_at, dtype=np.uint64))
+    keys = _keys(checksum_at)
 
     @compiler.rule
     def checksum(row: np.ndarray) -> Any:

@@ -14,7 +14,7 @@ from ...store.migrations import checkpoints, migrated
 from .games import TrainingGames
 from .learner import Learner
 
-FORMAT = 2
+FORMAT = 3
 
 
 def state_of(learner: Learner) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

@@ -1,7 +1,8 @@
 """`resume.safetensors`: its header, with the file's arrays under `arrays`.
 
 Format 1 held a Stable-Baselines3 model: its parameters under that library's names, with no axis
-for members, and the optimiser's moments by their place among the parameters.
+for members, and the optimiser's moments by their place among the parameters. Formats 1 and 2 held
+the games in the first format of their states.
 """
 
 import json
@@ -15,7 +16,7 @@ import numpy as np
 
 from coop_envs.core.task import Task
 
-from ..layouts import flat_type, layout_of
+from ..layouts import copy_records, flat_type, layout_of
 from .seating import from_first_release
 
 Arrays = dict[str, np.ndarray]
@@ -97,4 +98,13 @@ def _memories(old: Arrays) -> np.ndarray:
     return (memories * ~old["starts"].astype(bool)[:, None, None])[None]
 
 
-STEPS = {1: _stack_members}
+def _name_the_states_facts(header: dict[str, Any], task: Task) -> dict[str, Any]:
+    arrays, layout = header["arrays"], header["layouts"]["states"]
+    old = np.zeros(arrays["games/states"].size // layout["itemsize"], task.game.state_in_format(1))
+    copy_records(arrays["games/states"], layout, old)
+    states = task.migrated_states(old.view(np.uint8), 1)
+    layouts = header["layouts"] | {"states": layout_of(states.dtype)}
+    return header | {"arrays": arrays | {"games/states": states.view(np.uint8)}, "layouts": layouts}
+
+
+STEPS = {1: _stack_members, 2: _name_the_states_facts}

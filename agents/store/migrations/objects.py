@@ -1,16 +1,25 @@
-"""What became of the classes that earlier releases pickled: 0.1.0, and commit addcb3e after it.
+"""What became of the classes that earlier releases pickled. `pickles.py` applies these tables.
 
-They lie in the layers above, so they are only named here, as they are in a pickle.
+Format 1 is that of 0.1.0 and of commit addcb3e, and format 2 that of commit 75134c3. The classes
+lie in the layers above, so they are only named here, as they are in a pickle.
 """
 
 import inspect
+import json
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
+
+from coop_envs.core.game import import_game
+from coop_envs.core.task import Task, make_task
+from coop_envs.engine.seals import Seals, label_of
+from coop_envs.guards.checks import Refusal
+from coop_envs.registration import GAME_MODULES
 
 from . import migrated
 from .runs import RUN_STEPS
 from .seating import from_first_release
-from .stacks import torchrl_env_from_pickle
 
 State = dict[str, Any]
 
@@ -33,19 +42,20 @@ _NAMES_BY_HOME = {
     "coop_agents.store.curve": "CurveRow",
     "coop_agents.store.run": "Run",
 }
-# Of what has moved, unless its package exports it.
+# Today's module of each class or function that has moved. Exported ones need no entry.
 HOMES = {name: home for home, names in _NAMES_BY_HOME.items() for name in names.split()}
 RENAMED = {
     "coop_envs.partners:Tables": "coop_envs.apis.partners:Partners",
     "coop_envs.apis.partners:Seating": "coop_envs.apis.partners:Partners",
     "coop_envs.apis.jax_adapter:State": "coop_envs.apis.jax_state:State",
+    "coop_envs.apis.prompts:Question": "coop_envs.apis.prompts:Decision",
     "coop_envs.engine.limited:LimitedBatch": "coop_envs.engine.batch:Batch",
 }
 _SEAT_ATTRIBUTES = {"_game": "_single", "_tables": "seating", "_terminated": "_over"}  # of 0.1.0
 
 
 def _rebuilt(thing: Any, old: State, *kept: str, kind: Any = None) -> State:
-    """Made anew from the attributes that its constructor names. Others stay, if it sets none."""
+    """Call today's constructor with the old attributes. It overrides them, but for the `kept`."""
     kind = kind or next(c for c in type(thing).__mro__ if c.__module__.startswith("coop_"))
     parameters = inspect.signature(kind).parameters
     kind.__init__(thing, **{name: old[name] for name in parameters if name in old})
@@ -67,8 +77,8 @@ def _agent(agent: Any, old: State) -> State:
     return _rebuilt(agent, old, "name", "threads", "_next_seed", "memories", "counts", kind=base)
 
 
-def _batch(batch: Any, old: tuple[Any, ...]) -> tuple[Any, ...]:
-    return (*old[0], *old[1:]) if isinstance(old[0], tuple) else old  # a `LimitedBatch`
+def _limited_batch(batch: Any, old: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (*old[0], *old[1:]) if isinstance(old[0], tuple) else old
 
 
 def _vector_env(envs: Any, old: State) -> State:
@@ -107,11 +117,28 @@ def _run(run: Any, old: State) -> State:
     return old | one_member | {"about": about, "policies": () if policy is None else (policy,)}
 
 
-# By today's name of the class or of a base: from the empty object and its old state, its new one.
-# An object that holds no task may be of this release, which its step must see for itself.
-STEPS: dict[str, Callable[[Any, Any], Any]] = {
+def _batch(batch: Any, old: tuple[Any, ...]) -> tuple[Any, ...]:
+    states = old[0].migrated_states(np.frombuffer(old[4], np.uint8), 1)
+    return (*old[:4], states.tobytes(), *old[5:])
+
+
+def _solver(solver: Any, old: State) -> State:
+    return old | {"_states": np.zeros(len(old["_states"]), old["task"].game.state)}  # scratch
+
+
+def _torchrl_env(env: Any, old: State) -> State:
+    """Its action spec now finds the masks in another way."""
+    fresh = vars(type(env)(old["task"], old["_games"].size, 0, old["_device"]))
+    return fresh | old | {name: fresh[name] for name in ("_input_spec", "_cache")}
+
+
+# `step(empty_object, old_state)` gives the next format's state. The key is today's name of the
+# class or of a base. An object that holds no task has no format number, so its steps also meet
+# newer states, and must leave those alone.
+Steps = dict[str, Callable[[Any, Any], Any]]
+_FROM_FORMAT_1: Steps = {
     "Agent": _agent,
-    "Batch": _batch,
+    "Batch": _limited_batch,
     "CardGameVectorEnv": _vector_env,
     "Dealer": _rebuilt,
     "Functional": _rebuilt,
@@ -121,6 +148,42 @@ STEPS: dict[str, Callable[[Any, Any], Any]] = {
     "SeatEnv": _seat_env,
     "SeatVectorEnv": _seat_vector_env,
     "TextEnv": _text_env,
-    "TorchRLEnv": torchrl_env_from_pickle,
     "_Seats": lambda _, old: {"_wrapped": old["_env"]} | old,  # 0.1.0 had no step limit
 }
+_FROM_FORMAT_2: Steps = {
+    "Batch": _batch,
+    "Solver": _solver,
+    "TorchRLEnv": _torchrl_env,
+}
+STEPS = {1: _FROM_FORMAT_1, 2: _FROM_FORMAT_2}
+
+
+def mend_among(things: list[Any]) -> None:
+    """The steps that need the other objects of a pickle. Neither JAX nor TorchRL is imported."""
+
+    def of_class(package: str, name: str) -> list[Any]:
+        named = [thing for thing in things if type(thing).__name__ == name]
+        return [thing for thing in named if type(thing).__module__.startswith(package)]
+
+    for state in of_class("coop_envs", "State"):
+        _mend_jax_state(vars(state), of_class("coop_envs", "JaxEnv"))
+    if of_class("coop_envs", "TorchRLEnv"):
+        for wrapper in of_class("torchrl", "TransformedEnv"):
+            wrapper.empty_cache()  # it holds a copy of the action spec
+
+
+def _mend_jax_state(fields: State, envs: list[Any]) -> None:
+    old = fields["_row"] if "_row" in fields else fields["row"]
+    rows = np.array(old).reshape(-1, old.shape[-1])
+    if "row" in fields:  # format 1 did not name its task: take an env's, or an id's, by its label
+        fields |= {f"_{name}": fields.pop(name) for name in ("row", "score", "is_success")}
+        fields["_illegal_action"] = fields["_is_success"] & False
+        known = [(env.id, env.task) for env in envs]
+        known += [(env_id, make_task(env_id, {})) for env_id in GAME_MODULES]
+        same = [pair for pair in known if label_of(pair[1], 1) in rows.view(np.uint64)[:, -2]]
+        if not same:
+            raise Refusal("it holds a JAX state of unknown options; pickle its env with it")
+        fields |= {"_env_id": same[0][0], "_options": json.dumps(same[0][1].rule_options)}
+    task = Task(import_game(GAME_MODULES[fields["_env_id"]]), json.loads(fields["_options"]))
+    rows = Seals(task).as_words(rows).view(np.uint8)
+    fields["_row"] = old.__array_namespace__().asarray(rows.reshape(*old.shape[:-1], -1))

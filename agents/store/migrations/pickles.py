@@ -10,11 +10,11 @@ from typing import Any
 
 import cloudpickle
 
+from coop_envs.core.game import PICKLE_FORMAT, load_game
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 
-from .objects import HOMES, RENAMED, STEPS
-from .stacks import mend_among
+from .objects import HOMES, RENAMED, STEPS, mend_among
 
 
 class Absent(ImportError):
@@ -63,18 +63,20 @@ def _each_pickle(data: bytes) -> Iterator[bytes]:
 class Unpickler(pickle._Unpickler):
     stack: list[Any]
     memo: dict[int, Any]  # all that has been loaded
-    is_current = False  # known from the first task, which is made before all that holds one
+    format = 1  # until its first task says more, which is made before all that holds one
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.dispatch = self.dispatch | {  # type: ignore[misc, assignment]
+            pickle.REDUCE[0]: Unpickler._reduce,
             pickle.BUILD[0]: Unpickler._build,
             pickle.BINBYTES[0]: Unpickler._bytes,
         }
 
     def load(self) -> Any:
         loaded = super().load()
-        mend_among(list(self.memo.values()))
+        if self.format < PICKLE_FORMAT:
+            mend_among(list(self.memo.values()))
         return loaded
 
     def find_class(self, module: str, name: str) -> Any:
@@ -84,23 +86,30 @@ class Unpickler(pickle._Unpickler):
                 return super().find_class(module, name)
             except (ImportError, AttributeError) as error:
                 raise Absent(f"{module}.{name}") from error
-        if name == "Task":
-            return self._task
         own = f"{module}:{name}"
-        for place in (RENAMED.get(own, own), f"{HOMES.get(name, package)}:{name}"):
+        for place in (RENAMED.get(own, own), own, f"{HOMES.get(name, package)}:{name}"):
             with suppress(ImportError, AttributeError):
                 return pkgutil.resolve_name(place)
         raise Refusal(f"it holds {module}.{name}, which is not in this release")
 
-    def _task(self, *arguments: Any) -> Task:
-        self.is_current = len(arguments) > 2  # earlier ones had no id
-        return Task(*arguments)
+    def _reduce(self) -> None:
+        function, arguments = self.stack[-2:]
+        if function is load_game:
+            self.format = max([self.format, *arguments[1:]])
+            self.stack[-1] = arguments[0], max(self.format, PICKLE_FORMAT)
+        elif function is Task and len(arguments) > 2:  # formats 1 and 2 bear no number
+            self.format = max(self.format, 2)  # but only the second stored a task's id
+        self.load_reduce()  # type: ignore[attr-defined]
 
     def _build(self) -> None:
         thing, state = self.stack[-2:]
-        for kind in () if self.is_current else type(thing).__mro__:
-            if kind.__module__.startswith("coop_") and kind.__name__ in STEPS:
-                state = STEPS[kind.__name__](thing, state)
+        ours = [
+            kind.__name__ for kind in type(thing).__mro__ if kind.__module__.startswith("coop_")
+        ]
+        for number in range(self.format, PICKLE_FORMAT):
+            for name in ours:
+                if name in STEPS[number]:
+                    state = STEPS[number][name](thing, state)
         self.stack[-1] = state
         self.load_build()  # type: ignore[attr-defined]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 
-from coop_envs.engine.seals import FORMAT
 from coop_envs.guards.checks import Refusal
 from coop_envs.guards.files import require_new, write_file
 from coop_envs.guards.memory import require_memory
 
 from ...console.extras import require
+from ...rooms import all_games
 from . import pickles
 
 _AS_THEY_ARE = "Runs, studies, results and replays open as they are"
@@ -38,15 +38,19 @@ def _converted(data: bytes, note: Callable[[str], None]) -> bytes:
         raise Refusal("it is empty")
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         _require_rows(np.load(io.BytesIO(data)))
-        return data  # no release has changed the rows so far
+        return data  # `functional` migrates rows as it reads them, since it knows their task
     return pickles.upgraded(data, note)
 
 
 def _require_rows(rows: np.ndarray) -> None:
     """A row ends in a label and a checksum of 8 bytes each, and the label starts with a format."""
+    newest = max(game.state_format for game in all_games())
     is_bytes = rows.dtype == np.uint8 and rows.ndim > 0 and rows.shape[-1] > 16
-    if not is_bytes or (rows[..., -16:-14] != (FORMAT, 0)).any():
-        raise Refusal(f"it does not hold the rows of coop_envs.functional, up to format {FORMAT}")
+    if (
+        not is_bytes
+        or not np.isin(rows[..., -16:-14].copy().view("<u2"), range(1, newest + 1)).all()
+    ):
+        raise Refusal(f"it does not hold the rows of coop_envs.functional, up to format {newest}")
 
 
 def _archive(path: Path) -> bytes:

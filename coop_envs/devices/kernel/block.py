@@ -24,7 +24,7 @@ REFUSED = 0  # a place in `alarms`, beside `ILLEGAL_ACTION` and `STEP_AFTER_END`
 wait_for_block = types.ExternalFunction("wait_for_block", types.void())
 
 
-class Call(NamedTuple):
+class BatchCall(NamedTuple):
     """The kernel's arguments. Outputs have a second layer for how games ended, if `layers` is 2."""
 
     job: Any  # `PLAY`, `DEAL` or `LOOK`
@@ -53,9 +53,9 @@ class Call(NamedTuple):
     flags: Any  # [layer, 2, game]: whether it was won, and whether lost to an illegal action
 
 
-def call_types(game: Game) -> Call:
+def call_types(game: Game) -> BatchCall:
     byte, number = types.CPointer(types.int8), types.CPointer(types.int64)
-    return Call._make([types.int64] * len(Call._fields))._replace(
+    return BatchCall._make([types.int64] * len(BatchCall._fields))._replace(
         options=from_dtype(aligned_options(Task(game, {})).dtype),
         states=types.CPointer(types.uint64),
         rewards=types.CPointer(types.float64),
@@ -85,7 +85,7 @@ def thread_of(game: Game) -> Callable[..., None]:
     state_words, view_words = shared_words(game)
 
     @rule
-    def play(call: Call, states: np.ndarray, place: int, row: int) -> None:
+    def play(call: BatchCall, states: np.ndarray, place: int, row: int) -> None:
         action = WAIT
         if call.job == PLAY and call.chosen[row]:
             action = call.actions[row]
@@ -104,24 +104,24 @@ def thread_of(game: Game) -> Callable[..., None]:
             call.alarms[trouble] = 1
 
     @rule
-    def is_refused(call: Call, state: Record, action: int, taken: int) -> bool:
+    def is_refused(call: BatchCall, state: Record, action: int, taken: int) -> bool:
         if not 0 <= action < actions:
             return True
         is_live = state.outcome == PLAYING and taken != call.limit
         return call.must_be_legal != 0 and is_live and not state.legal[action]
 
     @rule
-    def has_ended(call: Call, row: int) -> bool:
+    def has_ended(call: BatchCall, row: int) -> bool:
         return (call.ends[row] | call.ends[call.size + row]) != 0
 
     @rule
-    def is_dealt(call: Call, row: int) -> bool:
+    def is_dealt(call: BatchCall, row: int) -> bool:
         if call.job == DEAL:
             return call.chosen[row] != 0
         return call.job == PLAY and call.autoreset == RESET_SAME_STEP and has_ended(call, row)
 
     @rule
-    def report(call: Call, state: Record, view: Record, layer: int, row: int) -> None:
+    def report(call: BatchCall, state: Record, view: Record, layer: int, row: int) -> None:
         is_shown = layer == 0 or has_ended(call, row)
         if is_shown:
             show(state, call.options, call.seat, call.reveal != 0, view)
@@ -130,7 +130,7 @@ def thread_of(game: Game) -> Callable[..., None]:
         call.flags[first] = is_shown and state.outcome == WIN
         call.flags[second] = is_shown and state.illegal
 
-    def thread(block: int, lane: int, lanes: int, words: np.ndarray, call: Call) -> None:
+    def thread(block: int, lane: int, lanes: int, words: np.ndarray, call: BatchCall) -> None:
         states = words[:state_words].view(state_type)
         views, seen = words[state_words:].view(view_type), words[state_words:].view(np.int8)
         first = block * GAMES

@@ -1,7 +1,7 @@
 """A game's kernel as PTX, the assembly language that NVIDIA's driver compiles for its GPU.
 
 Numba turns the rules into LLVM's IR, and llvmlite's own NVPTX target does the rest. A *program*
-is a module with `thread_of`, `Call`, `call_types` and `shared_words`: `block` or `rows`.
+is a module with `thread_of`, `call_types` and `shared_words`: `block` or `rows`.
 """
 
 import functools
@@ -24,7 +24,7 @@ from numba import types
 
 from ...compiler.cache import _ingredients
 from ...compiler.jit import _FLAGS
-from ...core.game import Game, load_game
+from ...core.game import Game, import_game
 from ...core.task import Task
 from ...guards.files import write_file
 from . import block
@@ -80,7 +80,8 @@ def _assembly(game: Game, program: ModuleType) -> str:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(_OLDEST_GPU, opt=3)
-    parameters = ", ".join(map(_parameter, program.Call._fields, program.call_types(game)))
+    call = program.call_types(game)
+    parameters = ", ".join(map(_parameter, call._fields, call))
     kernel = _KERNEL.format(
         words=sum(program.shared_words(game)), entry=ENTRY, parameters=parameters, lanes=GAMES
     )
@@ -127,11 +128,8 @@ def _from_another_process(game: Game, program: ModuleType) -> str:
 
 def _portable_ir(game: Game, program: ModuleType) -> str:
     llvm.add_symbol("wait_for_block", 1)  # Numba links the function, though it never runs here
-    arguments = (
-        *[types.int64] * 3,
-        types.uint64[::1],
-        types.NamedTuple(program.call_types(game), program.Call),
-    )
+    call = program.call_types(game)
+    arguments = (*[types.int64] * 3, types.uint64[::1], types.NamedTuple(call, type(call)))
     flags: Any = _FLAGS | {"no_cpython_wrapper": True}
     compile_for: Any = numba.njit(types.void(*arguments), **flags)
     compiled = compile_for(program.thread_of(game)).overloads[arguments]
@@ -174,4 +172,4 @@ def _checksum(text: str) -> str:
 
 
 if __name__ == "__main__":
-    print(_portable_ir(load_game(sys.argv[1]), import_module(sys.argv[2])))
+    print(_portable_ir(import_game(sys.argv[1]), import_module(sys.argv[2])))

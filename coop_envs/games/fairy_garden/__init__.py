@@ -6,7 +6,7 @@ from ...apis.env import CardGameEnv
 from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
 from ...core.records import Record
-from . import actions, explanation, fast, observation, position, rules, text
+from . import actions, fast, observation, position, rules, text
 from .options import PROGRESS_REWARD, Options
 from .state import STATE
 
@@ -39,7 +39,7 @@ GAME = Game(
     position_keys=position.KEYS,
     render_text=text.describe,
     render_picture=_picture,
-    explain_rules=explanation.explain,
+    explain_rules=text.explain,
     mark_legal=fast.mark_legal,
 )
 

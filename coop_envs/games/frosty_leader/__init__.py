@@ -7,9 +7,9 @@ from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
 from ...core.records import Record
 from .. import frosty_parade
-from . import actions, explanation, fast, observation, position, rules, text
+from . import actions, observation, position, rules, text
 from .options import Options
-from .state import STATE
+from .state import EARLIER_STATES, STATE
 
 
 def _picture(state: Record, options: Options, seat: int) -> np.ndarray:
@@ -41,11 +41,12 @@ GAME = Game(
     position_keys=position.KEYS,
     render_text=text.describe,
     render_picture=_picture,
-    explain_rules=explanation.explain,
+    explain_rules=text.explain,
     action_as_seen=text.action_as_seen,
-    mark_legal=fast.mark_legal,
+    mark_legal=rules.mark_legal,
     is_usual=frosty_parade.GAME.is_usual,
     make_usual=frosty_parade.GAME.make_usual,
+    earlier_states=EARLIER_STATES,
 )
 
 

@@ -8,7 +8,7 @@ from ..frosty_parade import observation as frosty
 from ..frosty_parade.observation import marked
 from ..frosty_parade.options import MAX_PLAYERS
 from .options import MAX_WORDS
-from .rules import call_next, is_speaking, number_heard, number_words, word_numbered
+from .rules import call_next, is_speaking, number_heard, number_words, say_clearly, word_numbered
 from .state import NO_WORD
 
 LAYOUT = Layout(
@@ -31,7 +31,7 @@ def observe(state: Record, options: Record, seat: int, reveal: bool, view: Recor
     view.leader[offset_of(state.leader, seat, players)] = 1
     view.speaking = is_speaking(state)
     if state.word != NO_WORD:
-        view.word[number_heard(state, seat, state.word)] = 1
+        view.word[number_heard(state, seat)] = 1
 
 
 @rule
@@ -48,6 +48,8 @@ def recall(state: Record, options: Record, view: Record) -> bool:
         frosty.recall_last_turn(state, options.players, seat, view)
     number_words(state, options)
     state.leader = leader
-    state.word = NO_WORD if heard < 0 else word_numbered(state, 0, heard)
+    state.word = NO_WORD
+    if heard >= 0:
+        say_clearly(state, word_numbered(state, 0, heard))
     call_next(state, options)
     return state.word == NO_WORD or state.due != state.leader

@@ -1,4 +1,4 @@
-"""Follow the Leader's positions: Frosty Parade's, with the word standing. Words count from 1.
+"""Follow the Leader's positions: Frosty Parade's, with the last word. Words count from 1.
 
 The leader is seat `completed % players`, or seat 0 under `fixed_leader`. These keys are optional:
 
@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
+from ...compiler.rows import ROW
 from ...core.records import Record
 from ...guards.checks import Refusal, typed_list, typed_whole
 from ..frosty_parade import position as frosty
 from ..frosty_parade.parade import cards_left
 from ..frosty_parade.state import MAX_CARDS
-from .history import set_trades, trades
 from .options import Options
-from .rules import call_next, number_words
-from .state import MISHEARD, NO_WORD
+from .rules import call_next, number_words, say_clearly
+from .state import NO_WORD
 
 KEYS = (frosty.KEYS[0], (*frosty.KEYS[1], "word", "heard", "numberings", "trades"))
 
@@ -32,10 +32,10 @@ def write(state: Record, options: Options) -> dict[str, Any]:
         position["invite"]["helper"] = int(state.due)
     position["word"] = None if state.word == NO_WORD else int(state.word) + 1
     if options.word_noise > 0 and state.word != NO_WORD:
-        position["heard"] = ((state.word ^ state.hands[: options.players, MISHEARD]) + 1).tolist()
+        position["heard"] = (state.heard[: options.players] + 1).tolist()
     if options.shuffle_words:
         position["numberings"] = (state.numberings[: options.players, : options.words] + 1).tolist()
-    if pairs := trades(state):
+    if pairs := [divmod(trade, ROW) for trade in state.trades[: state.turns].tolist()]:
         position["trades"] = [
             None if kid == other else [kid + 1, other + 1] for kid, other in pairs
         ]
@@ -55,7 +55,7 @@ def read(state: Record, options: Options, data: dict[str, Any]) -> None:
             raise Refusal("word must be null with words=0")
         if state.actor == state.leader:
             raise Refusal(f"word must be null: the step is seat {state.leader}'s, which leads")
-        state.word = typed_whole("word", data["word"], 1, options.words) - 1
+        say_clearly(state, typed_whole("word", data["word"], 1, options.words) - 1)
     if data.get("heard") is not None:
         _read_heard(state, options, data["heard"])
     if data.get("trades") is not None:
@@ -70,20 +70,19 @@ def _read_heard(state: Record, options: Options, value: Any) -> None:
         heard = typed_whole(f"heard[{seat}]", given, 1, options.words) - 1
         if seat == state.leader and heard != state.word:
             raise Refusal(f"heard[{seat}] must be {state.word + 1}: the leader hears what it says")
-        state.hands[seat, MISHEARD] = state.word ^ heard
+        state.heard[seat] = heard
 
 
 def _read_trades(state: Record, options: Options, value: Any) -> None:
     turns, room = typed_list("trades", value), MAX_CARDS - cards_left(state)
     if len(turns) > room:
         raise Refusal(f"trades lists {len(turns)} turns, but at most {room} cards can be spent")
-    pairs = []
+    state.turns = len(turns)
     for index, turn in enumerate(turns):
         place = f"trades[{index}]"
         kids = (1, 1) if turn is None else typed_list(place, turn, 2)
         kid, other = (typed_whole(place, given, 1, options.kids) - 1 for given in kids)
-        pairs.append((kid, other))
-    set_trades(state, pairs)
+        state.trades[index] = ROW * kid + other
 
 
 def _read_numberings(state: Record, options: Options, value: Any) -> None:

@@ -1,21 +1,23 @@
 """What Follow the Leader adds to Frosty Parade's rules, numbered as in seeds/frosty-leader.md."""
 
 from ...compiler.jit import rule
-from ...compiler.native import rarely
+from ...compiler.native import local_copy, rarely
+from ...compiler.rows import ROW, put, row
 from ...core.chance import shuffle
 from ...core.game import PLAYING
 from ...core.records import Record
 from ...core.rng import below, happens
 from ...core.seating import seat_after
+from ..frosty_parade import fast
 from ..frosty_parade import rules as frosty
 from ..frosty_parade.orders import ORDER_COUNT
-from ..frosty_parade.parade import show_tile
+from ..frosty_parade.parade import IN_ORDER, cards_left, position_of, show_tile, trade_places
+from ..frosty_parade.state import NO_KID
 from .actions import SAY
-from .history import is_ruled_out, note_turn
 from .options import MAX_WORDS
-from .state import MISHEARD, NO_WORD
+from .state import NO_WORD
 
-_GUESSES = 1000  # of a tile: an edited position may leave none possible
+_GUESSES = 1000  # tries at a tile, as an edited position may rule out all of them
 
 
 @rule
@@ -24,6 +26,15 @@ def is_legal(state: Record, options: Record, action: int) -> bool:
     if is_speaking(state):
         return SAY <= action < SAY + options.words
     return action < SAY and frosty.is_legal(state, options, action)
+
+
+@rule
+def mark_legal(state: Record, options: Record) -> None:
+    """`is_legal` for all actions at once. A test holds the two equal."""
+    if is_speaking(state):
+        put(state.legal, SAY, row(fast.POSITIONS) < options.words, MAX_WORDS)
+    else:
+        fast.mark_legal(state, options)
 
 
 @rule
@@ -60,9 +71,9 @@ def word_numbered(state: Record, seat: int, number: int) -> int:
 
 
 @rule
-def number_heard(state: Record, seat: int, word: int) -> int:
-    """What a seat hears, in its own numbering, when `word` has just been said."""
-    return state.numberings[seat, word ^ state.hands[seat, MISHEARD]]
+def number_heard(state: Record, seat: int) -> int:
+    """The word that has just been said, as a seat heard it and in its own numbering."""
+    return state.numberings[seat, state.heard[seat]]
 
 
 @rule
@@ -72,13 +83,20 @@ def through_noise(state: Record, options: Record, word: int) -> int:
 
 
 @rule
+def say_clearly(state: Record, word: int) -> None:
+    state.word = word
+    for seat in range(len(state.heard)):
+        state.heard[seat] = word
+
+
+@rule
 def say(state: Record, options: Record, word: int) -> None:
     """Rules 4 and 7: each follower hears for itself."""
-    state.word = word
+    say_clearly(state, word)
     if rarely(options.word_noise > 0):
         for seat in range(options.players):
-            heard = word if seat == state.leader else through_noise(state, options, word)
-            state.hands[seat, MISHEARD] = word ^ heard
+            if seat != state.leader:
+                state.heard[seat] = through_noise(state, options, word)
 
 
 @rule
@@ -90,11 +108,19 @@ def apply(state: Record, options: Record, action: int) -> None:
     score, player = state.score, state.turn
     frosty.apply(state, options, action)
     completed = state.score > score
-    note_turn(state, player, completed)
+    note_trade(state, player, completed)
     if completed and not options.fixed_leader:  # rules 1 and 8
         state.leader = seat_after(state.leader, 1, options.players)
     state.word = NO_WORD  # rule 4
     call_next(state, options)
+
+
+@rule
+def note_trade(state: Record, player: int, completed: bool) -> None:
+    """An invitation ends no turn, so its answer writes over what is noted for it."""
+    kid, other = max(state.turn_kids[player, 0], 0), max(state.turn_kids[player, 1], 0)
+    state.trades[state.turns] = ROW * kid + other
+    state.turns = 0 if completed else int(state.turns) + int(state.invited_kid == NO_KID)
 
 
 @rule
@@ -111,7 +137,7 @@ def resample(state: Record, options: Record) -> None:
     if state.actor != state.leader and state.outcome == PLAYING:
         guess_tile(state, options)
     frosty.reshuffle(state, options)
-    number = number_heard(state, state.actor, max(state.word, 0))
+    number = number_heard(state, state.actor)
     number_words(state, options)
     if state.word != NO_WORD:
         guess_word(state, options, word_numbered(state, state.actor, number))
@@ -130,10 +156,26 @@ def guess_tile(state: Record, options: Record) -> None:
 
 
 @rule
+def is_ruled_out(state: Record, options: Record) -> bool:
+    """Whether the face-up tile would have been completed by now, or could not have come up."""
+    spent = 2 * (options.kids * options.copies + options.wilds) - cards_left(state)
+    is_first_turn = spent == (0 if state.invited_kid == NO_KID else 1)
+    if state.disorder == IN_ORDER:
+        return not (is_first_turn and state.given_tiles > 0)
+    past = local_copy(state)
+    for turn in range(int(state.turns) - 1, -1, -1):
+        if past.disorder == IN_ORDER:
+            return True
+        kid, other = divmod(int(state.trades[turn]), ROW)
+        trade_places(past, position_of(past, kid), position_of(past, other))
+    return past.disorder == IN_ORDER and state.given_tiles == 0  # a random tile is a new order
+
+
+@rule
 def guess_word(state: Record, options: Record, heard: int) -> None:
-    """If every word was as likely to be said, the noise reads the same backwards."""
+    """Draw what was said from what was heard. With a uniform prior, that is the same noise."""
     said = through_noise(state, options, heard) if options.word_noise > 0 else heard
     say(state, options, said)
-    state.hands[state.actor, MISHEARD] = said ^ heard
+    state.heard[state.actor] = heard
     if state.last_action >= SAY:
         state.last_action = SAY + state.numberings[state.leader, said]

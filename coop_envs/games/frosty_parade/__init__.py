@@ -6,9 +6,9 @@ from ...apis.env import CardGameEnv
 from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
 from ...core.records import Record
-from . import actions, explanation, fast, observation, position, rules, text
+from . import actions, fast, observation, position, rules, text
 from .options import PROGRESS_REWARD, Options
-from .state import STATE
+from .state import EARLIER_STATES, STATE
 
 
 def _picture(state: Record, options: Options, seat: int) -> np.ndarray:
@@ -40,10 +40,11 @@ GAME = Game(
     position_keys=position.KEYS,
     render_text=text.describe,
     render_picture=_picture,
-    explain_rules=explanation.explain,
+    explain_rules=text.explain,
     mark_legal=fast.mark_legal,
     is_usual=fast.is_usual,
     make_usual=fast.make_usual,
+    earlier_states=EARLIER_STATES,
 )
 
 

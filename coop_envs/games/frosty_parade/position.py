@@ -14,6 +14,7 @@ These are optional:
                  "wilds": [false, true], "helper": 1}. `kind` is forward, back, swap or discard,
                  and `kids` has the player's, then the neighbour or the answer
     spare_tiles  those of the option `tiles` that this game leaves out
+    known        with `hidden_hands`: the cards that each seat is known to hold
 """
 
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from ...guards.checks import Refusal, flag, tidy, typed_list, typed_mapping, typ
 from .options import MAX_TILES, Options
 from .orders import ORDERS, number_of
 from .parade import show_tile
-from .state import CARD_KINDS, DISCARDED, NO_KID, NO_TURN, SWAPPED, WILD, known, set_known
+from .state import CARD_KINDS, DISCARDED, NO_KID, NO_TURN, SWAPPED, WILD
 
 KEYS = (
     ("parade", "tiles", "hands", "decks"),
@@ -56,10 +57,8 @@ def write(state: Record, options: Options) -> dict[str, Any]:
     }
     if state.given_tiles > options.goal:
         position["spare_tiles"] = tiles[options.goal : state.given_tiles]
-    if options.hidden_hands:
-        hands = [_named([known(state, seat, card) for card in range(CARD_KINDS)]) for seat in seats]
-        if any(hands):
-            position["known"] = hands
+    if state.known.any():
+        position["known"] = [_named(state.known[seat]) for seat in seats]
     return position
 
 
@@ -167,8 +166,7 @@ def _read_cards(state: Record, options: Options, data: dict[str, Any]) -> None:
             raise Refusal("known needs hidden_hands=True")
         for seat, cards in enumerate(piles("known", options.players)):
             at_most(f"known[{seat}]", cards, 2, "the box")
-            for card in kinds:
-                set_known(state, seat, card, cards.count(card))
+            state.known[seat] = [cards.count(card) for card in range(CARD_KINDS)]
 
 
 def _read_helper(options: Options, place: str, value: Any, player: int) -> int:

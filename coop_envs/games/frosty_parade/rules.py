@@ -21,7 +21,7 @@ from .parade import (
     show_tile,
     trade_places,
 )
-from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, SWAPPED, WILD, known, set_known
+from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, SWAPPED, WILD
 
 WIN_PROGRESS = 5  # a win counts as this many cards in the shaped reward
 
@@ -154,9 +154,9 @@ def note_known_cards(state: Record, played: int) -> None:
     """Rule 16: an answer with the invited kid shows that the hand holds no other card."""
     seat = state.actor
     if played == state.invited_kid:
-        set_known(state, seat, played, state.hand_sizes[seat])
-    elif known(state, seat, played) > 0:
-        set_known(state, seat, played, known(state, seat, played) - 1)
+        state.known[seat, played] = state.hand_sizes[seat]
+    elif state.known[seat, played] > 0:
+        state.known[seat, played] -= 1
 
 
 @rule
@@ -193,7 +193,7 @@ def discard(state: Record, options: Record) -> None:
         state.hands[state.turn, card] = 0
     if rarely(options.hidden_hands):
         for card in range(CARD_KINDS):
-            set_known(state, state.turn, card, 0)
+            state.known[state.turn, card] = 0
     state.hand_sizes[state.turn] = 0
     for _ in range(options.hand_size + options.draw_after_discard):
         draw_card(state, state.turn)
@@ -273,7 +273,7 @@ def return_unknown_cards(state: Record, options: Record) -> None:
         for card in range(CARD_KINDS):
             room = state.hand_sizes[seat] - cards_in(state.hands[seat])
             # A position that was edited may call more cards known than there can be.
-            kept = min(known(state, seat, card), int(unseen[card]), int(room))
+            kept = min(int(state.known[seat, card]), int(unseen[card]), int(room))
             state.hands[seat, card] = kept
             unseen[card] -= kept
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ...compiler.jit import as_index, rule
 from ...compiler.rows import ROW
 from ...core.chance import pile
-from ...core.game import state_record
-from ...core.records import Record
+from ...core.game import EarlierState, state_record
+from ...core.records import Field, Record
 from .actions import ACTIONS
-from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES
+from .options import MAX_COPIES, MAX_PLAYERS, MAX_TILES, Options
 from .orders import MAX_KIDS
 
 WILD = MAX_KIDS  # a card is a kid's number, or this
@@ -38,18 +37,21 @@ FIELDS = (
     ("first_deck", pile(MAX_CARDS)),
     ("second_deck", pile(MAX_CARDS // 2)),
 )
-STATE = state_record(ACTIONS, *FIELDS)
 
 
-@rule
-def known(state: Record, seat: int, card: int) -> int:
-    """With hidden hands: how many of a card all seats know a seat to hold.
-
-    These counts lie in the second deck, which is then unused, so stored states keep their layout.
-    """
-    return int(state.second_deck.cards[ROW * as_index(seat) + card])
+def known_field(seats: int) -> Field:
+    """How many of each card all seats know a hidden hand to hold."""
+    return "known", np.int8, (seats, CARD_KINDS)
 
 
-@rule
-def set_known(state: Record, seat: int, card: int, count: int) -> None:
-    state.second_deck.cards[ROW * as_index(seat) + card] = count
+STATE = state_record(ACTIONS, *FIELDS, known_field(MAX_PLAYERS))
+
+
+def _from_format_1(state: Record, old: Record, options: Options) -> None:
+    """It kept `known` in the second deck, which hidden hands leave unused."""
+    if options.hidden_hands:
+        by_seat = old.second_deck.cards[: MAX_PLAYERS * ROW].reshape(MAX_PLAYERS, ROW)
+        state.known[:] = by_seat[:, :CARD_KINDS]
+
+
+EARLIER_STATES = (EarlierState(state_record(ACTIONS, *FIELDS), _from_format_1),)
