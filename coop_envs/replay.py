@@ -25,7 +25,7 @@ from .guards.checks import (
     typed_whole,
     whole,
 )
-from .guards.files import read_json, write_file
+from .guards.files import MAX_FILE_BYTES, read_json, write_file
 from .registration import GAME_MODULES, known_id
 
 FORMAT = 1
@@ -100,7 +100,7 @@ class Replay:
     @classmethod
     def load(cls, path: str | Path) -> "Replay":
         """Read a file, and check it by playing it through."""
-        data = read_json(path)
+        data = read_json(path, MAX_FILE_BYTES)
         with at(path):
             return cls.from_data(data)
 

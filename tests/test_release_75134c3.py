@@ -69,12 +69,23 @@ def test_rows_and_positions_keep_all_that_their_states_held(name, enter):  # noq
     assert rules.to_positions(rules.from_positions(unfinished)) == unfinished
 
 
+def without_intervals(report):
+    """The keys stay. That release's intervals could leave the scale, and today's cannot."""
+    return json.loads(
+        json.dumps(report), object_hook=lambda d: d | {"ci95": None} if "ci95" in d else d
+    )
+
+
 def test_an_experiment_is_reported_as_it_was_and_goes_on_in_mid_match(enter, command):  # noqa: F811
     enter("75134c3", to_change="experiment")
     stored, data = ANSWERS["experiment"], Path("experiment/data")
+
+    def report():
+        return without_intervals(json.loads(command(f"report {data} --json").out))
+
     columns = {"games": ("partner", "deal", "score"), "answers": ("question", "answer")}
     before = {name: pinned.rows_of(data / f"report/{name}.csv", *columns[name]) for name in columns}
-    assert_figures_stay(stored["report"], json.loads(command(f"report {data} --json").out))
+    assert_figures_stay(without_intervals(stored["report"]), report())
     for name, rows in before.items():
         assert pinned.rows_of(data / f"report/{name}.csv", *columns[name]) == rows
     with running(Path("experiment/experiment.toml"), data) as site:
@@ -83,5 +94,5 @@ def test_an_experiment_is_reported_as_it_was_and_goes_on_in_mid_match(enter, com
         assert visitor.visit(site)["caption"] == stored["caption"]
         visitor.chance.seed(0)
         visitor.go_on()
-    assert_figures_stay(stored["later_report"], json.loads(command(f"report {data} --json").out))
+    assert_figures_stay(without_intervals(stored["later_report"]), report())
     assert pinned.rows_of(data / "report/decisions.csv", "by", "action") == stored["later_steps"]

@@ -62,6 +62,11 @@ class Result:
     trajectories: dict[str, np.ndarray] | None = dataclasses.field(default=None, repr=False)
     final_observations: np.ndarray | None = dataclasses.field(default=None, repr=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from ..store.migrations.objects import result_state
+
+        vars(self).update(result_state(self, state))
+
     @classmethod
     def of(
         cls, id: str, options: dict[str, Any], deals: Deals, won: Any, scores: Any, pooled: int = 1

@@ -6,11 +6,13 @@ lie in the layers above, so they are only named here, as they are in a pickle.
 
 import inspect
 import json
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from coop_envs.apis.policy import PolicyOrigin
 from coop_envs.core.game import import_game
 from coop_envs.core.task import Task, make_task
 from coop_envs.engine.seals import Seals, label_of
@@ -23,11 +25,14 @@ from .seating import from_first_release
 
 State = dict[str, Any]
 
+_ADAPTIVE = "coop_agents.games.frosty_leader.adaptive"
 _NAMES_BY_HOME = {
     "coop_envs.apis.aec": "CardGameAECEnv CardGameParallelEnv",
     "coop_envs.apis.policy": "Player",
     "coop_envs.core.game": "load_game",
+    "coop_envs.core.task": "Task",
     "coop_envs.engine.batch": "Batch",
+    f"{_ADAPTIVE}.mind": "Minds",
     "coop_agents.games.frosty_leader.written": "Habits Written",
     "coop_agents.policies.agent": "checked_observations",
     "coop_agents.policies.feedforward": "Network",
@@ -36,9 +41,8 @@ _NAMES_BY_HOME = {
     "coop_agents.policies.scripted.agent": "Scripted",
     "coop_agents.policies.search.planner": "Planner",
     "coop_agents.policies.search.solver": "Optimal Solution Solver",
-    "coop_agents.sb3.episodes": "EpisodeLog",
     "coop_agents.sb3.models": "_best_legal _masked_prediction",
-    "coop_agents.sb3.vec_env": "BatchVecEnv",
+    "coop_agents.sb3.vec_env": "BatchVecEnv EpisodeLog",
     "coop_agents.store.curve": "CurveRow",
     "coop_agents.store.run": "Run",
 }
@@ -49,32 +53,31 @@ RENAMED = {
     "coop_envs.apis.partners:Seating": "coop_envs.apis.partners:Partners",
     "coop_envs.apis.jax_adapter:State": "coop_envs.apis.jax_state:State",
     "coop_envs.apis.prompts:Question": "coop_envs.apis.prompts:Decision",
+    f"{_ADAPTIVE}.history:View": f"{_ADAPTIVE}.history:SeatView",
     "coop_envs.engine.limited:LimitedBatch": "coop_envs.engine.batch:Batch",
 }
 _SEAT_ATTRIBUTES = {"_game": "_single", "_tables": "seating", "_terminated": "_over"}  # of 0.1.0
 
 
-def _rebuilt(thing: Any, old: State, *kept: str, kind: Any = None) -> State:
+def _rebuilt(thing: Any, old: State, *kept: str, kind: Any = None, **more: Any) -> State:
     """Call today's constructor with the old attributes. It overrides them, but for the `kept`."""
     kind = kind or next(c for c in type(thing).__mro__ if c.__module__.startswith("coop_"))
     parameters = inspect.signature(kind).parameters
-    kind.__init__(thing, **{name: old[name] for name in parameters if name in old})
+    kind.__init__(thing, **{name: old[name] for name in parameters if name in old} | more)
     return old | vars(thing) | {name: old[name] for name in kept if name in old}
 
 
-def _agent(agent: Any, old: State) -> State:
-    kind = type(agent)
+# From format 1.
+
+
+def _weights_by_name(agent: Any, old: State) -> State:
     if "layers" in old and "weights" not in old:  # 0.1.0
         old["weights"] = {
             f"actor.{index}.{name}": array
             for index, (weight, bias) in enumerate(old["layers"])
             for name, array in (("weight", weight.T), ("bias", bias))
         }
-    if kind.__name__ == "Optimal":
-        old["max_positions"] = old["_solver"].max_positions
-    # Lookahead's own constructor reads its weights from a file, which may be gone.
-    base = kind.__base__ if kind.__name__ == "Lookahead" else None
-    return _rebuilt(agent, old, "name", "threads", "_next_seed", "memories", "counts", kind=base)
+    return old
 
 
 def _limited_batch(batch: Any, old: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -108,13 +111,72 @@ def _text_env(env: Any, old: State) -> State:
     return old | {"observation_space": type(env)(old["_env"].spec.id).observation_space}
 
 
+def _run_of_one_member(run: Any, old: State) -> State:
+    if "policy" in old:
+        policies = () if (policy := old.pop("policy")) is None else (policy,)
+        old |= {"members": 1, "member": 0, "own_folder": old["folder"], "policies": policies}
+    return old
+
+
+# From format 2.
+
+
+def _agent(agent: Any, old: State) -> State:
+    """Its constructor works out what is new, such as the digest of its weights."""
+    kind, name = None, type(agent).__name__
+    if name == "Optimal":
+        old["max_positions"] = old["_solver"].max_positions
+    if name == "Lookahead":  # its own constructor reads a file, which may be gone
+        kind = type(agent).__base__
+    kept = ("name", "threads", "_next_seed", "_solver", "memories", "counts")
+    settings = old["library"].parts._asdict() if name == "Adaptive" else {}
+    new = _rebuilt(agent, old, *kept, kind=kind, **settings)
+    if name == "Lookahead":
+        agent.add_to_digest(old["margin"])
+    return _with_origin(new, agent.origin)
+
+
+def _shuffled(agent: Any, old: State) -> State:
+    new = _rebuilt(agent, old, "name", "salt", policy=old["player"].policy)
+    new.pop("counts", None)
+    return _with_origin(new, agent.origin)
+
+
+def _with_origin(state: State, origin: PolicyOrigin) -> State:
+    facts = {name: state.pop(name) for name in PolicyOrigin._fields if name in state}
+    return state | {"origin": origin._replace(**facts)}
+
+
+def _memories(memories: Any, old: State) -> State:
+    if "_kept" not in old:
+        return {"_bytes_each": old["vectors"].shape[1] * old["vectors"].itemsize} | old
+    type(memories).__init__(memories, old["_task"], old["_library"])  # `adaptive`'s `Minds`
+    for key, (mind, _) in old["_kept"].items():
+        (place,) = memories.places([key], np.ones(1, bool))
+        memories.vectors[place, 0] = mind
+    return dict(vars(memories))
+
+
 def _run(run: Any, old: State) -> State:
     """Its folder is not read, since it may lie elsewhere."""
-    if "policy" not in old:
+    return old | {"about": migrated(old["about"], len(RUN_STEPS) + 1, RUN_STEPS)}
+
+
+def result_state(result: Any, old: State) -> State:
+    """`Result` calls this as it is unpickled, so that a result needs no `coop upgrade`."""
+    if "table" in old:
         return old
-    policy, about = old.pop("policy"), migrated(old["about"], len(RUN_STEPS) + 1, RUN_STEPS)
-    one_member = {"members": 1, "member": 0, "own_folder": old["folder"]}
-    return old | one_member | {"about": about, "policies": () if policy is None else (policy,)}
+    versions = old.get("versions") or {}  # format 1 had no `played`
+    played = old.get("played") or [{"name": n, "shipped_version": v} for n, v in versions.items()]
+    label = pkgutil.resolve_name(f"{type(result).__module__}:Label")(
+        team=old["team"],
+        played=played,
+        counts=old.get("counts") or {},
+        regret_by_kind=old.get("regret_by_kind"),
+    )
+    kept = ("id", "options", "split", "seed", "trajectories", "final_observations")
+    table = old["rows"].reshape(1, len(old["rows"]), -1)
+    return {name: old.get(name) for name in kept} | {"table": table, "labels": [label], "pooled": 1}
 
 
 def _batch(batch: Any, old: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -137,21 +199,25 @@ def _torchrl_env(env: Any, old: State) -> State:
 # newer states, and must leave those alone.
 Steps = dict[str, Callable[[Any, Any], Any]]
 _FROM_FORMAT_1: Steps = {
-    "Agent": _agent,
+    "Agent": _weights_by_name,
     "Batch": _limited_batch,
     "CardGameVectorEnv": _vector_env,
-    "Dealer": _rebuilt,
-    "Functional": _rebuilt,
     "Partners": lambda _, old: old | {"rows": from_first_release(old["rows"]), "_bounds": None},
-    "Player": _rebuilt,
-    "Run": _run,
+    "Run": _run_of_one_member,
     "SeatEnv": _seat_env,
     "SeatVectorEnv": _seat_vector_env,
     "TextEnv": _text_env,
     "_Seats": lambda _, old: {"_wrapped": old["_env"]} | old,  # 0.1.0 had no step limit
 }
 _FROM_FORMAT_2: Steps = {
+    "Agent": _agent,
     "Batch": _batch,
+    "Dealer": _rebuilt,
+    "Functional": _rebuilt,
+    "Memories": _memories,
+    "Player": _rebuilt,
+    "Run": _run,
+    "Shuffled": _shuffled,
     "Solver": _solver,
     "TorchRLEnv": _torchrl_env,
 }
