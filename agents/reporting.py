@@ -8,14 +8,13 @@ from typing import Any
 from coop_envs.guards.checks import Refusal, flag
 
 from .console.page import Page, table_files, write_report
-from .console.tables import Table
 from .console.values import count
 from .studies.report.collect import Found
 from .studies.report.page import make_page, make_tables
 from .studies.report.summary import summarise
 from .studies.stored import MAX_GAMES
-from .table.experiment import report as experiment
 from .table.experiment.database import is_experiment
+from .table.experiment.report import report_experiment
 
 
 def report(
@@ -50,10 +49,7 @@ def reported(
     if any(map(is_experiment, places)):
         if len(places) > 1 or test or games:
             raise Refusal("an experiment is reported by itself, and without --test or --games")
-        summary = experiment.write_report(first, out)
-        tables = [Table(*table) for table in experiment.tables_of(summary)]
-        counts = ", ".join(f"{n} {status}" for status, n in summary["participants"].items())
-        return summary, Page("", [(f"Participants: {counts or 'none yet'}.", tables)]), out
+        return *report_experiment(first, out), out
     if games is not None and not test:
         raise Refusal("--games goes with --test")
     number = None if games is None else count("--games", games, 1, MAX_GAMES)

@@ -1,4 +1,4 @@
-"""`coop serve`, and for an experiment's folder `coop backup`, `coop forget` and `coop report`."""
+"""`coop serve`, and for an experiment's folder `coop backup` and `coop forget`."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,6 @@ from coop_envs.guards.checks import Refusal
 
 from ..console.extras import require
 from ..console.output import say, tell
-from .printing import print_json, print_table
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment's folder.")]
 
@@ -86,20 +85,3 @@ def forget(
     for path in filter(Path.is_file, sorted(folder.rglob("*"))):
         if not path.name.startswith(database.DATABASE) and mention.search(path.read_bytes()):
             say(f"So is {path}, a file of your own that still has that id.")
-
-
-def report_experiment(folder: Path, out: Path | None, as_json: bool) -> None:
-    from ..table.experiment.report import FOLDER, PAGE, tables_of, write_report
-
-    out = out or folder / FOLDER
-    summary = write_report(folder, out)
-    if as_json:
-        print_json(summary)
-        return
-    counts = ", ".join(f"{n} {status}" for status, n in summary["participants"].items())
-    say(f"{summary['experiment']}: {summary['task']}. Participants: {counts or 'none yet'}.")
-    say("Figures are of those who finished, with 95% intervals over participants.\n")
-    for table in tables_of(summary):
-        print_table(table.header, table.rows, table.title)
-        say()
-    say(f"Saved in {out}, with CSV files and replays; open {out / PAGE}")

@@ -75,27 +75,21 @@ class Lobby:
             "replay": self.replay,
         }
         self._tasks = {env_id: _tasks_of(env_id) for env_id in GAME_MODULES}
-        self._players: dict[tuple[str, Task], Player | None] = {}
+        self._players: dict[tuple[str, Task], Player | Refusal] = {}
+        every = [task for tasks in self._tasks.values() for task in tasks.values()]
         for spec in agents:
-            self._require_a_game(spec)
+            if isinstance(reason := self._player(spec, every[0]), Refusal) and not any(
+                isinstance(self._player(spec, task), Player) for task in every
+            ):
+                raise reason
 
-    def _require_a_game(self, spec: str) -> None:
-        reasons = []
-        for task in (task for tasks in self._tasks.values() for task in tasks.values()):
-            try:
-                self._players[spec, task] = Player(policy_for(spec, task), spec)
-                return
-            except Refusal as reason:
-                reasons.append(reason)
-        raise reasons[0]
-
-    def _player(self, spec: str, task: Task) -> Player | None:
-        """Loaded once for all tables; None if it does not play the task."""
+    def _player(self, spec: str, task: Task) -> Player | Refusal:
+        """Loaded once for all tables; or the reason why it does not play the task."""
         if (spec, task) not in self._players:
             try:
                 self._players[spec, task] = Player(policy_for(spec, task), spec)
-            except Refusal:
-                self._players[spec, task] = None
+            except Refusal as reason:
+                self._players[spec, task] = reason
         return self._players[spec, task]
 
     def _offered(self, env_id: str, players: int) -> dict[int, Player]:
@@ -103,7 +97,7 @@ class Lobby:
         if task is None:
             raise HTTPException(400, "There is no such game, or none for so many players.")
         loaded = enumerate(self._player(spec, task) for spec in self.agents)
-        return {number: player for number, player in loaded if player is not None}
+        return {number: player for number, player in loaded if isinstance(player, Player)}
 
     def screen(self, token: str, message: Message) -> dict[str, Any]:
         if any(token in opened.seats for opened in self.tables.values()):
@@ -162,7 +156,7 @@ class Lobby:
             code = min(self.tables, key=lambda code: self.tables[code].played)
             if time.monotonic() - self.tables[code].played < IDLE_SECONDS:
                 raise HTTPException(503, f"All {MAX_TABLES} tables are in use. Try again later.")
-            del self.tables[code]
+            self.tables.pop(code).table.match.end()
 
     def join(self, token: str, message: Message) -> dict[str, Any]:
         opened = self.tables.get(message.link.get("table", ""))
@@ -269,5 +263,5 @@ def _tasks_of(env_id: str) -> dict[int, Task]:
 
 
 def _code_of(token: str) -> str:
-    """The code of the table that this token will open. It does not give the token away."""
+    """The public code of the table that this secret token opens."""
     return hashlib.sha256(token.encode()).hexdigest()[:24]

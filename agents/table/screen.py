@@ -38,7 +38,7 @@ class Screen:
 
     Args:
         names: What this seat calls each seat.
-        stage: Tells this table's positions from those of others that the seat has had.
+        stage: An experiment's stage, so that the positions of two matches have different names.
     """
 
     def __init__(self, table: Table, seat: int, names: Sequence[str], stage: int = 0) -> None:
@@ -52,7 +52,7 @@ class Screen:
         return f"{self._game}.{len(self.table.game.actions)}"
 
     def data(self, known: str = "") -> dict[str, Any]:
-        """With a frame for each position after `known`, the one that the browser has."""
+        """The page's JSON. It has a frame for each position after `known`, which the page has."""
         positions = self.table.positions
         steps = range(len(positions))
         first = next((step + 1 for step in steps if known == f"{self._game}.{step}"), 0)

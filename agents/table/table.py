@@ -18,7 +18,7 @@ from ..evaluation.stepwise import Match
 
 
 def secret_seed() -> int:
-    """Too many to search, and above every seed that training and evaluation deal from."""
+    """A seed that cannot be guessed, above all those of training and evaluation."""
     return 2**63 + secrets.randbits(63)
 
 
@@ -88,7 +88,7 @@ class Table:
         self._step(action)
 
     def play_agent(self) -> None:
-        counts = part(self.agent and self.agent.policy, "counts") or {}
+        counts = (self.agent and part(self.agent.policy, "counts")) or {}
         before = counts.get("fallbacks", 0)
         self._step(self.match.act(self.env))
         if counts.get("fallbacks", 0) > before:
@@ -102,7 +102,10 @@ class Table:
     def hint(self, adviser: Player) -> int:
         """What an agent would play in the acting seat. Asking again gives the same answer."""
         seats = [adviser if seat == self.actor else None for seat in range(len(self.players))]
-        return Match(seats, self.match.seed).catch_up(self.game).act(self.env)
+        match = Match(seats, self.match.seed).catch_up(self.game)
+        action = match.act(self.env)
+        match.end()
+        return action
 
     def told(self, step: int, seat: int) -> str:
         """A step of this game in words, as a seat perceived it."""

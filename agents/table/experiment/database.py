@@ -14,6 +14,7 @@ from coop_envs.guards.files import atomic, require_new
 from coop_envs.replay import Replay
 
 from ...store.migrations.experiments import EXPERIMENT_STEPS
+from .file import Experiment
 
 FORMAT = 2
 DATABASE = "experiment.sqlite"
@@ -82,7 +83,11 @@ class Database:
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON"
         )
-        self.about = json.loads(self.rows("SELECT json FROM about")[0][0])
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """The `settings`, `partners`, `versions` and `secret`."""
+        return json.loads(self.rows("SELECT json FROM about")[0][0])
 
     def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
         return self.connection.execute(query, values).fetchall()
@@ -92,8 +97,10 @@ class Database:
 
     def _migrate(self) -> None:
         for number in range(self._format, FORMAT):
-            step = f"{EXPERIMENT_STEPS[number]}; PRAGMA user_version = {number + 1}"
-            self.connection.executescript(f"BEGIN; {step}; COMMIT")
+            with self.connection:
+                self.rows("BEGIN IMMEDIATE")
+                EXPERIMENT_STEPS[number](self.connection)
+                self.rows(f"PRAGMA user_version = {number + 1}")
 
     @contextmanager
     def snapshot(self) -> Iterator["Database"]:
@@ -112,17 +119,16 @@ class Database:
             copy.rows("VACUUM INTO ?", str(draft.resolve()))
 
     def describe(self, about: dict[str, Any]) -> None:
-        self.about |= about
         with self.connection:
-            self.rows("UPDATE about SET json = ?", json.dumps(self.about))
+            self.rows("UPDATE about SET json = ?", json.dumps(self.about | about))
 
     def steps_of(self, game: sqlite3.Row) -> list[sqlite3.Row]:
         query = "SELECT * FROM steps WHERE (participant, match, round) = (?, ?, ?) ORDER BY step"
         return self.rows(query, game["participant"], game["match"], game["round"])
 
-    def replay_of(self, game: sqlite3.Row) -> Replay:
-        settings, actions = self.about["settings"], [s["action"] for s in self.steps_of(game)]
-        return Replay(settings["task"], settings["options"], actions, int(game["seed"]))
+    def replay_of(self, game: sqlite3.Row, experiment: Experiment) -> Replay:
+        actions = [step["action"] for step in self.steps_of(game)]
+        return Replay(experiment.task, experiment.options, actions, int(game["seed"]))
 
     def number_of(self, participant: str) -> int:
         found = self.rows("SELECT number FROM participants WHERE id = ?", participant.strip())

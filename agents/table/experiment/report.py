@@ -6,25 +6,21 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import jinja2
-
-from coop_envs.guards.checks import Refusal
-from coop_envs.guards.files import require_new, write_file, write_json
+from typing import Any
 
 from ...console.output import as_text
+from ...console.page import DATA, PAGE, Page, Part, write_report
+from ...console.tables import Cell, Number, Table
 from . import database
 from .records import COLUMNS, Row, read_records
 from .summary import summarise
 
-FOLDER, PAGE, DATA = "report", "index.html", "report.json"
 # A report's files are known by their names and their contents, so each is found without the others.
 _OWN_FILES = {
     DATA: rb'^\{\s*"experiment":',
     PAGE: rb'href="participants.csv"',
     "replays/p*-match*-round*.json": rb'"actions":',
-    **{f"{name}.csv": rb"^\W*participant\W+status\W" for name in COLUMNS},
+    **{f"{name}.csv": b'^\xef\xbb\xbf"participant","status",' for name in COLUMNS},
 }
 _TITLES = {
     "fallbacks": "Steps without a valid reply, at which the first legal action was played",
@@ -34,35 +30,29 @@ _TITLES = {
     "orders": "Participants who finished, by their order of partners",
     "unfinished": "Drop-outs, and participants still playing",
 }
+_BASIS = (
+    "The figures are of those who finished, without the practice game. In brackets are 95% "
+    "intervals over participants, with no correction for the number of comparisons."
+)
 
 
-class Shown(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-def write_report(folder: Path, out: Path) -> dict[str, Any]:
-    """An earlier report in `out` is replaced. Nothing else is."""
+def report_experiment(folder: Path, out: Path) -> tuple[dict[str, Any], Page]:
+    """Write the report. Returns its figures, and its page without the written answers."""
     with database.opened(folder) as stored:
         records = read_records(stored)
     summary = summarise(records)
-    page = jinja2.Template(
-        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
-    )
-    files = {PAGE: page.render(summary, tables=tables_of(summary)), **records.replays}
-    for name, columns in COLUMNS.items():
-        files[f"{name}.csv"] = _as_csv(columns.split(), getattr(records, name))
-    if out.is_file():
-        raise Refusal(f"{out} is a file; choose a folder with --out")
-    for path in {out / name for name in (DATA, *files)} - _files_in(out):
-        require_new(path)
+    files = {f"{name}.csv": _as_csv(COLUMNS[name], getattr(records, name)) for name in COLUMNS}
+    links = ", ".join(f'<a href="{name}">{name}</a>' for name in files)
+    page = Page(summary["experiment"], [("", _figures(summary))], (), f"<p>All data: {links}</p>")
+    written = [
+        Table(row["question"], [row["partner"] or "at the end"], [[text] for text in row["texts"]])
+        for row in summary["answers"]
+        if row["texts"]
+    ]
+    sections = [*page.sections, ("Written answers" if written else "", written)]
     _remove_report(out)
-    (out / "replays").mkdir(parents=True, exist_ok=True)
-    write_json(out / DATA, summary | {"files": list(files)})
-    for name, text in files.items():
-        write_file(out / name, text)
-    return summary
+    write_report(out, summary, page._replace(sections=sections), files | records.replays)
+    return summary, page
 
 
 def forget(stored: database.Database, number: int) -> list[Path]:
@@ -87,33 +77,32 @@ def _files_in(out: Path) -> set[Path]:
     return {path for path, sign in named if path.is_file() and re.search(sign, path.read_bytes())}
 
 
-def tables_of(summary: Mapping[str, Any]) -> list[Shown]:
-    tables = []
-    for key, title in _TITLES.items():
-        if rows := summary[key]:
-            columns = [column for column in rows[0] if column != "texts"]
-            cells = [[_in_words(row[column]) for column in columns] for row in rows]
-            tables.append(Shown(title, [column.replace("_", " ") for column in columns], cells))
-    return tables
+def _figures(summary: Mapping[str, Any]) -> list[Part]:
+    task = ", ".join([summary["task"], *(f"{k}={v}" for k, v in summary["options"].items())])
+    counts = ", ".join(f"{n} {status}" for status, n in summary["participants"].items())
+    tables = [Table.of(title, map(_cells, summary[key])) for key, title in _TITLES.items()]
+    return [f"{task}. Participants: {counts or 'none yet'}.", _BASIS, *tables]
 
 
-def _in_words(value: Any) -> str:
+def _cells(row: Row) -> dict[str, Cell]:
+    return {key.replace("_", " "): _cell(value) for key, value in row.items() if key != "texts"}
+
+
+def _cell(value: Any) -> Cell:
     match value:
         case None | {"mean": None, "ci95": None}:
-            return ""
-        case {"mean": mean, "ci95": None}:
-            return f"{mean:.2f}"
-        case {"mean": mean, "ci95": (low, high)}:
-            return f"{mean:.2f} [{low:.2f}, {high:.2f}]"
+            return None
+        case {"mean": mean, "ci95": None | [_, _] as interval}:
+            return Number(mean, interval, ".2f")
         case dict():
             return ", ".join(f"{answer} ({count})" for answer, count in value.items() if count)
     return str(value)
 
 
-def _as_csv(columns: list[str], rows: Sequence[Row]) -> str:
+def _as_csv(columns: str, rows: Sequence[Row]) -> str:
     """With a byte-order mark, by which spreadsheets know UTF-8."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.DictWriter(text, columns.split(), quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     for row in rows:
         writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in row.items()})

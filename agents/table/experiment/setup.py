@@ -1,8 +1,5 @@
-"""Starting an experiment, or going on with one: once people have begun, only as it was."""
+"""Starting an experiment, or going on with one. Once people have begun, it may not change."""
 
-import hashlib
-import importlib
-import inspect
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,22 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from coop_envs.apis.policy import Player
-from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, at
 from coop_envs.replay import Replay
 
 from ...catalogue import fingerprint, newest_versions, policy_for, resolve
-from ...policies.spec import Kind, Spec
+from ...policies.sources import source_digest
+from ...policies.spec import Kind
 from ...store.folder import locked
 from ...studies.sweep.modules import importable
 from ..table import Table, secret_seed
 from . import database
 from .file import FREE_KEYS, Experiment, read_experiment
-from .site import Site
+from .site import ExperimentSite
 
 
 @contextmanager
-def running(file: Path, folder: Path) -> Iterator[Site]:
+def running(file: Path, folder: Path) -> Iterator[ExperimentSite]:
     experiment, versions = read_experiment(file), newest_versions()
     if database.is_experiment(folder):
         with database.opened(folder) as stored:
@@ -38,22 +35,21 @@ def running(file: Path, folder: Path) -> Iterator[Site]:
     with locked(folder, writer="server"):
         if not database.is_experiment(folder):
             database.create(folder, about | {"versions": versions, "secret": secrets.token_hex(32)})
-        with database.opened(folder) as stored:
-            changed = _changes(stored.about, about)
+        with database.opened(folder) as stored, stored.serving(), importable(file.parent):
+            changed = next(_changes(stored.about, about), None)
             if changed and stored.rows("SELECT 1 FROM participants LIMIT 1"):
                 raise Refusal(
-                    f"{file}: {changed[0]} has changed since the experiment in {folder} began; "
+                    f"{file}: {changed} has changed since the experiment in {folder} began; "
                     "put it back, or give another --out"
                 )
             stored.describe(about)
-            with stored.serving(), importable(file.parent):
-                yield Site(experiment, players, stored)
+            yield ExperimentSite(experiment, players, stored)
 
 
 def _partners(
     experiment: Experiment, home: Path, versions: Mapping[str, int]
 ) -> tuple[dict[str, Player], dict[str, Any]]:
-    """By the spec as it was typed: each loaded, and what it stands for today."""
+    """The loaded players and their origins, both by the specs in the file."""
     task, players, partners = experiment.checked_task(), {}, {}
     keys = {experiment.practice_partner: "practice_partner"}
     keys |= {text: f"partners.{index}" for index, text in enumerate(experiment.partners)}
@@ -61,23 +57,24 @@ def _partners(
         with at(key):
             spec = resolve(text, task, home, versions)
             players[text] = Player(policy_for(spec, task), text)
-            partners[text] = {"spec": str(spec), "fingerprint": _fingerprint(spec, task)}
+            digest = (
+                source_digest(spec.name) if spec.kind is Kind.IMPORT else fingerprint(spec, task)
+            )
+            partners[text] = {"spec": str(spec), "fingerprint": digest}
             # One game shows that it can play, and compiles what a participant would wait for.
             trial = Replay(experiment.task, experiment.options, [], secret_seed())
-            Table([players[text]] * task.players, 0, trial).play_agents()
+            table = Table([players[text]] * task.players, 0, trial)
+            table.play_agents()
+            table.match.end()
     return players, partners
 
 
-def _fingerprint(spec: Spec, task: Task) -> str | None:
-    """Of a partner's weights or, for a user's own policy, of its module."""
-    if spec.kind is not Kind.IMPORT:
-        return fingerprint(spec, task)
-    module = importlib.import_module(spec.name.partition(":")[0])
-    return hashlib.sha256(Path(inspect.getfile(module)).read_bytes()).hexdigest()
-
-
-def _changes(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def _changes(then: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
     before = Experiment.model_validate(then["settings"]).model_dump(mode="json")
-    keys = [key for key, value in now["settings"].items() if value != before[key]]
-    specs = [text for text, it in now["partners"].items() if it != then["partners"].get(text)]
-    return [key for key in keys if key not in FREE_KEYS] + [f"partner {text!r}" for text in specs]
+    yield from (
+        k for k, value in now["settings"].items() if value != before[k] and k not in FREE_KEYS
+    )
+    for text, origin in then["partners"].items():
+        known = {key: value for key, value in origin.items() if value is not None}
+        if not known.items() <= now["partners"].get(text, {}).items():
+            yield f"partner {text!r}"

@@ -24,7 +24,7 @@ from .file import Experiment, Question
 from .report import forget
 
 MAX_ANSWER = 2000  # characters
-_CACHED_AGENTS = 1000  # seats; a shared policy keeps the memories of twice as many
+_CACHED_AGENTS = 1000  # seats, of all the tables in memory
 _REMEMBERED_CHOICES = 100_000
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 # Without "code", a text that is indented in its file is still prose.
@@ -33,7 +33,7 @@ _MARKDOWN = MarkdownIt("js-default").disable(["code", "image"])  # with tables, 
 Participant = sqlite3.Row
 
 
-class Site:
+class ExperimentSite:
     def __init__(
         self, experiment: Experiment, players: Mapping[str, Player], database: Database
     ) -> None:
@@ -42,7 +42,7 @@ class Site:
         self._secret = bytes.fromhex(database.about["secret"])
         self.tokens = Tokens(hashlib.sha256(b"tokens" + self._secret).digest())
         self._tables: dict[tuple[int, int], Table] = {}  # by participant and stage
-        self._choices: dict[str, float] = {}  # by token, the time of the last at the consent form
+        self._choices: dict[str, float] = {}  # by token, when it last agreed or declined
         changes = {"move": self._move, "next": self._next, "answer": self._answer}
         self.requests = {"screen": self.screen, "consent": self.consent, "decline": self.decline}
         self.requests |= {name: partial(self._stored, change) for name, change in changes.items()}
@@ -141,7 +141,7 @@ class Site:
             raise
         except BaseException:  # a table may be ahead of the disk now
             for stage in (who["stage"], who["stage"] + 1):
-                self._tables.pop((who["number"], stage), None)
+                self._drop(who["number"], stage)
             raise
         return self.screen(token, message)
 
@@ -185,6 +185,7 @@ class Site:
             raise HTTPException(400, "That cannot be done at this point.")
 
     def _advance(self, who: Participant) -> None:
+        self._drop(who["number"], who["stage"])
         query = "UPDATE participants SET stage = stage + 1 WHERE number = ? RETURNING *"
         [who] = self.database.rows(query, who["number"])
         if self.stages[who["stage"]].kind == "match":
@@ -214,14 +215,18 @@ class Site:
             players = [None if s == self.experiment.seat else partner for s in range(self.seats)]
             query = "SELECT * FROM games WHERE participant = ? AND match = ? ORDER BY round"
             games = self.database.rows(query, who["number"], match)
-            first, *later = map(self.database.replay_of, games)
+            first, *later = (self.database.replay_of(game, self.experiment) for game in games)
             table = Table(players, seed_of(self._secret, f"agents {key}"), first)
             for game in later:
                 table.deal(game)
             if len(self._tables) >= _CACHED_AGENTS // (self.seats - 1):
-                del self._tables[next(iter(self._tables))]
+                self._drop(*next(iter(self._tables)))
             self._tables[key] = table
         return self._tables[key]
+
+    def _drop(self, number: int, stage: int) -> None:
+        if table := self._tables.pop((number, stage), None):
+            table.match.end()
 
     def _match(self, who: Participant) -> int:
         return self.stages[who["stage"]].match or PRACTICE

@@ -5,40 +5,41 @@ of those means or, for paired differences, Student's t. None goes beyond the val
 """
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
-from ...evaluation.statistics import score_ceiling, share_interval
+from ...deals import Deals
+from ...evaluation.result import Result
+from ...evaluation.statistics import score_interval
 from .file import Question
 from .records import Records, Row, total
 
-Sample = dict[str, float]  # a value for each participant
-
 
 def summarise(records: Records) -> dict[str, Any]:
-    experiment = records.experiment
-    games = [game for game in _of_finishers(records.games) if not game["practice"]]
-    highest = max((game["score"] for game in games), default=0)
-    ceiling = score_ceiling(highest, any(game["won"] for game in games))
-    scores, samples, reaches = [], {}, {"score": ceiling}
-    for partner in experiment.partners:
-        own = _where(games, partner=partner)
-        samples["score", partner] = _means(own, "score")
-        scores.append(_result(partner, "all", own, ceiling))
-        for round in range(1, experiment.rounds + 1) if experiment.rounds > 1 else ():
-            scores.append(_result(partner, round, _where(own, round=round), ceiling))
-    answers = []
+    experiment, partners = records.experiment, records.experiment.partners
+    finished = _where(records.participants, status="finished")
+    games = _where(records.games, status="finished", practice=False)
+    games.sort(key=lambda game: partners.index(game["partner"]))  # then by participant and round
+    shape = len(partners), len(finished), experiment.rounds
+    won, scores = (
+        np.array([g[key] for g in games], int).reshape(shape) for key in ("won", "score")
+    )
+    deals = Deals(len(finished), 0, "experiment")
+    result = Result.of(experiment.task, experiment.options, deals, won, scores)
+    ceiling = result.ceiling if finished else 1
+    samples = {p: dict(enumerate(own.mean(1))) for p, own in zip(partners, scores, strict=True)}
+    answers, differences = [], list(_differences("score", samples, ceiling))
     for question in experiment.questions:
-        for about in experiment.partners if question.after == "each" else [None]:
-            given = _where(_of_finishers(records.answers), question=question.name, partner=about)
-            answers.append(_answered(question, about, given))
-            if question.scale and about:
-                samples[f"answer: {question.name}", about] = _means(given, "answer")
-                reaches[f"answer: {question.name}"] = question.scale - 1
+        rows = _where(records.answers, status="finished", question=question.name)
+        about = partners if question.after == "each" else [None]
+        given = {p: {r["participant"]: r["answer"] for r in _where(rows, partner=p)} for p in about}
+        answers += [_answered(question, p, list(own.values())) for p, own in given.items()]
+        if question.scale:
+            differences += _differences(f"answer: {question.name}", given, question.scale - 1)
     unfinished = [who for who in records.participants if who["status"] != "finished"]
     return {
         "experiment": experiment.title,
@@ -46,80 +47,60 @@ def summarise(records: Records) -> dict[str, Any]:
         "options": experiment.options,
         "partners": records.partners,
         "participants": dict(Counter(who["status"] for who in records.participants)),
-        "scores": scores,
-        "differences": _differences(samples, reaches),
+        "scores": list(_scores(partners, result, games, ceiling)),
+        "differences": differences,
         "fallbacks": _counted(_where(records.decisions, fallback=True), "partner", "practice"),
         "answers": answers,
-        "orders": _counted(_of_finishers(records.participants), "order"),
+        "orders": _counted(finished, "order"),
         "unfinished": _counted(unfinished, "status", "stage", "partner"),
     }
 
 
-def _mean(values: Iterable[float], low: int, high: int) -> dict[str, Any]:
-    """Of values that can lie from `low` to `high`."""
-    sample = np.fromiter(values, float)
-    if not len(sample):
-        return {"mean": None, "ci95": None}
-    shares = share_interval((sample - low) / (high - low))
-    return {"mean": sample.mean(), "ci95": [low + share * (high - low) for share in shares]}
+def _scores(partners: list[str], result: Result, games: list[Row], ceiling: int) -> Iterator[Row]:
+    for partner, match in zip(partners, result.by("partner").values(), strict=True):
+        rounds = enumerate(match.rounds(), 1) if result.match > 1 else ()
+        for round, part in [("all", match), *rounds]:
+            means = part.means(ceiling) if games else {}
+            own = [g for g in _where(games, partner=partner) if round in ("all", g["round"])]
+            yield {
+                "partner": partner,
+                "round": round,
+                "n": part.games,
+                "score": {"mean": means.get("mean_score"), "ci95": means.get("mean_score_ci95")},
+                "win_rate": {"mean": means.get("win_rate"), "ci95": means.get("ci95")},
+                "fallbacks": total(game["fallbacks"] for game in own),
+            }
 
 
-def _mean_gap(gaps: Sequence[float], reach: int) -> dict[str, Any]:
-    """Differences that are all alike give no interval."""
-    interval = None
-    if len(set(np.round(gaps, 9))) > 1:
-        interval = np.clip(stats.ttest_1samp(gaps, 0).confidence_interval(), -reach, reach).tolist()
-    return {"mean": np.mean(gaps) if gaps else None, "ci95": interval}
+def _differences(measure: str, samples: dict[Any, dict[Any, Any]], reach: int) -> Iterator[Row]:
+    """`samples` has each partner's values, by participant. Equal differences give no interval."""
+    for (partner, ours), (other, theirs) in itertools.combinations(samples.items(), 2):
+        gaps = np.array([float(ours[who]) - float(theirs[who]) for who in ours if who in theirs])
+        gap: Row = {"mean": gaps.mean() if len(gaps) else None, "ci95": None}
+        if (n := len(gaps)) and np.ptp(gaps) > 1e-9:
+            half = stdtrit(n - 1, 0.975) * gaps.std(ddof=1) / n**0.5
+            gap["ci95"] = [max(gap["mean"] - half, -reach), min(gap["mean"] + half, reach)]
+        yield {"measure": measure, "partner": partner, "minus": other, "n": n, "difference": gap}
 
 
-def _result(partner: str, round: int | str, games: Sequence[Row], ceiling: int) -> Row:
-    scores = _means(games, "score").values()
-    return {
-        "partner": partner,
-        "round": round,
-        "n": len(scores),
-        "score": _mean(scores, 0, ceiling),
-        "win_rate": _mean(_means(games, "won").values(), 0, 1),
-        "fallbacks": total(game["fallbacks"] for game in games),
-    }
-
-
-def _differences(samples: dict[tuple[str, str], Sample], reaches: dict[str, int]) -> list[Row]:
-    found = []
-    for (measure, partner), (other_measure, other) in itertools.combinations(samples, 2):
-        if measure == other_measure:
-            ours, theirs = samples[measure, partner], samples[measure, other]
-            gaps = [ours[who] - theirs[who] for who in ours if who in theirs]
-            pair = {"measure": measure, "partner": partner, "minus": other}
-            found.append(pair | {"n": len(gaps), "difference": _mean_gap(gaps, reaches[measure])})
-    return found
-
-
-def _answered(question: Question, partner: str | None, rows: Sequence[Row]) -> Row:
-    given = [row["answer"] for row in rows]
+def _answered(question: Question, partner: str | None, given: list[str]) -> Row:
+    rating: Row | None = {"mean": None, "ci95": None} if question.scale else None
+    if question.scale and given:
+        points = np.array(given, float)
+        low, high = score_interval(points - 1, question.scale - 1)
+        rating = {"mean": points.mean(), "ci95": [low + 1, high + 1]}
     return {
         "question": question.name,
         "partner": partner,
         "n": len(given),
-        "rating": _mean(map(float, given), 1, question.scale) if question.scale else None,
+        "rating": rating,
         "counts": {answer: given.count(answer) for answer in question.allowed or ()},
         "texts": [] if question.allowed else given,
     }
 
 
-def _of_finishers(rows: Sequence[Row]) -> list[Row]:
-    return _where(rows, status="finished")
-
-
 def _where(rows: Sequence[Row], **wanted: Any) -> list[Row]:
     return [row for row in rows if wanted.items() <= row.items()]
-
-
-def _means(rows: Sequence[Row], column: str) -> Sample:
-    values = defaultdict(list)
-    for row in rows:
-        values[row["participant"]].append(float(row[column]))
-    return {who: float(np.mean(own)) for who, own in values.items()}
 
 
 def _counted(rows: Sequence[Row], *columns: str) -> list[Row]:

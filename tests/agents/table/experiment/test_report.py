@@ -105,7 +105,7 @@ def test_a_report_is_forgotten_and_rewritten_though_a_file_of_it_is_lost(site, c
         command("report data")
         Path("data/report", lost).unlink()
     Path("data/report/paid.txt").write_text("P1, p10")
-    Path("data/games.csv").write_text("mine, of p10")
+    Path("data/games.csv").write_text("participant,status,paid\np10,finished,yes")
     printed = command("forget data p1").out
     assert [path.name for path in Path("data/report").iterdir()] == ["paid.txt"]
     assert Path("data/games.csv").exists()
@@ -162,10 +162,11 @@ def test_a_text_agents_fallbacks_are_counted_and_marked(start, command, tmp_path
 def test_no_interval_goes_beyond_what_can_occur(site):
     records = read_records(site.database)
     for who, scores in [("a", (5, 0)), ("b", (2, 5)), ("c", (0, 4))]:
+        records.participants.append({"participant": who, "status": "finished", "order": ""})
         for partner, score in zip(("scripted", "random"), scores, strict=True):
-            own = {"participant": who, "status": "finished", "partner": partner, "fallbacks": 0}
-            result = {"practice": False, "round": 1, "score": score, "won": score == 5}
-            records.games.append(own | result)
+            own = records.participants[-1] | {"partner": partner, "fallbacks": 0}
+            result = {"practice": False, "score": score, "won": score == 5}
+            records.games += [own | result | {"round": round} for round in (1, 2)]
             records.answers.append(own | {"question": "liked", "answer": str(max(score, 1))})
     report = summarise(records)
     scores = [row["score"] for row in report["scores"] if row["n"]]
@@ -175,6 +176,7 @@ def test_no_interval_goes_beyond_what_can_occur(site):
             least <= f["ci95"][0] < f["mean"] < f["ci95"][1] <= 5 for f in figures
         )
     assert [row["difference"]["ci95"] for row in report["differences"]] == [[-5, 5], [-4, 4]]
+    assert [figure["mean"] for figure in scores] == pytest.approx([7 / 3] * 3 + [3] * 3)
 
 
 def test_a_file_without_rows_still_names_its_columns(site, command):
@@ -187,5 +189,5 @@ def test_a_report_without_participants_overwrites_nothing_else(site, command):
     assert "none yet" in command("report data").out
     Path("other").mkdir()
     Path("other/games.csv").write_text("mine")
-    assert "already exists" in command("report data --out other", status=2).err
+    assert "is not from a report" in command("report data --out other", status=2).err
     assert "by itself" in command("report data other", status=2).err

@@ -105,6 +105,22 @@ def test_it_does_not_go_on_with_a_changed_partner(start, tmp_path):
         pass
 
 
+def test_a_digest_of_format_1_is_unknown_and_is_then_recorded_anew(start, tmp_path):
+    module, own = tmp_path / "old_partner.py", ('"random"', '"old_partner:policy"')
+    module.write_text("policy = lambda observations, masks: masks.argmax(1)\n")
+    with start(own) as site:
+        Visitor(site, PROLIFIC_PID="p1").step()
+        partners = site.database.about["partners"]
+        partners["old_partner:policy"]["fingerprint"] = "0" * 64
+        site.database.describe({"partners": partners})
+        site.database.rows("ALTER TABLE steps DROP COLUMN fallback")
+        site.database.rows("PRAGMA user_version = 1")
+    with start(own):
+        module.write_text("policy = lambda seen, masks: masks.argmax(1)\n")
+    with pytest.raises(Refusal, match="'old_partner:policy' has changed"), start(own):
+        pass
+
+
 def test_the_report_counts_drop_outs_as_the_server_now_does(start, command, monkeypatch):
     with start() as site:
         Visitor(site, PROLIFIC_PID="p1").step()

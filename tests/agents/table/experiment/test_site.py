@@ -134,6 +134,19 @@ def test_another_browser_is_told_what_is_true_of_an_id(site):
     assert "p1" in str(stored(site))
 
 
+def test_a_partner_is_told_once_that_each_match_is_over(start, tmp_path):
+    (tmp_path / "told.py").write_text(
+        "policy = lambda seen, masks: masks.argmax(1)\n"
+        "policy.ended = []\n"
+        "policy.match_over = lambda context: policy.ended.append(int(context.seat[0]))\n"
+    )
+    with start(('"random"', '"told:policy"')) as site:
+        ended = site.players["told:policy"].policy.ended
+        assert ended == [0, 1]  # the trial game
+        arrive(site).go_on()
+        assert (ended, site._tables) == ([0, 1, 1], {})
+
+
 def test_every_request_may_be_sent_twice(site):
     visitor = arrive(site)
     while visitor.screen["screen"] != "done":
