@@ -11,14 +11,22 @@ from pathlib import Path
 from typing import Any
 
 from .checks import MAX_DEPTH, Refusal, plain
+from .memory import require_memory
 
-MAX_FILE_BYTES = 2**20
+MAX_FILE_BYTES = 2**20  # for what people pass round, and for a pipe, whose size is not known
+_MEMORY_PER_BYTE = 10  # roughly what a file takes while it is parsed
 
 
-def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
-    """A small text file, in UTF-8 or UTF-16, whatever its byte-order mark and line ends."""
+def read_text(path: str | Path, limit: int | None = None) -> str:
+    """A text file, in UTF-8 or UTF-16, whatever its byte-order mark and line ends.
+
+    Without a `limit` in bytes, only memory limits it: whatever was written can be read.
+    """
     try:
         with Path(path).open("rb") as file:
+            size = max(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES)
+            limit = min(size, limit or size)
+            require_memory(_MEMORY_PER_BYTE * limit, f"{path}: reading it")
             raw = file.read(limit + 1)
     except OSError as error:
         raise Refusal(f"{path}: cannot be read: {error.strerror}") from None
@@ -31,9 +39,12 @@ def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
         raise Refusal(f"{path}: byte {error.start} is not text; save it as UTF-8") from None
 
 
-def read_json(path: str | Path, limit: int = MAX_FILE_BYTES) -> Any:
-    """The data of a small JSON file, in which no key is given twice."""
-    text = read_text(path, limit)
+def read_json(path: str | Path, limit: int | None = None) -> Any:
+    """The data of a JSON file, in which no key is given twice."""
+    return _parsed(path, read_text(path, limit))
+
+
+def _parsed(path: str | Path, text: str) -> Any:
     if not text.strip():
         raise Refusal(f"{path}: the file is empty, or was cut short")
     try:
@@ -90,8 +101,10 @@ def write_file(path: str | Path, content: str | bytes) -> None:
 
 
 def write_json(path: str | Path, data: Any) -> None:
-    """Write data as strict JSON, whole or not at all."""
-    write_file(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
+    """Write data as strict JSON, whole or not at all. What `read_json` would refuse is refused."""
+    text = json.dumps(data, indent=2, allow_nan=False) + "\n"
+    _parsed(path, text)
+    write_file(path, text)
 
 
 def write_csv(path: str | Path, rows: Iterable[Iterable[Any]]) -> None:

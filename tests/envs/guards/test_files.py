@@ -1,11 +1,12 @@
 """Files open as people save them, and are written whole or not at all."""
 
 import codecs
+import json
 import os
 
 import pytest
 
-from coop_envs.guards.files import atomic, read_json, read_text, require_new, write_file
+from coop_envs.guards.files import atomic, read_json, read_text, require_new, write_file, write_json
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("nowhere")])
@@ -80,3 +81,31 @@ def test_what_is_not_json_is_quoted(tmp_path, start):
     (tmp_path / "pasted").write_text(start + "\n{}")
     with pytest.raises(ValueError, match=f"line 1, column 1: not valid JSON at '{start}'"):
         read_json(tmp_path / "pasted")
+
+
+def test_a_large_file_that_was_written_is_read_unless_it_does_not_fit(tmp_path, monkeypatch):
+    data = {"names": ["\u65e5\r\udcff" * 1000] * 300}
+    write_json(tmp_path / "large", data)
+    assert (tmp_path / "large").stat().st_size > 2**21 and read_json(tmp_path / "large") == data
+    with pytest.raises(ValueError, match="larger than the limit of 1 MiB"):
+        read_json(tmp_path / "large", 2**20)
+    monkeypatch.setattr("coop_envs.guards.memory._free_memory", lambda: 2**20)
+    with pytest.raises(ValueError, match="large: reading it needs about"):
+        read_json(tmp_path / "large")
+
+
+@pytest.mark.skipif(not os.access("/dev/zero", os.R_OK), reason="needs an endless file")
+def test_an_endless_file_is_refused():
+    with pytest.raises(ValueError, match="larger than the limit of 1 MiB"):
+        read_text("/dev/zero")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(json.loads("[" * 33 + "]" * 33), "nested too deeply"), ({1: 0, "1": 0}, "given twice")],
+)
+def test_json_that_could_not_be_read_is_not_written(tmp_path, data, cause):
+    write_json(tmp_path / "kept", "old")
+    with pytest.raises(ValueError, match=cause):
+        write_json(tmp_path / "kept", data)
+    assert read_json(tmp_path / "kept") == "old"
