@@ -4,6 +4,7 @@ Nothing is installed: pip is replaced by a module that notes what it was asked.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -157,3 +158,13 @@ def test_an_unsupported_python_is_named_before_anything_is_made(make, tmp_path):
     (tmp_path / "pyproject.toml").write_text('requires-python = ">=3.40,<3.43"')
     assert "needs Python 3.40 to 3.42" in make(works=False)[0]
     assert not (tmp_path / ".venv").exists()
+
+
+def test_no_list_of_libraries_contradicts_the_constraints():
+    def pins(path):
+        return re.findall(r"^([\w-]+)(?:\[.*\])?==([^;\s]+)", path.read_text(), re.MULTILINE)
+
+    constraints = pins(ROOT / "constraints.txt")
+    lists = [*ROOT.glob("benchmarks/*.txt"), ROOT / "tests" / "stacks" / "requirements.txt"]
+    for name, version in (pin for path in lists for pin in pins(path)):
+        assert {other for pinned, other in constraints if pinned == name} <= {version}, name
