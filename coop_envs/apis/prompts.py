@@ -71,6 +71,3 @@ class Decision:
             refusal = f"Your last reply was not accepted: {reason}. Try again."
         self.prompt = f"{self._text}\n\n{refusal}\n{_HOW_TO_REPLY}"
         return self.legal[0] if self.gave_up else None
-
-
-Question = Decision
