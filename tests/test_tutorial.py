@@ -8,7 +8,11 @@ from pathlib import Path
 import pytest
 
 PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
-SMALLER = {'"500k"': '"4k"', "seeds = 5": "seeds = 1", "games = 200": "games = 5"}
+SMALLER = {
+    '"500k"': '"4k"',
+    "seeds = 5": "seeds = 1\nvalidation_games = 50",
+    "games = 200": "games = 5",
+}
 
 
 def blocks(language):

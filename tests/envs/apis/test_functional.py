@@ -20,7 +20,6 @@ from playing import (
 )
 
 import coop_envs
-from coop_envs.engine import seals
 
 SEEDS = [0, 7, 2**63 + 1, 2**70]
 
@@ -183,7 +182,7 @@ def test_bad_input_is_refused_by_name(call, message):
         call(rules, rules.reset([0, 1]))
 
 
-def test_states_of_other_rules_or_formats_are_refused(monkeypatch):
+def test_states_of_other_rules_or_formats_are_refused():
     rules = coop_envs.functional(FROSTY)
     for other in ({"goal": 7}, {"players": 3}, {"hidden_hands": True}):
         mixed = np.concatenate([rules.reset([0]), coop_envs.functional(FROSTY, **other).reset([0])])
@@ -191,9 +190,10 @@ def test_states_of_other_rules_or_formats_are_refused(monkeypatch):
             rules.info(mixed)
     same_rules = coop_envs.functional(HIDDEN, hidden_hands=False, difficulty="hard", reward="win")
     assert np.array_equal(same_rules.reset([0]), rules.reset([0]))
-    monkeypatch.setattr(seals, "FORMAT", 2)
-    with pytest.raises(ValueError, match="has format 2"):
-        rules.info(coop_envs.functional(FROSTY).reset([0]))
+    newer = rules.reset([0])
+    newer[0, -16] = 9
+    with pytest.raises(ValueError, match="has format 9"):
+        rules.info(newer)
 
 
 @each_game
