@@ -3,7 +3,6 @@
 The files in `format1/` were written by version 0.1.0. Never regenerate them: migrate instead.
 """
 
-import importlib
 import json
 import shutil
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from playing import FAIRY, FIRST_IDS, HIDDEN, same
+from playing import FAIRY, FIRST_IDS, FROSTY, HIDDEN, LEADER, same
 from released_play import AGENT_CASES, agents_games
 
 from coop_agents import evaluate, train
@@ -100,10 +99,15 @@ def test_a_released_agent_plays_the_same_games(env_id, spec, players):
     assert agents_games(env_id, spec, players) == stored[f"{env_id} {spec} players={players}"]
 
 
-def test_the_released_entry_points_still_make_envs():
-    spec = gym.envs.registration.EnvSpec("Old-v0", "coop_envs.games.fairy_garden:Env")
-    assert gym.make(spec).reset(seed=0)[0].shape == (80,)
-    make = gym.envs.registration.load_env_creator("coop_envs.aec:aec_env")
-    assert make(id=FAIRY).possible_agents == ["player_0", "player_1"]
-    with pytest.raises(ModuleNotFoundError):
-        importlib.import_module("coop_agents.search.nothing")
+@pytest.mark.parametrize(
+    ("module", "env_id"),
+    [("frosty_parade", FROSTY), ("frosty_leader", LEADER), ("fairy_garden", FAIRY)],
+)
+def test_the_released_entry_points_still_make_the_same_envs(module, env_id):
+    create, expected = gym.envs.registration.load_env_creator, gym.make(env_id).reset(seed=0)[0]
+    assert same(create(f"coop_envs.games.{module}:Env")().reset(seed=0)[0], expected)
+    envs = create(f"coop_envs.games.{module}:VectorEnv")(num_envs=2)
+    assert same(envs.reset(seed=0)[0][0], expected)
+    team = create("coop_envs.aec:aec_env")(id=env_id)
+    team.reset(seed=0)
+    assert same(team.last()[0]["observation"], expected)

@@ -106,7 +106,7 @@ class Task:
         old = stored.view(self.game.state_in_format(state_format))
         states = np.zeros(len(old), self.game.state)
         for name in states.dtype.names or ():
-            if name in old.dtype.names and old.dtype[name] == states.dtype[name]:
+            if name in (old.dtype.names or ()) and old.dtype[name] == states.dtype[name]:
                 states[name] = old[name]
         if state_format < self.game.state_format:
             for state, was in zip(states, old, strict=True):

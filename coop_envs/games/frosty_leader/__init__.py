@@ -7,7 +7,7 @@ from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
 from ...core.records import Record
 from .. import frosty_parade
-from . import actions, observation, position, rules, text
+from . import actions, fast, observation, position, rules, text
 from .options import Options
 from .state import EARLIER_STATES, STATE
 
@@ -43,7 +43,7 @@ GAME = Game(
     render_picture=_picture,
     explain_rules=text.explain,
     action_as_seen=text.action_as_seen,
-    mark_legal=rules.mark_legal,
+    mark_legal=fast.mark_legal,
     is_usual=frosty_parade.GAME.is_usual,
     make_usual=frosty_parade.GAME.make_usual,
     earlier_states=EARLIER_STATES,

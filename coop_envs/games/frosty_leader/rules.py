@@ -2,13 +2,12 @@
 
 from ...compiler.jit import rule
 from ...compiler.native import local_copy, rarely
-from ...compiler.rows import ROW, put, row
+from ...compiler.rows import ROW
 from ...core.chance import shuffle
 from ...core.game import PLAYING
 from ...core.records import Record
 from ...core.rng import below, happens
 from ...core.seating import seat_after
-from ..frosty_parade import fast
 from ..frosty_parade import rules as frosty
 from ..frosty_parade.orders import ORDER_COUNT
 from ..frosty_parade.parade import IN_ORDER, cards_left, position_of, show_tile, trade_places
@@ -26,15 +25,6 @@ def is_legal(state: Record, options: Record, action: int) -> bool:
     if is_speaking(state):
         return SAY <= action < SAY + options.words
     return action < SAY and frosty.is_legal(state, options, action)
-
-
-@rule
-def mark_legal(state: Record, options: Record) -> None:
-    """`is_legal` for all actions at once. A test holds the two equal."""
-    if is_speaking(state):
-        put(state.legal, SAY, row(fast.POSITIONS) < options.words, MAX_WORDS)
-    else:
-        fast.mark_legal(state, options)
 
 
 @rule
