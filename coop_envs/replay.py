@@ -12,7 +12,7 @@ import numpy as np
 
 from .apis.env import CardGameEnv, name_as_seen
 from .core.game import ALL_SEEING, PLAYING
-from .core.task import make_task
+from .core.task import make_task, stored_options
 from .engine.actions import as_action, refusal
 from .engine.positions import typed_options
 from .guards.checks import (
@@ -55,7 +55,8 @@ class Replay:
         if self.seed is None and self.position is None:
             raise Refusal("a replay needs a seed or a position to start from")
         # Only a registered id gets this far: `gym.make` imports any module that an id names.
-        env = cast(CardGameEnv, gymnasium.make(known_id(self.env_id), **self.options).unwrapped)
+        options = stored_options(self.env_id, self.options)
+        env = cast(CardGameEnv, gymnasium.make(known_id(self.env_id), **options).unwrapped)
         env.reset(seed=0)  # fixes the later shuffles of a position that has no random state
         env.reset(seed=self.seed, options={"state": self.position})
         return env
@@ -119,6 +120,7 @@ class Replay:
         options, seed = entries.get("options"), entries.get("seed")
         options = typed_options(make_task(env_id, {}), {} if options is None else options)
         with at("options"):
+            options = stored_options(env_id, options)
             make_task(env_id, options)
         seed = None if seed is None else typed_whole("seed", seed, 0)
         typed = typed_list("actions", entries["actions"])

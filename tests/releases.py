@@ -10,12 +10,13 @@ _NAMES = {"id", "team", "other", "partner", "name", "kind", "split", "task"}  # 
 _unpacked = {}
 
 
-def each(kind):
+def each(kind, but=()):
     """Parametrise a test by each release's things of one kind, with what it said of them."""
     cases = [
         pytest.param(commit, name, stored, id=f"{commit}-{name}")
         for commit in RELEASES
         for name, stored in pinned.stored_answers(commit)[kind].items()
+        if name not in but
     ]
     return pytest.mark.parametrize(("commit", "name", "stored"), cases)
 
@@ -46,6 +47,7 @@ def assert_figures_stay(then, now, which=lambda keys: True):
         place: value
         for place, value in then.items()
         if (place[-1] in _NAMES or not isinstance(value, str))
+        and place != ("format",)
         and which([key for key in place if isinstance(key, str)])
     }
     assert kept and {place: now[place] for place in kept} == pytest.approx(kept)

@@ -1,11 +1,14 @@
 """What commit 75134c3 stored, beside the kinds that are in `test_releases.py`."""
 
+import copy
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pinned
 import pytest
+from playing import LEADER, SILENT, dealt
 from releases import assert_figures_stay, enter  # noqa: F401
 from visitors import Visitor
 
@@ -57,7 +60,7 @@ def test_the_strangers_intervals_and_references_are_the_same(name, run_again):
     assert_figures_stay(*run_again(name), lambda keys: is_estimate(name, keys))
 
 
-@pytest.mark.parametrize("name", ANSWERS["imagining"])
+@pytest.mark.parametrize("name", [name for name in ANSWERS["imagining"] if name != "wordless"])
 def test_rows_and_positions_keep_all_that_their_states_held(name, enter):  # noqa: F811
     enter("75134c3")
     env_id, options, answer = ANSWERS["imagining"][name]
@@ -67,6 +70,32 @@ def test_rows_and_positions_keep_all_that_their_states_held(name, enter):  # noq
     assert pinned.answer("play_rows_imagining", (rules, rows)) == answer
     unfinished = [position for position in positions if "outcome" not in position]
     assert rules.to_positions(rules.from_positions(unfinished)) == unfinished
+
+
+def test_games_under_an_option_that_is_now_refused_go_on_without_it(enter, command):  # noqa: F811
+    enter("75134c3")
+    stored = json.loads(Path("rows/wordless.json").read_text())
+    expected = copy.deepcopy(stored)
+    assert {position["options"].pop("word_noise") for position in expected} == {0.5}
+    command("upgrade pickles/rows-wordless.pickle rows.new")
+    saved = coop_envs.functional(SILENT), np.load("rows/wordless.npy")
+    for rules, rows in (saved, pickle.loads(Path("rows.new").read_bytes())):
+        assert rules.to_positions(rows) == expected
+    assert rules.to_positions(rules.from_positions(stored[:9])) == expected[:9]
+    command("upgrade pickles/imagining-wordless.pickle env.new")
+    list(pinned.play_env(env := dealt(SILENT, 3), 12))
+    assert pickle.loads(Path("env.new").read_bytes()).unwrapped.get_state() == env.get_state()
+
+
+@pytest.mark.parametrize("change", [(3, 0), (3, -1), (3, -9)])
+def test_an_old_row_that_was_edited_or_is_of_other_options_is_refused(change, enter):  # noqa: F811
+    enter("75134c3")
+    rows = np.load("rows/leader.npy")
+    with pytest.raises(ValueError, match=r"row 0 .* under these options"):
+        coop_envs.functional(LEADER, word_noise=0.5).observe(rows)
+    rows[change] ^= 1
+    with pytest.raises(ValueError, match="row 3 of states"):
+        coop_envs.functional(LEADER).observe(rows)
 
 
 def without_intervals(report):

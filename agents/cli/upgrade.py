@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from ..console.output import say, tell
 
@@ -12,6 +12,10 @@ from ..console.output import say, tell
 def upgrade(
     old: Annotated[Path, Argument(metavar="OLD", help="It is never changed.")],
     new: Annotated[Path, Argument(metavar="NEW", help="It must not exist yet.")],
+    one_pickler: Annotated[
+        bool | None,
+        Option(help="For several pickles in a file: whether one Pickler wrote them all."),
+    ] = None,
 ) -> None:
     """Copy an earlier release's pickle so that this release loads it.
 
@@ -24,5 +28,5 @@ def upgrade(
     from ..store.migrations.upgrade import upgrade
 
     sys.path.append(str(Path.cwd()))  # for the user's own classes, as with a spec
-    upgrade(old, new, lambda note: tell(f"note: {note}"))
+    upgrade(old, new, lambda note: tell(f"note: {note}"), one_pickler)
     say(f"Saved {new}")

@@ -20,7 +20,8 @@ MAX_ACTIONS = 128  # a mask fits two words
 PICKLE_FORMAT = 3
 
 # Keys in the metadata of an option's field. Such an option is off by default.
-RELABELS = "relabels"  # it only renames things; the value names the option that counts them
+ACTS_ON = "acts_on"  # it needs two or more of something; the value names the option that counts it
+RELABELS = "relabels"  # it only renames those things
 CONTROL = "control"  # it is for control experiments, and is recorded only when it is on
 
 
@@ -66,6 +67,8 @@ class EarlierState(NamedTuple):
 
     dtype: np.dtype
     fill: Callable[[Record, Record, Any], None]  # today's other fields, from the old and `Options`
+    # Options that this format took beside the given ones, and that did nothing.
+    idle_options: Callable[[Any], list[dict[str, Any]]] = lambda options: []
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from ..guards.checks import Refusal, WrongType, flag, one_of, unknown
 from ..registration import GAME_MODULES, known_id
-from .game import CONTROL, RELABELS, Game, import_game
+from .game import ACTS_ON, CONTROL, RELABELS, Game, GameOptions, import_game
 from .records import record
 
 REWARDS = ("score", "win", "shaped")
@@ -40,6 +40,11 @@ class Task:
         self.on_illegal = one_of("on_illegal", own.pop("on_illegal"), ("lose", "raise"))
         self.skip_forced = flag("skip_forced", own.pop("skip_forced"))
         self.game_options = game.options(**own)
+        for name, count in _idle(self.game_options).items():
+            raise Refusal(
+                f"{name} changes nothing with {count}={getattr(self.game_options, count)}; "
+                f"leave it out, or play with two or more {count}"
+            )
         self.players = self.game_options.players
         self.observation_size = game.observation_size(self.game_options)
         if self.observation_size < game.observation_size(game.options()):
@@ -86,7 +91,7 @@ class Task:
 
     def differences(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The rule options in which a task with these `options` differs, with its values."""
-        theirs, ours = Task(self.game, options)._values, self._values
+        theirs, ours = Task(self.game, stored_options(self.game, options))._values, self._values
         return {name: value for name, value in theirs.items() if value != ours[name]}
 
     def in_words(self, differences: Mapping[str, Any]) -> str:
@@ -98,8 +103,8 @@ class Task:
     def relabelling(self) -> dict[str, int]:
         """The options that only rename things, each with the number of those things."""
         fields = dataclasses.fields(self.game_options)
-        counts = {field.name: field.metadata.get(RELABELS) for field in fields}
-        return {name: getattr(self.game_options, count) for name, count in counts.items() if count}
+        counts = {f.name: f.metadata[ACTS_ON] for f in fields if RELABELS in f.metadata}
+        return {name: getattr(self.game_options, count) for name, count in counts.items()}
 
     def migrated_states(self, stored: np.ndarray, state_format: int) -> np.ndarray:
         """Today's records, from the bytes of some states in that format."""
@@ -138,6 +143,23 @@ def make_task(env_id: str, options: Mapping[str, Any]) -> Task:
     return Task(import_game(GAME_MODULES[env_id]), options, env_id)
 
 
+def stored_options(game: Game | str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's options for a game or an id, without any that did nothing and are now refused."""
+    given = dict(options)
+    if isinstance(game, str):
+        given, game = gymnasium.spec(known_id(game)).kwargs | given, make_task(game, {}).game
+    own = option_defaults(game)
+    idle = _idle(game.options(**{name: value for name, value in given.items() if name in own}))
+    return {name: value for name, value in options.items() if name not in idle}
+
+
+def _idle(options: GameOptions) -> dict[str, str]:
+    """The options that are on but have too little to act on, each with the one that counts it."""
+    fields = [f for f in dataclasses.fields(options) if getattr(options, f.name) != f.default]
+    counts = {field.name: field.metadata.get(ACTS_ON) for field in fields}
+    return {name: count for name, count in counts.items() if count and getattr(options, count) < 2}
+
+
 def task_of(env: Any) -> Task:
     """The task behind any of this package's environments, wrapped or not, or behind an id."""
     if isinstance(env, str):
@@ -157,7 +179,7 @@ def option_defaults(game: Game) -> dict[str, Any]:
 
 
 def options_marked(game: Game, mark: str) -> dict[str, Any]:
-    """The game's options that are marked `RELABELS` or `CONTROL`, with their defaults."""
+    """The game's options that have this key in their metadata, with their defaults."""
     fields = dataclasses.fields(game.options())
     return {field.name: field.default for field in fields if mark in field.metadata}
 

@@ -7,6 +7,7 @@ import torch
 from ..engine.batch import Batch
 from ..guards.checks import Refusal, shown
 from .batch import TensorBatch
+from .kernel.ptx import require_numba
 from .launch import require_bindings
 
 
@@ -45,4 +46,5 @@ def checked_device(given: Any) -> torch.device:
     if not 0 <= index < (count := torch.cuda.device_count()):
         raise Refusal(f"{refusal}: the last GPU is 'cuda:{count - 1}'")
     require_bindings()
+    require_numba()
     return torch.device("cuda", index)

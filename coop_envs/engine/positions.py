@@ -17,7 +17,7 @@ import numpy as np
 from ..core.game import NOBODY, PLAYING, WIN
 from ..core.records import Record
 from ..core.rng import next_word
-from ..core.task import Task, option_names
+from ..core.task import Task, option_names, stored_options
 from ..guards.checks import (
     Refusal,
     at,
@@ -101,7 +101,7 @@ def saved_options(task: Task, position: Any) -> dict[str, Any]:
     if tidy(header.get("game", task.game.name)) != task.game.name.casefold():
         return {}  # reading the position will say so
     known_format(header, FORMAT)
-    return typed_options(task, header.get("options") or {})
+    return stored_options(task.game, typed_options(task, header.get("options") or {}))
 
 
 def _header(position: Any) -> dict[Any, Any]:

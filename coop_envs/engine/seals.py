@@ -78,13 +78,14 @@ class Seals:
 
     def _migrated(self, rows: np.ndarray) -> np.ndarray | None:
         """Today's rows, if these have the width of an earlier format."""
-        for number, (state, _) in enumerate(self.task.game.earlier_states, 1):
+        for number, (state, _, idle_options) in enumerate(self.task.game.earlier_states, 1):
             if rows.dtype != np.uint8 or rows.shape[1:] != (8 * _words_in_row(state),):
                 continue
             words = np.array(rows, order="C").view(np.uint64)
             keyed = words[:, :-1] ^ _keys(words.shape[1] - 1)
             is_sealed = words[:, -1] == ((keyed & _LOW_HALF) * (keyed >> _HALF)).sum(1)
-            is_sealed &= words[:, -2] == label_of(self.task, number)
+            idle = [{}, *idle_options(self.task.game_options)]
+            is_sealed &= np.isin(words[:, -2], [label_of(self.task, number, **on) for on in idle])
             if not is_sealed.all():
                 fault = f"is not a sound state of {self.task.game.name} under these options"
                 raise Refusal(f"row {is_sealed.argmin()} of states {fault}")
@@ -108,12 +109,12 @@ def _keys(count: int) -> np.ndarray:
     return nth_word(np.uint64(1), np.arange(count, dtype=np.uint64))
 
 
-def label_of(task: Task, state_format: int) -> np.uint64:
+def label_of(task: Task, state_format: int, **idle: Any) -> np.uint64:
     """Options at their defaults are left out, so that a new option outdates no stored state."""
     defaults = Task(task.game, {}).rule_options
     changed = {name: v for name, v in task.rule_options.items() if v != defaults.get(name)}
     fields = task.game.state_in_format(state_format).descr
-    text = json.dumps([task.game.name, changed, fields], sort_keys=True)
+    text = json.dumps([task.game.name, changed | idle, fields], sort_keys=True)
     digest = int.from_bytes(hashlib.blake2b(text.encode(), digest_size=6).digest())
     return np.uint64(digest << _FORMAT_BITS | state_format)
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from coop_envs.apis.policy import PolicyOrigin
 from coop_envs.core.game import import_game
-from coop_envs.core.task import Task, make_task
+from coop_envs.core.task import Task, make_task, stored_options
 from coop_envs.engine.seals import Seals, label_of
 from coop_envs.guards.checks import Refusal
 from coop_envs.registration import GAME_MODULES
@@ -159,7 +159,8 @@ def _memories(memories: Any, old: State) -> State:
 
 def _run(run: Any, old: State) -> State:
     """Its folder is not read, since it may lie elsewhere."""
-    return old | {"about": migrated(old["about"], len(RUN_STEPS) + 1, RUN_STEPS)}
+    about = migrated(old["about"], len(RUN_STEPS) + 1, RUN_STEPS)
+    return old | {"about": about | {"options": stored_options(about["id"], about["options"])}}
 
 
 def result_state(result: Any, old: State) -> State:
@@ -250,6 +251,8 @@ def _mend_jax_state(fields: State, envs: list[Any]) -> None:
         if not same:
             raise Refusal("it holds a JAX state of unknown options; pickle its env with it")
         fields |= {"_env_id": same[0][0], "_options": json.dumps(same[0][1].rule_options)}
-    task = Task(import_game(GAME_MODULES[fields["_env_id"]]), json.loads(fields["_options"]))
+    game = import_game(GAME_MODULES[fields["_env_id"]])
+    task = Task(game, stored_options(game, json.loads(fields["_options"])))
+    fields["_options"] = json.dumps(task.rule_options)
     rows = Seals(task).as_words(rows).view(np.uint8)
     fields["_row"] = old.__array_namespace__().asarray(rows.reshape(*old.shape[:-1], -1))

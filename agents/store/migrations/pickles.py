@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 
 from coop_envs.core.game import PICKLE_FORMAT, load_game
-from coop_envs.core.task import Task
+from coop_envs.core.task import Task, stored_options
 from coop_envs.guards.checks import Refusal
 
 from .objects import HOMES, RENAMED, STEPS, mend_among
@@ -21,16 +21,34 @@ class Absent(ImportError):
     """The pickle names a user's class or function that this process cannot import."""
 
 
-def upgraded(data: bytes, note: Callable[[str], None]) -> bytes:
-    """The pickles that follow one another in `data`, as this release writes them."""
-    converted = []
-    for part in _each_pickle(data):
-        try:
-            converted.append(cloudpickle.dumps(loads(part)) if b"coop_" in part else part)
-        except Absent as name:
-            note(f"{name} cannot be imported here, so the copy is converted as it is loaded")
-            converted.append(pickle.dumps(_WhenLoaded(part)))
-    return b"".join(converted)
+def upgraded(data: bytes, note: Callable[[str], None], one_pickler: bool | None = None) -> bytes:
+    """The pickles that follow one another in `data`, as this release writes them.
+
+    Those of `one_pickler` share their references, and are read and written together.
+    """
+    parts = list(_each_pickle(data))
+    if one_pickler is None and b"coop_" in data and _may_share_references(parts):
+        raise Refusal(
+            f"it holds {len(parts)} pickles, which may refer to each other. Add --one-pickler if "
+            "one Pickler wrote them all, or --no-one-pickler if each had a pickle.dump of its own"
+        )
+    if not one_pickler:
+        return b"".join(_upgraded_alone(part, note) for part in parts)
+    reader, writer = Unpickler(io.BytesIO(data)), cloudpickle.Pickler(copy := io.BytesIO())
+    for _ in parts:
+        writer.dump(reader.load())
+    return copy.getvalue()
+
+
+def _upgraded_alone(data: bytes, note: Callable[[str], None]) -> bytes:
+    is_upgraded = __name__.encode() in data[:100]  # a `_WhenLoaded` begins by naming `loads`
+    if is_upgraded or b"coop_" not in data:
+        return data
+    try:
+        return bytes(cloudpickle.dumps(loads(data)))
+    except Absent as name:
+        note(f"{name} cannot be imported here, so the copy is converted as it is loaded")
+        return pickle.dumps(_WhenLoaded(data))
 
 
 def loads(data: bytes) -> Any:
@@ -57,6 +75,31 @@ def _each_pickle(data: bytes) -> Iterator[bytes]:
         except ValueError:
             raise Refusal("it is not a pickle, or is cut short. Unpack a compressed one") from None
         yield data[start : stream.tell()]
+
+
+def _may_share_references(parts: list[bytes]) -> bool:
+    """Whether one `Pickler` could have written them all, and that would change what they hold.
+
+    It numbers its references on through the file, uses each number once, and spells out each
+    class or function once. The bytes do not say more than that.
+    """
+    memo: dict[int, Any] = {}
+    named, matters = set(), any(b"coop_" in part for part in parts[1:])
+    last: tuple[Any, Any] = None, None  # the values of the last two operations
+    for index, part in enumerate(parts if len(parts) > 1 else ()):
+        for op, value, _ in pickletools.genops(part):
+            matters |= index > 0 and op.name.endswith("GET")
+            if op.name == "MEMOIZE" or op.name.endswith("PUT"):
+                if value in memo:
+                    return False
+                memo[len(memo) if value is None else value] = last[1]
+            elif op.name != "FRAME":
+                if op.name == "STACK_GLOBAL":
+                    if not all(isinstance(name, str) for name in last) or last in named:
+                        return False
+                    named.add(last)
+                last = last[1], memo.get(value) if op.name.endswith("GET") else value
+    return matters
 
 
 # Only the unpickler that is written in Python lets a subclass see an object's attributes.
@@ -97,8 +140,11 @@ class Unpickler(pickle._Unpickler):
         if function is load_game:
             self.format = max([self.format, *arguments[1:]])
             self.stack[-1] = arguments[0], max(self.format, PICKLE_FORMAT)
-        elif function is Task and len(arguments) > 2:  # formats 1 and 2 bear no number
-            self.format = max(self.format, 2)  # but only the second stored a task's id
+        elif function is Task:
+            game, options, *env_id = arguments
+            if env_id:  # formats 1 and 2 bear no number, but only the second stored an id
+                self.format = max(self.format, 2)
+            self.stack[-1] = game, stored_options(game, options), *env_id
         self.load_reduce()  # type: ignore[attr-defined]
 
     def _build(self) -> None:

@@ -19,27 +19,35 @@ from . import pickles
 _AS_THEY_ARE = "Runs, studies, results and replays open as they are"
 
 
-def upgrade(old: Path, new: Path, note: Callable[[str], None]) -> None:
+def upgrade(old: Path, new: Path, note: Callable[[str], None], one_pickler: bool | None) -> None:
     if old.is_dir():
         raise Refusal(f"{old} is a folder. {_AS_THEY_ARE}")
     require_new(new)
     require_memory(4 * old.stat().st_size, f"upgrading {old}")
     data = old.read_bytes()
     try:
-        converted = _archive(old) if data.startswith(b"PK") else _converted(data, note)
+        converted = _archive(old) if data.startswith(b"PK") else _converted(data, note, one_pickler)
     except Exception as error:  # unpickling can fail in any way
         cause = error if isinstance(error, Refusal) else repr(error)
         raise Refusal(f"{old} cannot be upgraded: {cause}") from error
-    write_file(new, converted)
+    try:
+        new.touch(exist_ok=False)  # another process may have taken the name meanwhile
+    except FileExistsError:
+        raise Refusal(f"{new} already exists; choose another name, or remove it") from None
+    try:
+        write_file(new, converted)
+    except BaseException:
+        new.unlink()
+        raise
 
 
-def _converted(data: bytes, note: Callable[[str], None]) -> bytes:
+def _converted(data: bytes, note: Callable[[str], None], one_pickler: bool | None) -> bytes:
     if not data:
         raise Refusal("it is empty")
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         _require_rows(np.load(io.BytesIO(data)))
         return data  # `functional` migrates rows as it reads them, since it knows their task
-    return pickles.upgraded(data, note)
+    return pickles.upgraded(data, note, one_pickler)
 
 
 def _require_rows(rows: np.ndarray) -> None:

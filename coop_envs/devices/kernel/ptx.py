@@ -26,11 +26,13 @@ from ...compiler.cache import _ingredients
 from ...compiler.jit import _FLAGS
 from ...core.game import Game, import_game
 from ...core.task import Task
+from ...guards.checks import Refusal
 from ...guards.files import write_file
 from . import block
 from .block import GAMES, WORD
 
 ENTRY = "games"
+OLDEST_NUMBA = (0, 66)  # as in the extra `cuda`
 _TRIPLE, _OLDEST_GPU = "nvptx64-nvidia-cuda", "sm_70"
 # Numba compiles a rule once in a process, for that process's CPU. So another one makes the IR,
 # for no CPU in particular, and leaves it as it is for the GPU's own optimiser.
@@ -65,8 +67,19 @@ define ptx_kernel void @{entry}({parameters}) "nvvm.maxntid"="{lanes}" {{
 """
 
 
+def require_numba() -> None:
+    """Older releases bring an LLVM that cannot build the kernel."""
+    if numba.version_info.short < OLDEST_NUMBA:
+        oldest = ".".join(map(str, OLDEST_NUMBA))
+        raise Refusal(
+            f"games on a GPU need Numba {oldest} or later, and this is {numba.__version__}: "
+            f'run pip install "numba>={oldest}"'
+        )
+
+
 @functools.cache
 def ptx_of(game: Game, program: ModuleType = block) -> str:
+    require_numba()
     return _cached(game, program, "ptx", lambda: _assembly(game, program))
 
 

@@ -58,7 +58,8 @@ class Env(CardGameEnv):
     Args:
         words: How many different words the leader can say, 0 to 8.
         shuffle_words: Whether each seat has a secret numbering of the words, new in each game.
-        word_noise: The chance, from 0 to 1, that a follower hears a random word.
+        word_noise: The chance, from 0 to 1, that a follower hears a random word. Like
+            `shuffle_words`, it needs two words or more.
         fixed_leader: Whether seat 0 leads every tile.
     """
 

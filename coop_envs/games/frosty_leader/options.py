@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, ClassVar
 
-from ...core.game import CONTROL, RELABELS
+from ...core.game import ACTS_ON, CONTROL, RELABELS
 from ...guards.checks import Refusal, WrongType, flag, shown, whole
 from ..frosty_parade import options as frosty
 
@@ -15,8 +15,8 @@ MAX_WORDS = 8
 class Options(frosty.Options):
     hidden_hands: ClassVar[bool] = False  # type: ignore[misc]  # no option here
     words: int = 6
-    shuffle_words: bool = field(default=False, metadata={RELABELS: "words"})
-    word_noise: float = field(default=0.0, metadata={CONTROL: True})
+    shuffle_words: bool = field(default=False, metadata={ACTS_ON: "words", RELABELS: True})
+    word_noise: float = field(default=0.0, metadata={ACTS_ON: "words", CONTROL: True})
     fixed_leader: bool = field(default=False, metadata={CONTROL: True})
 
     def __post_init__(self) -> None:

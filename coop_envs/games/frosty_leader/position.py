@@ -47,7 +47,8 @@ def read(state: Record, options: Options, data: dict[str, Any]) -> None:
     state.leader = 0 if options.fixed_leader else state.score % options.players
     with np.errstate(over="ignore"):  # the generator wraps round on purpose
         number_words(state, options)
-    if data.get("numberings") is not None:
+    has_choice = options.words > 1  # else numberings and noise change nothing
+    if data.get("numberings") is not None and has_choice:
         _read_numberings(state, options, data["numberings"])
     state.word = NO_WORD
     if data.get("word") is not None:
@@ -56,7 +57,7 @@ def read(state: Record, options: Options, data: dict[str, Any]) -> None:
         if state.actor == state.leader:
             raise Refusal(f"word must be null: the step is seat {state.leader}'s, which leads")
         say_clearly(state, typed_whole("word", data["word"], 1, options.words) - 1)
-    if data.get("heard") is not None:
+    if data.get("heard") is not None and has_choice:
         _read_heard(state, options, data["heard"])
     if data.get("trades") is not None:
         _read_trades(state, options, data["trades"])

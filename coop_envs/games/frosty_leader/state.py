@@ -1,5 +1,7 @@
 """Follow the Leader's state: Frosty Parade's, with who leads and what was said."""
 
+from typing import Any
+
 import numpy as np
 
 from ...compiler.rows import ROW
@@ -45,4 +47,10 @@ def _from_format_1(state: Record, old: Record, options: Options) -> None:
     state.turns, state.trades[: len(trades)] = len(trades), trades
 
 
-EARLIER_STATES = (EarlierState(state_record(ACTIONS, *_FIELDS), _from_format_1),)
+def _idle_options(options: Options) -> list[dict[str, Any]]:
+    """Rows hold only a hash of their options, so the noise is looked for in hundredths."""
+    noises = [{}, *({"word_noise": percent / 100} for percent in range(1, 101))]
+    return [*noises, *(n | {"shuffle_words": True} for n in noises)] if options.words < 2 else []
+
+
+EARLIER_STATES = (EarlierState(state_record(ACTIONS, *_FIELDS), _from_format_1, _idle_options),)

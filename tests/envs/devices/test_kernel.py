@@ -1,6 +1,7 @@
 """The GPU's kernel: its PTX, its threads, and the lockstep that it must pass before it is used."""
 
 import gymnasium as gym
+import numba
 import pytest
 import torch
 from emulated_gpu import EmulatedGpu, assert_assembles
@@ -29,6 +30,12 @@ def checked(monkeypatch):
 @pytest.mark.parametrize("env_id", [FROSTY, LEADER, FAIRY])
 def test_every_games_ptx_stands_alone_and_assembles(env_id, tmp_path):
     assert_assembles(ptx.ptx_of(make_task(env_id, {}).game), tmp_path)
+
+
+def test_a_numba_that_cannot_build_the_kernel_is_refused_with_the_cure(monkeypatch):
+    monkeypatch.setattr("numba.version_info", numba.version_info._replace(short=(0, 65)))
+    with pytest.raises(ValueError, match=r'pip install "numba>=0\.66"'):
+        ptx.ptx_of.__wrapped__(make_task(FAIRY, {}).game)
 
 
 def test_a_right_kernel_passes_the_lockstep(checked):

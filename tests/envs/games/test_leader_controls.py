@@ -7,7 +7,7 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
-from playing import LEADER, at_position, dealt, play_out, positions, random_actions, same
+from playing import LEADER, SILENT, at_position, dealt, play_out, positions, random_actions, same
 
 import coop_envs
 from coop_envs.apis.env import name_as_seen
@@ -158,3 +158,19 @@ def test_a_noise_that_is_no_probability_is_refused(noise):
 def test_a_position_with_an_impossible_past_is_refused(change, noise, message):
     with pytest.raises(ValueError, match=message):
         at_position(LEADER, TO_SPEAK | change, players=3, word_noise=noise)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec, coop_envs.aec_env, coop_envs.functional])
+@pytest.mark.parametrize("option", [{"word_noise": 1}, {"shuffle_words": True}], ids=str)
+def test_an_option_that_has_no_words_to_act_on_is_refused(make, option):
+    for env_id, words in ((SILENT, {}), (LEADER, {"words": 0}), (LEADER, {"words": 1})):
+        with pytest.raises(ValueError, match=f"{min(option)} changes nothing with words="):
+            make(env_id, **words, **option)
+    make(SILENT, words=2, **option), make(SILENT, word_noise=0, shuffle_words=False)
+
+
+def test_a_position_that_was_saved_under_such_options_opens():
+    options = make_task(LEADER, {"words": 1, "players": 3}).rule_options
+    stored = TO_SPEAK | {"word": 1, "heard": [1] * 3, "numberings": [[1]] * 3}
+    stored["options"] = options | {"word_noise": 0.5, "shuffle_words": True}
+    assert at_position(LEADER, stored, words=1, players=3).get_state()["word"] == 1

@@ -1,5 +1,6 @@
 """After `coop upgrade`, what an earlier release pickled goes on as it would have."""
 
+import errno
 import gzip
 import io
 import json
@@ -14,7 +15,7 @@ import numpy as np
 import pinned
 import pytest
 import torch
-from playing import FAIRY, LEADER, TESTS
+from playing import FAIRY, LEADER, TESTS, dealt
 from released_play import pickled_play
 from releases import each, enter  # noqa: F401
 
@@ -27,10 +28,10 @@ FIRST_ANSWERS = json.loads((FIRST / "continuations.json").read_text())
 
 @pytest.fixture
 def upgraded(command):
-    def run(data):
+    def run(data, options=""):
         Path("old").write_bytes(data)
         Path("new").unlink(missing_ok=True)
-        command("upgrade old new")
+        command(f"upgrade old new {options}")
         assert Path("old").read_bytes() == data
         return Path("new").read_bytes()
 
@@ -48,7 +49,8 @@ def goes_on(name, thing, commit="addcb3e"):
     return pinned.answer(question, thing) == answer
 
 
-@each("pickles")
+# The answers of these two name `word_noise`, so `test_release_75134c3.py` checks them.
+@each("pickles", but=("rows-wordless", "imagining-wordless"))
 def test_a_pickle_goes_on_as_it_would_have(commit, name, stored, upgraded, enter):  # noqa: F811
     if (library := name.partition("-")[0]) in ("jax", "torchrl"):
         pytest.importorskip(library)  # `make test-stacks` has them
@@ -102,12 +104,66 @@ def test_every_pickle_of_a_file_is_kept(stored, upgraded):
     assert goes_on("seats-NextStep", pickle.load(file)) and not file.read()
 
 
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_pickles_that_share_references_keep_their_data_or_are_refused(protocol, upgraded, command):
+    env, first, second = dealt(FAIRY), ["first"], ["second"]
+    pickler = pickle.Pickler(file := io.BytesIO(), protocol)
+    for thing in ({"env": env, "first": first}, [second, first, env], [second, second]):
+        pickler.dump(thing)
+    Path("old").write_bytes(file.getvalue())
+    assert "--one-pickler" in command("upgrade old new", status=2).err and not Path("new").exists()
+    reader = pickle.Unpickler(io.BytesIO(upgraded(file.getvalue(), "--one-pickler")))
+    one, two, three = (reader.load() for _ in range(3))
+    assert two == [second, first, one["env"]] and three == [second, second]
+    assert two[1] is one["first"] and two[0] is three[0]
+    assert one["env"].get_state() == env.get_state()
+
+
+def test_separate_pickles_that_could_share_references_are_kept_once_that_is_said(stored, upgraded):
+    before = pickle.dumps({"step": 1})
+    file = io.BytesIO(upgraded(before + stored("seat")))  # its own references rule sharing out
+    assert pickle.load(file) == {"step": 1} and goes_on("seat", pickle.load(file))
+    after = pickle.dumps([["shared"]] * 2)
+    file = io.BytesIO(upgraded(stored("seat") + after, "--no-one-pickler"))
+    assert goes_on("seat", pickle.load(file)) and pickle.load(file) == [["shared"]] * 2
+
+
+def test_of_two_upgrades_to_one_name_the_slower_is_refused(stored, command, monkeypatch):
+    def overtaken(data, *_):
+        Path("new").write_bytes(b"the other's")
+        return data
+
+    monkeypatch.setattr("coop_agents.store.migrations.pickles.upgraded", overtaken)
+    assert "already exists" in command("upgrade pickles/seat.pickle new", status=2).err
+    assert Path("new").read_bytes() == b"the other's"
+
+
+def test_a_failed_write_leaves_no_file(stored, command, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr("os.fsync", full)
+    assert "No space left" in command("upgrade pickles/seat.pickle new", status=2).err
+    assert not Path("new").exists()
+
+
+def test_a_pickle_of_a_later_release_is_refused(command, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("coop_envs.core.game.PICKLE_FORMAT", 99)
+        Path("old").write_bytes(pickle.dumps(dealt(FAIRY)))
+    assert "format 99, which is newer" in command("upgrade old new", status=2).err
+    with pytest.raises(ValueError, match="format 99, which is newer"):
+        pickle.loads(Path("old").read_bytes())
+
+
 def test_a_policy_that_only_the_users_script_has_is_found_when_that_script_loads(stored, command):
     Path("old").write_bytes(stored("seat").replace(b"pinned", b"script"))
     assert "script.by_chance cannot be imported here" in command("upgrade old new").err
+    command("upgrade new again")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "script", pinned)
-        assert goes_on("seat", pickle.loads(Path("new").read_bytes()))
+        for copy in ("new", "again"):
+            assert goes_on("seat", pickle.loads(Path(copy).read_bytes()))
 
 
 def test_a_checkpoint_of_torch_keeps_its_tensors(stored, upgraded):
