@@ -12,6 +12,8 @@ import onnx
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
+from torch.distributions import Distribution
+from torch.overrides import TorchFunctionMode
 
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
@@ -92,11 +94,21 @@ class Exporter:
         )
 
 
+class _Detaching(TorchFunctionMode):
+    """Lets `deepcopy` take the results that a module, or anything in it, kept from a call."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **kwargs or {})
+
+
 def _copy_of(module: nn.Module) -> nn.Module:
-    """`deepcopy` refuses results that a module has kept from its last call."""
-    kept = (value for part in module.modules() for value in vars(part).values())
-    copies = {id(value): value.detach().clone() for value in kept if isinstance(value, Tensor)}
-    return copy.deepcopy(module, copies)
+    try:
+        with _Detaching():
+            return copy.deepcopy(module)
+    except (TypeError, RuntimeError, copy.Error) as error:
+        raise Refusal(f"the module holds something that cannot be copied: {error}") from error
 
 
 def _check_call(module: nn.Module, memory: int) -> None:
@@ -130,7 +142,8 @@ def _trace(network: nn.Module, observations: np.ndarray, memory: int) -> onnx.Mo
     if memory:
         inputs.append(torch.zeros(len(observations), memory))
     log = logging.getLogger("torch.onnx")
-    level = log.level
+    level, validates = log.level, Distribution._validate_args
+    Distribution.set_default_validate_args(False)  # its checks branch on a tensor's values
     log.setLevel(logging.ERROR)  # it lists the operators of libraries that are not installed
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -152,6 +165,7 @@ def _trace(network: nn.Module, observations: np.ndarray, memory: int) -> onnx.Mo
         ) from error
     finally:
         log.setLevel(level)
+        Distribution.set_default_validate_args(validates)
     ClearMetadataAndDocStringPass()(program.model)  # it holds the user's paths and lines of code
     return program.model_proto
 
