@@ -15,7 +15,8 @@ from coop_envs.guards.files import write_file
 from .run import ABOUT, SNAPSHOTS
 
 _LOCK = ".lock"
-_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)  # as some network file systems answer
+# What network file systems without locks answer.
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def new_folder(env_id: str, seed: int) -> Path:
@@ -39,7 +40,7 @@ def locked(folder: Path, lock_file: str = _LOCK, writer: str = "process") -> Ite
     The system frees the lock however this process ends.
     """
     path = folder / lock_file
-    lock = FileLock(path, timeout=0)
+    lock = FileLock(path, timeout=0, fallback_to_soft=False)  # whose marker outlives a kill
     with _explained(folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
