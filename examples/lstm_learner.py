@@ -17,23 +17,33 @@ from torch import Tensor, nn
 DEFAULTS = {"n_envs": 500, "n_steps": 5, "width": 64, "learning_rate": 6e-3, "entropy": 0.05}
 GAMMA, LAMBDA = 0.9, 0.5
 REPORTS = 10
+SPEAKING, FIRST_WORD = 200, 73  # in Follow the Leader: a feature, and the action `say 1`
 
 
 class Actor(nn.Module):
-    """A memory is one vector, so the LSTM's two states lie side by side in it."""
+    """A memory is one vector: the LSTM's two states, and the word that the seat has just said.
 
-    def __init__(self, inputs: int, width: int, actions: int) -> None:
+    No observation shows a leader that word.
+    """
+
+    def __init__(self, inputs: int, width: int, actions: int, words: int) -> None:
         super().__init__()
+        self.sizes, self.words = [width, width, words], FIRST_WORD + torch.arange(words)
         self.encoder = nn.Sequential(
             nn.Linear(inputs, 2 * width), nn.LayerNorm(2 * width), nn.ReLU()
         )
-        self.lstm = nn.LSTMCell(2 * width, width)
+        self.lstm = nn.LSTMCell(2 * width + words, width)
         self.head = nn.Linear(3 * width, actions)
 
     def forward(self, observations: Tensor, memories: Tensor) -> tuple[Tensor, Tensor]:
         features = self.encoder(observations)
-        hidden, cell = self.lstm(features, memories.chunk(2, 1))
-        return self.head(torch.cat([features, hidden], 1)), torch.cat([hidden, cell], 1)
+        hidden, cell, said = memories.split(self.sizes, 1)
+        hidden, cell = self.lstm(torch.cat([features, said], 1), (hidden, cell))
+        logits = self.head(torch.cat([features, hidden], 1))
+        if len(self.words):
+            best_word = FIRST_WORD + logits[:, self.words].argmax(1, keepdim=True)
+            said = (best_word == self.words) * observations[:, SPEAKING, None]
+        return logits, torch.cat([hidden, cell, said], 1)
 
 
 def learn(job: Any) -> Any:
@@ -45,7 +55,8 @@ def learn(job: Any) -> Any:
     games, width = chosen["n_envs"], chosen["width"]
     envs = job.make_vec(games, autoreset_mode="SameStep")
     observations, info = envs.reset()
-    actor = Actor(observations.shape[1], width, int(envs.single_action_space.n))
+    words = job.options.get("words", 0)
+    actor = Actor(observations.shape[1], width, int(envs.single_action_space.n), words)
     critic = nn.Sequential(nn.Linear(envs.state().shape[1], width), nn.ReLU(), nn.Linear(width, 1))
     optimizer = torch.optim.Adam(
         [*actor.parameters(), *critic.parameters()], chosen["learning_rate"]
@@ -59,7 +70,7 @@ def learn(job: Any) -> Any:
         return critic(torch.tensor(envs.state("actor")).float())[:, 0]
 
     # One for each seat, since a seat must not learn from its memory what another has seen.
-    memories = torch.zeros(games, job.options["players"], 2 * width)
+    memories = torch.zeros(games, job.options["players"], sum(actor.sizes))
     for update in range(1, updates + 1):
         history, memories = [], memories.detach()
         for _ in range(chosen["n_steps"]):
@@ -68,6 +79,8 @@ def learn(job: Any) -> Any:
             logits = logits.masked_fill(~torch.tensor(envs.action_masks()), -1e8)
             choice = torch.distributions.Categorical(logits=logits, validate_args=False)
             actions, before = choice.sample(), value()
+            said = actions[:, None] == actor.words  # here it is drawn, and may not be the best
+            remembered = torch.cat([remembered[:, : 2 * width], said], 1)
             observations, rewards, ended, _, info = envs.step(actions.numpy())
             history.append((choice.log_prob(actions), choice.entropy(), before, rewards, ended))
             new_match = torch.tensor(ended & (info.get("round", 0) == 0))
@@ -85,5 +98,5 @@ def learn(job: Any) -> Any:
         optimizer.step()
         schedule.step()
         if update % max(updates // REPORTS, 1) == 0:
-            job.report(update * rollout, job.network(actor, memory=2 * width))
-    return job.network(actor, memory=2 * width)
+            job.report(update * rollout, job.network(actor, memory=sum(actor.sizes)))
+    return job.network(actor, memory=sum(actor.sizes))

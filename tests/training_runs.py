@@ -44,6 +44,7 @@ def stop_at(steps):
 
 def outcome(run):
     """The bytes of all that a run learned."""
-    folder = Run(run).folder
-    paths = [folder / "policy.safetensors", folder / "curve.csv", *Run(run).snapshots().values()]
-    return {path.relative_to(folder): path.read_bytes() for path in paths}
+    members = Run(run).each_member()
+    paths = [m.own_folder / "curve.csv" for m in members]
+    paths += [path for m in members for path in m.files_to_play(at_any_step=True)]
+    return {path.relative_to(members[0].folder): path.read_bytes() for path in paths}

@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 from coop_envs.guards.checks import Refusal
 
-from ..console.output import say, tell
+from ..console.output import print_json, print_table, say, tell
+from ..console.tables import Number
 from ..console.values import assignments
 from .arguments import Json, Settings, parse_settings
-from .printing import print_json, print_table, with_interval
 
 
 def train(
@@ -46,7 +46,7 @@ def train(
         int | None, Option(metavar="K", help="Games with the same partners; 1 unless given.")
     ] = None,
     init: Annotated[
-        str | None, Option(metavar="RUN", help="Start from this run's weights.")
+        str | None, Option(metavar="RUN", help="Start from this run's weights, member by member.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     device: Annotated[str, Option(help="cpu, cuda, mps, or auto for any GPU.")] = "cpu",
@@ -118,5 +118,5 @@ def _print_results(run: Any, results: list[dict[str, Any]]) -> None:
 
 
 def _row(team: dict[str, Any]) -> tuple[str, ...]:
-    means = with_interval(team, "win_rate"), f"{team['mean_score']:.2f}"
-    return team["team"], f"{team['games']:,}", *means
+    means = str(Number.of(team, "win_rate")), f"{team['mean_score']:.2f}"
+    return team["team"], f"{team['games'] * team.get('match', 1):,}", *means

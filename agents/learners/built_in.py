@@ -27,12 +27,12 @@ from .core import checkpoint
 from .core.games import Diverged, Stopped, TrainingGames
 from .core.learner import Learner
 from .core.numerics import seeded_globals
+from .core.weights import Weights
 from .device.games import DeviceGames
 from .device.partners import stack_key
 from .device.updates import updates_of
 from .hyperparameters import OnPolicy
-from .plan import Plan
-from .registry import for_players, todays_defaults
+from .plan import Plan, make_plan
 from .writer import RunWriter
 
 MAX_SNAPSHOTS = 10  # after the first
@@ -211,11 +211,20 @@ def _callbacks(given: Any) -> list[Any]:
 
 
 def _start_from(learner: Learner, plan: Plan) -> None:
-    """Every member starts from the same weights."""
-    arrays, only_actor, name = plan.init_weights()
-    weights = learner.weights
+    start, members = plan.start, learner.args.teams
+    if len(start.teams) < members:
+        raise Refusal(
+            f"init: members={members} needs as many teams to go on from, and {start.name} has "
+            f"{len(start.teams)}. For copies of one (not seeds), write {start.name}@member=0"
+        )
+    for member in range(members):
+        _load_member(learner.weights, member, plan)
+
+
+def _load_member(weights: Weights, member: int, plan: Plan) -> None:
+    arrays, name = plan.start.weights(member, plan.task), plan.start.name
     for layer in dict.fromkeys([*weights.stacks, *arrays]):
-        if only_actor and layer.startswith("critic."):
+        if plan.start.only_actor and layer.startswith("critic."):
             continue
         given, shape = arrays.get(layer), weights.shapes_in_file.get(layer)
         if given is not None and shape is not None and layer in _FIRST_LAYERS:
@@ -228,11 +237,11 @@ def _start_from(learner: Learner, plan: Plan) -> None:
                 f"init: the layers of {name} differ in size from this run's ({plan.algo}), "
                 f"first at {layer}{hint}"
             )
-        weights.load(layer, given[None])
+        weights.load(layer, given[None], slice(member, member + 1))
 
 
 def _divergence(plan: Plan, steps: int) -> str:
-    usual = for_players(todays_defaults(plan.id, plan.algo), plan.task.players)["hyperparameters"]
+    usual = dict(make_plan(plan.id, plan.task.options, algo=plan.algo).hyperparameters)
     changed = [
         f"{name}={value}"
         for name, value in plan.hyperparameters

@@ -87,8 +87,9 @@ class Common(Model):
     def minibatch(self) -> int:
         return self.batch_size
 
-    def check(self, task: Task) -> None:
-        """Refuse a task that the learner cannot train on."""
+    def for_task(self, task: Task) -> Self:
+        """With the values that the task decides. It refuses one that it cannot train on."""
+        return self
 
     def bytes_needed(self, task: Task) -> int:
         """About how much memory training takes, to refuse a run that cannot fit."""
@@ -169,8 +170,9 @@ class RMAPPO(MAPPO):
 
     memory_size: Annotated[Count, Field(ge=1, le=MAX_MEMORY)]
     """The width of the GRU. It reads the first of `actor_layers`, and the next reads both."""
-    recalls_action: Tidy[bool] = False
-    """The GRU also reads its seat's last action. No observation shows which word a leader said."""
+    recalls_action: Tidy[bool | Literal["auto"]] = False
+    """The GRU also reads its seat's last action, since no observation shows which word a leader
+    said. "auto" is true where there are words."""
 
     @model_validator(mode="after")
     def _fits_a_memory(self) -> Self:
@@ -184,6 +186,10 @@ class RMAPPO(MAPPO):
         if self.n_steps == 1:
             raise Refusal("n_steps must be at least 2, or there is nothing to remember")
         return self
+
+    def for_task(self, task: Task) -> Self:
+        decided = {"recalls_action": bool(task.options.get("words"))}
+        return self.model_copy(update=decided) if self.recalls_action == "auto" else self
 
     def _networks(self) -> list[list[int]]:
         gates = 3 * self.memory_size
@@ -240,11 +246,12 @@ class TD(Common):
     """Learn from all the draws that could follow a turn, where they are few, and not from the one
     that did. A step is then several times slower, and its target has no noise."""
 
-    def check(self, task: Task) -> None:
+    def for_task(self, task: Task) -> Self:
         try:
             require_open_hands(task, "td")
         except Refusal as error:
             raise Refusal(f"{error}; use --algo ppo") from None
+        return self
 
     def bytes_needed(self, task: Task) -> int:
         return 12 * self.rollout * _AFTERSTATE_FEATURES + 2 * self.network_bytes(task, self.layers)

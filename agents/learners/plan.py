@@ -4,8 +4,10 @@ import dataclasses
 import functools
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -35,6 +37,7 @@ from ..policies.sources import source_digest
 from ..policies.spec import Kind, Spec, is_folder, split_spec
 from ..store.run import ABOUT, Run
 from ..store.study_folder import digest
+from .hyperparameters import Common
 from .registry import (
     LEARNERS,
     algo_name,
@@ -45,6 +48,26 @@ from .registry import (
 )
 
 DEFAULT_ID = "FrostyParade-v0"
+_SHAPES = {
+    "actor_layers",
+    "critic_layers",
+    "shared_layers",
+    "layers",
+    "memory_size",
+    "recalls_action",
+}
+
+
+class Start(NamedTuple):
+    """The run whose weights a new one starts from. `teams` has its member for each new one."""
+
+    name: str
+    teams: list[Run]
+    step: Any
+    only_actor: bool
+
+    def weights(self, member: int, task: Task) -> dict[str, np.ndarray]:
+        return dict(load_weights(self.teams[member].policy_file(self.step), task, self.name)[0])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,21 +98,30 @@ class Plan:
         """To validate with. They are loaded once, and apart from those that train."""
         return self._partners_for(self.task)
 
-    def init_weights(self) -> tuple[dict[str, np.ndarray], bool, str]:
-        """The weights to start from, whether to take only the actor's, and their run's name."""
+    @property
+    def partner_names(self) -> list[str]:
+        """As they were given, and numbered where two have the same."""
+        names = _names_of(self.partners)
+        uses = Counter(names)
+        return [name if uses[name] == 1 else f"{name} #{n}" for n, name in enumerate(names, 1)]
+
+    @functools.cached_property
+    def start(self) -> Start:
+        """What `init` names. Member i goes on from member i, or all from the one that it picks."""
         name, typed = split_spec(str(self.init))
         with at("init"):
             settings = own_settings(name, typed, ("step", "only", "member"))
             one_of("only", settings.get("only", "actor"), ("actor",))
-        path = Run(name, settings.get("member", 0)).policy_file(settings.get("step"))
-        return load_weights(path, self.task, name)[0], "only" in settings, name
+        run, members = Run(name, settings.get("member", 0)), self.hyperparameters.teams
+        teams = [run] * members if "member" in settings else run.each_member()[:members]
+        return Start(name, teams, settings.get("step"), "only" in settings)
 
     def fingerprints(self) -> dict[str, Any]:
         """Of the weights and code behind the names. The run to start from may be gone by now."""
         has_init = self.init is not None and is_folder(split_spec(self.init)[0])
         pairs = zip(self.partners, self.loaded_partners, strict=True)
         return {
-            "init": _weights_digest(self.init_weights()[0]) if has_init else None,
+            "init": _weights_digest(self.start.weights(0, self.task)) if has_init else None,
             "partners": [_partner_digest(given, policy, self.task) for given, policy in pairs],
         }
 
@@ -151,18 +183,17 @@ def make_plan(
         task = make_task(env_id, {**basis["options"], **options})
     if name in LEARNERS and task.observation_dtype != np.float32:
         raise Refusal(f"{name} trains on float32 observations; leave observation_dtype out")
+    args = checked_hyperparameters(name, {**basis["hyperparameters"], **plain(changes or {})})
     plan = Plan(
         env_id,
         task,
-        checked_hyperparameters(name, {**basis["hyperparameters"], **plain(changes or {})}),
+        args.for_task(task) if isinstance(args, Common) else args,
         whole("seed", before.get("seed", 0) if seed is None else seed, 0),
         _pool(partners, task) or before.get("partners", []),
         before.get("init") if init is None else os.fspath(init),
         name,
         whole("match", before.get("match", 1) if match is None else match, 1, MAX_MATCH),
     )
-    if name in LEARNERS:
-        plan.hyperparameters.check(task)
     if name == "td" and task.reward != "win" and algo is None and not saved:
         raise Refusal(
             f"reward={task.reward} would change nothing, since this id's learner is td, which "
@@ -210,9 +241,10 @@ def _names_of(partners: Sequence[Any]) -> list[str]:
 
 def _with_layers_of(init: str, defaults: Mapping[str, Any]) -> Mapping[str, Any]:
     """Default layers differ by id, players and release, and a run starts from any of them."""
-    theirs = Run(split_spec(init)[0]).about["hyperparameters"]
-    names = {"actor_layers", "critic_layers", "layers"} & defaults["hyperparameters"].keys()
-    layers = {name: theirs[name] for name in names if name in theirs}
+    theirs = with_implied(Run(split_spec(init)[0]).about)["hyperparameters"]
+    layers = {
+        name: theirs[name] for name in _SHAPES & theirs.keys() & defaults["hyperparameters"].keys()
+    }
     return {**defaults, "hyperparameters": defaults["hyperparameters"] | layers}
 
 
@@ -235,11 +267,13 @@ def _stored_settings(saved: Run) -> dict[str, Any]:
 
 
 def _saved_task(env_id: str, options: dict[str, Any], before: Mapping[str, Any]) -> Task:
-    """The run's own task, unless the options that are given again say otherwise."""
-    given = make_task(env_id, {"reward": before["options"]["reward"], **options})
-    # An option may stand for another, as `difficulty` does for `goal`, and is then not stored.
-    agree = all(given.options.get(name, "") == before["options"].get(name) for name in options)
-    return make_task(env_id, before["options"]) if agree and env_id == before["id"] else given
+    """The run's own options, with those that are given again in their place."""
+    stored = before["options"] if env_id == before["id"] else {}
+    # A given option may stand for a stored one, as `difficulty` does for `goal`, and exclude it.
+    for left_out in (None, *stored):
+        with suppress(Refusal):
+            return make_task(env_id, {k: v for k, v in stored.items() if k != left_out} | options)
+    return make_task(env_id, options)
 
 
 def _pool(partners: Any, task: Task) -> list[Any]:

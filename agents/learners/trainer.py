@@ -68,7 +68,7 @@ def train(
         hyperparameters: Those to change from the learner's defaults.
         partners: Agents to play the other seats. Without them, one policy plays all seats.
         match: The games that are played with the same partners; 1 unless given.
-        init: A run whose weights to start from.
+        init: A run whose weights to start from, member by member. `RUN@member=3` copies that one.
         resume: Go on with the run in `out`, if there is one. Its settings need not be given again.
         device: `cpu`, `cuda`, `mps`, or `auto` for any GPU. See docs/gpu.md.
         threads: For torch; 1 unless given.
@@ -94,6 +94,7 @@ def train(
     games = count("validation_games", validation_games, 1, MAX_GAMES)
     with ExitStack() as stack:
         training: Any
+        code: str | None
         if plan.algo in LEARNERS:
             require("train")
             from .built_in import BuiltInTraining, checked_device
@@ -113,6 +114,7 @@ def train(
             **plan.settings(),
             "partner_specs": plan.partner_specs(),
             "fingerprints": _as_begun(saved, fingerprints) if saved else fingerprints,
+            "ancestors": before["ancestors"] if saved else _ancestors(plan),
             **machine,
             "validation_games": games,
             "curve_games": before.get("curve_games", min(games, validation.CURVE_GAMES)),
@@ -154,6 +156,11 @@ def _function(algo: Any, plan: Plan) -> Any:
             "imported; to go on with it, give that algo (--algo) again"
         )
     return algo if callable(algo) else imported(plan.algo, "learner")
+
+
+def _ancestors(plan: Plan) -> list[int]:
+    teams = plan.start.teams if plan.init else []
+    return [team.member if team.ancestor is None else team.ancestor for team in teams]
 
 
 def _as_begun(saved: Run, now: dict[str, Any]) -> dict[str, Any]:

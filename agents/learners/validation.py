@@ -21,10 +21,12 @@ def with_itself(plan: Plan, agents: Sequence[Any], games: int) -> list[Result]:
     return [evaluate(plan.id, agent, games, split="validation", **options) for agent in agents]
 
 
-def with_partner(plan: Plan, policy: Any, partner: Any, games: int) -> Result:
+def with_partner(plan: Plan, policy: Any, partner: Player, games: int) -> Result:
     """The policy has seat 0. About so many games, in matches as long as the run's."""
-    team, matches = [policy] + [partner] * (plan.task.players - 1), max(games // plan.match, 1)
-    return evaluate(plan.id, team, matches, 0, "validation", match=plan.match, **plan.task.options)
+    team = [Player(policy, "trained")] + [partner] * (plan.task.players - 1)
+    return play_games(
+        plan.task, team, Deals(max(games // plan.match, 1), 0, "validation"), plan.match
+    )
 
 
 def among_partners(plan: Plan, policies: Sequence[Any], games: int) -> list[Result]:
@@ -46,7 +48,7 @@ def closing(plan: Plan, policies: Sequence[Any], games: int) -> list[dict[str, A
         results[member]["among_partners"] = figures | {"team": "trained, with its partners"}
         results[member]["with_partners"] = [
             with_partner(plan, policies[member], partner, games // len(plan.partners)).summary()
-            for partner in plan.loaded_partners
+            for partner in map(Player, plan.loaded_partners, plan.partner_names)
         ]
     return results
 

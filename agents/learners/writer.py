@@ -52,10 +52,13 @@ class RunWriter:
             results = validation.among_partners(plan, [*policies.values()], deals)
         for member, own, result in zip(policies, alone, results, strict=True):
             games, wins = (0, 0) if tally is None else map(int, tally[member, :2])
-            row = [steps, own.win_rate, own.mean_score, games, round(wins / max(games, 1), 6)]
-            row += [round(result.win_rate, 6), round(result.mean_score, 6)] if plan.partners else []
-            earlier = [each for each in self.curves[member] if each.steps < steps]
-            self._write_curve(member, [*earlier, CurveRow(*row)])
+            row = CurveRow(
+                steps, own.win_rate, own.mean_score, games, round(wins / (games or 1), 6)
+            )
+            if plan.partners:
+                win_rate, mean_score = round(result.win_rate, 6), round(result.mean_score, 6)
+                row = row._replace(partners_win_rate=win_rate, partners_mean_score=mean_score)
+            self._write_curve(member, [*(r for r in self.curves[member] if r.steps < steps), row])
         return results
 
     def save_snapshot(self, steps: int, policies: Mapping[int, Policy]) -> None:

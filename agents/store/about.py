@@ -1,5 +1,7 @@
 """What `run.json` holds."""
 
+import copy
+import functools
 import math
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,7 +11,8 @@ from pydantic import Field, JsonValue, model_validator
 
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal, at
-from coop_envs.guards.files import read_json
+from coop_envs.guards.files import MAX_FILE_BYTES, read_json
+from coop_envs.guards.memory import require_memory
 
 from ..console.models import Stored, checked
 from .migrations import migrated
@@ -18,7 +21,7 @@ from .migrations.runs import RUN_STEPS
 FORMAT = 3
 MAX_STEPS = 10**12
 MAX_MEMBERS = 4096
-_MAX_BYTES = 2**28  # it has figures for each member with each partner
+_LARGE = 2**15  # bytes
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Steps = Annotated[int, Field(ge=0, le=2 * MAX_STEPS)]  # rounding up to a rollout may pass the limit
@@ -105,6 +108,7 @@ class About(Member):
     match: Annotated[int, Field(ge=1)]
     init: str | None
     fingerprints: Fingerprints
+    ancestors: list[int]  # with `init`, each member's `Run.ancestor`
     threads: Annotated[int, Field(ge=1)]
     validation_games: Games = 10_000
     curve_games: Games  # of each point
@@ -119,9 +123,25 @@ class About(Member):
         return self
 
 
+def read_unchecked(path: Path) -> Any:
+    """It has figures for each member with each partner, so its only limit is the memory."""
+    require_memory(20 * (size := path.stat().st_size), f"reading {path}")
+    return read_json(path, 2 * size + MAX_FILE_BYTES)  # the run may finish in between
+
+
 def read_about(path: Path) -> dict[str, Any]:
-    """The checked file, with the defaults of any options that the game has gained since."""
-    data = read_json(path, _MAX_BYTES)
+    """The checked file. A large one is parsed once, since each member's spec asks for it."""
+    stat = path.stat()
+    if stat.st_size < _LARGE:
+        return _parsed.__wrapped__(path, None)
+    data = _parsed(path, (stat.st_ino, stat.st_size, stat.st_ctime_ns))
+    return copy.deepcopy(data, {id(data["other_members"]): data["other_members"]})
+
+
+@functools.lru_cache(maxsize=4)
+def _parsed(path: Path, version: Any) -> dict[str, Any]:
+    """With the defaults of any options that the game has gained since."""
+    data = read_unchecked(path)
     with at(path):
         data = migrated(_with_whole_numbers(data), FORMAT, RUN_STEPS)
         with at("damaged"):

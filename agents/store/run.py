@@ -15,6 +15,7 @@ arrays of torch's GRU, and a `head` that reads both. If it has `memory.last_acti
 to the GRU's input at a seat's first step, and row `a + 1` after action `a`.
 """
 
+import copy
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -67,14 +68,18 @@ class Run:
         if not path.is_file():
             raise Refusal(f"{self.folder} is not a run folder: it has no {ABOUT}")
         self.about = read_about(path)
+        begun = (int(own.name) for own in (self.folder / MEMBERS).glob("*") if own.name.isdecimal())
         others = self.about["other_members"]
-        begun = [int(own.name) for own in (self.folder / MEMBERS).glob("*") if own.name.isdecimal()]
         self.members = 1 + (len(others) if self.finished else max(begun, default=0))
         with at(self.folder):
-            self.member = typed_whole("member", member, 0, self.members - 1)
-        if self.member and self.finished:
-            self.about |= others[self.member - 1]
-        self.own_folder = member_folder(self.folder, self.member)
+            self._become(typed_whole("member", member, 0, self.members - 1))
+
+    def _become(self, member: int) -> "Run":
+        """From member 0."""
+        self.member, self.own_folder = member, member_folder(self.folder, member)
+        own = self.about["other_members"][member - 1] if member and self.finished else {}
+        self.about = self.about | copy.deepcopy(own)
+        return self
 
     def __fspath__(self) -> str:
         """Its spec."""
@@ -84,11 +89,17 @@ class Run:
         return f"Run({self.__fspath__()!r})"
 
     def each_member(self) -> list["Run"]:
-        return [Run(self.folder, member, self.policies) for member in range(self.members)]
+        first = Run(self.folder, 0, self.policies)
+        return [copy.copy(first)._become(member) for member in range(first.members)]
 
     @property
     def policy(self) -> Policy | None:
         return self.policies[self.member] if self.policies else None
+
+    @property
+    def ancestor(self) -> int | None:
+        """With `init`, the number of the first team that it stems from. Copies have the same."""
+        return next(iter(self.about.get("ancestors", ())[self.member : self.member + 1]), None)
 
     @property
     def finished(self) -> bool:

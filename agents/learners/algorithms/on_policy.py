@@ -54,7 +54,7 @@ class RecurrentActor:
     def __init__(self, weights: Weights, usage: Usage, args: RMAPPO) -> None:
         first, *others = args.actor_layers
         self.size = size = args.memory_size
-        self.memory_size = size + args.recalls_action
+        self.memory_size = size + bool(args.recalls_action)
         self.encoder = weights.relu_layers("encoder", usage.features, [first])
         self.from_input = weights.named_linear("memory.{}_ih", first, 3 * size)
         self.from_memory = weights.named_linear("memory.{}_hh", size, 3 * size)

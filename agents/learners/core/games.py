@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from coop_envs.apis.seat_vector import SeatVectorEnv
+from coop_envs.core.game import PLAYING
 from coop_envs.engine.batch import Report
 
 from ..hyperparameters import Common
@@ -80,7 +81,7 @@ class TrainingGames:
         if self.args.central_critic:
             states = self._by_member(self._features.of(self.envs.state("actor")))
         if self.rounds > 1:
-            to_come = self._by_member(1 - (self.envs.round + 1) / self.rounds).float()
+            to_come = self._by_member((1 - (self.envs.round + 1) / self.rounds).astype(np.float32))
             states = torch.cat([states, to_come.unsqueeze(-1)], -1)
         masks = self._by_member(self._actions.of(self.report.masks))
         inputs = Inputs(observations, states, masks, self._by_member(self.report.seats))
@@ -90,10 +91,10 @@ class TrainingGames:
     def step(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """The rewards, and `not_dones`: 0.0 where an episode has ended, and 1.0 elsewhere."""
         numbers = self.action_numbers.take(actions.numpy(force=True).ravel(), mode="clip")
-        masks = self.report.masks
-        is_legal = masks[self._rows, numbers]
-        if not is_legal.all() and masks[is_legal == 0].any():  # the logits outgrew the mask
-            raise Diverged
+        is_legal = self.report.masks[self._rows, numbers]
+        # Partners can end a game before the learner's first move, which is then ignored.
+        if not is_legal.all() and (self.states["outcome"][is_legal == 0] == PLAYING).any():
+            raise Diverged  # the logits have outgrown the mask
         rewards, dones, _ = self.play(numbers)
         if self.rounds > 1:
             dones = dones & (self.envs.round == 0)

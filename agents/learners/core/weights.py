@@ -103,9 +103,9 @@ class Weights:
     def shapes_in_file(self) -> dict[str, tuple[int, ...]]:
         return {name: flags.shape for name, flags in self._in_use.items()}
 
-    def load(self, name: str, arrays: np.ndarray) -> None:
-        """Overwrite a stack with each member's array of a file, or all members with one's."""
-        self.stacks[name].detach().copy_(self.stacked(name, arrays))
+    def load(self, name: str, arrays: np.ndarray, members: slice = slice(None)) -> None:
+        """Overwrite these members of a stack, each with its array as a file has it."""
+        self.stacks[name].detach()[members].copy_(self.stacked(name, arrays))
 
     def stacked(self, name: str, arrays: np.ndarray) -> Tensor:
         in_use = torch.from_numpy(arrays[:, self._in_use[name]])

@@ -66,7 +66,8 @@ def captured(work: Callable[[], None], generator: torch.Generator) -> Callable[[
     """A function that does `work`, with the seed that `generator` has at that time."""
     gc.collect()  # an earlier run's graph must not be destroyed during this capture
     graph = torch.cuda.CUDAGraph()
-    graph.register_generator_state(generator)
+    if torch.__version__ < "2.14":  # later ones register it as it is used
+        graph.register_generator_state(generator)
     stream = torch.cuda.current_stream()
     with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         work()

@@ -25,12 +25,16 @@ def _run_from_1(about: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_from_2(about: dict[str, Any]) -> dict[str, Any]:
-    """Its digests of code were made by another rule, so they are unknown. Those of weights hold."""
+    """Its digests of code were made by another rule, so they are unknown. Those of weights hold.
+
+    With `init`, all of its members began as copies of one team.
+    """
+    copies = min(about["hyperparameters"].get("members", 1), 1024) if about["init"] else 0
     digests = about["fingerprints"]
     pairs = zip(digests["partners"], about["partner_specs"], strict=False)
     partners = [None if _names_code(spec) else digest for digest, spec in pairs]
     known = digests | {"algo": None, "partners": partners}
-    return about | {"fingerprints": known, "curve_games": 500}
+    return about | {"fingerprints": known, "ancestors": [0] * copies, "curve_games": 500}
 
 
 def _names_code(spec: str) -> bool:

@@ -1,13 +1,17 @@
 """`job.network`: a run plays the very function that its learner trained, or saves nothing."""
 
+import runpy
+import threading
+
 import numpy as np
 import pytest
 import torch
 from playing import FAIRY, TESTS, run_python
+from sb3_contrib import MaskablePPO
 from torch import nn
 from training_runs import few_games  # noqa: F401
 
-from coop_agents import crossplay, evaluate, load, strangers, train
+from coop_agents import crossplay, evaluate, load, sb3_vec_env, strangers, train
 from coop_agents.learners import export
 from coop_agents.learners.job import Job
 from coop_agents.learners.plan import make_plan
@@ -109,6 +113,31 @@ def test_a_change_that_is_in_no_weight_is_traced_again(job):
     assert first != actions_of(by_hand(module)) == actions_of(job.network(module))
 
 
+class Trained(nn.Module):
+    """It holds a policy that keeps its last distribution, and keeps results of its own."""
+
+    def __init__(self, policy, by_distribution):
+        super().__init__()
+        self.policy, self.by_distribution, self.kept = policy, by_distribution, {}
+
+    def forward(self, observations):
+        if self.by_distribution:
+            return self.policy.get_distribution(observations).distribution.logits
+        self.kept["hidden"] = [self.policy.mlp_extractor.forward_actor(observations)]
+        return self.policy.action_net(self.kept["hidden"][0])
+
+
+@pytest.mark.parametrize("by_distribution", [False, True])
+def test_a_module_round_a_trained_maskable_ppo_plays_as_the_model(job, by_distribution):
+    model = MaskablePPO("MlpPolicy", sb3_vec_env(FAIRY, 4), n_steps=16, n_epochs=1, seed=0)
+    module = Trained(model.learn(64).policy, by_distribution)
+    module(torch.zeros(2, 80))
+    assert actions_of(job.network(module)) == actions_of(model)
+    module.lock = threading.Lock()
+    with pytest.raises(ValueError, match=r"job\.network: .*cannot be copied: .*lock"):
+        job.network(module)
+
+
 @pytest.mark.parametrize(("given_to", "is_bare"), [("train", True), ("make_vec", False)])
 def test_a_network_that_learned_from_int8_observations_gets_those(tmp_path, given_to, is_bare):
     torch.manual_seed(0)
@@ -157,7 +186,7 @@ def test_bare_weights_play_with_the_activation_that_they_name(tmp_path, name):
     assert actions_of(str(tmp_path)) == actions_of(by_hand(lambda x: last(activation(first(x)))))
     if name != "relu":
         with pytest.raises(ValueError, match="weights fit no built-in one"):
-            make_plan(FAIRY, init=tmp_path).init_weights()
+            make_plan(FAIRY, init=tmp_path).fingerprints()
 
 
 class Changed(nn.Linear):
@@ -188,6 +217,20 @@ class Changed(nn.Linear):
 def test_what_would_play_another_function_is_refused(job, module, arguments, cause):
     with pytest.raises(ValueError, match=rf"job\.network: .*{cause}"):
         job.network(module, **arguments)
+
+
+def test_the_manuals_recurrent_networks_remember_the_word_that_they_said():
+    tutorial, example = {}, runpy.run_path(TESTS.parent / "examples/lstm_learner.py")
+    exec((TESTS.parent / "docs/tutorial.md").read_text().split("```")[1][6:], tutorial)
+    steps = evaluate(LEADER, "random", 5, split="validation", record=True).trajectories
+    observations, masks = torch.tensor(steps["observations"]), torch.tensor(steps["action_masks"])
+    for actor, size in ((tutorial["Actor"](), 70), (example["Actor"](209, 8, 81, 6), 22)):
+        logits, memories = actor(observations, torch.zeros(len(masks), size))
+        said = logits.masked_fill(masks == 0, -torch.inf).argmax(1)[:, None] == torch.arange(73, 79)
+        assert said.any() and torch.equal(memories[:, -6:], said.float())
+        told, untold = memories, nn.functional.pad(memories[:, :-6], (0, 6))
+        differs = actor(observations, told)[0] != actor(observations, untold)[0]
+        assert torch.equal(differs.any(1), said.any(1))
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ import torch
 from omegaconf import OmegaConf
 from playing import FAIRY, FROSTY, HIDDEN, LEADER, SILENT, run_python
 from torch.nn.utils import parameters_to_vector
+from torch.overrides import TorchFunctionMode
 from training_runs import SMALL, brief, few_games, new_learner, outcome, stop_at  # noqa: F401
 
 from coop_agents import evaluate, load, train
@@ -163,6 +164,24 @@ def test_half_precision_and_adam_train_too(tmp_path, algo):
     by_muon = [first_update(algo, bfloat16=is_half)[2] for is_half in (False, True)]
     assert torch.cosine_similarity(*by_muon, 0) > 0.8 and by_muon[1] @ gradient < 0
     assert brief(tmp_path, algo, steps=500, hyperparameters=adam | {"bfloat16": True}).finished
+
+
+@each_learner
+def test_no_tensor_is_float64_which_mps_lacks_and_a_game_may_end_before_the_learner_moves(algo):
+    class NoDoubles(TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **kwargs or {})
+            assert getattr(result, "dtype", None) is not torch.float64, func
+            return result
+
+    env_id, changes = FROSTY if algo == "td" else LEADER, {"n_envs": 400, "buffer_size": 2000}
+    changes = changes if algo == "dqn" else {"n_envs": 400}
+    learner = new_learner(algo, env_id, changes, ["scripted"], 2, goal=1, kids=4)
+    assert learner.games.report.terminated.any()
+    with NoDoubles():
+        learner.begin_rollout()
+        learner.learn(learner.play())
+    learner.require_bounded()
 
 
 def test_dqn_explores_among_legal_actions_only(tmp_path):

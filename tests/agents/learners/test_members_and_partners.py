@@ -1,6 +1,7 @@
 """Runs of several members, runs among partners, and what a run knows of its own origin."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from coop_agents.learners.plan import make_plan
 from coop_agents.learners.registry import learner_digest
 from coop_agents.learners.validation import among_partners
 from coop_agents.policies.sources import source_digest
+from coop_agents.store import tensors
 from coop_agents.store.curve import CurveRow, leading_figure
 from coop_agents.store.run import Run
 
@@ -104,6 +106,58 @@ def test_mean_scores_lead_where_wins_are_rare_and_with_partners():
     assert leading_figure([CurveRow(0, 0.5, 3, 0, 0)]) == "win_rate"
     assert leading_figure([CurveRow(0, 0.02, 3, 0, 0)]) == "mean_score"
     assert leading_figure([CurveRow(0, 0.5, 3, 0, 0, 0.0, 1)]) == "partners_mean_score"
+
+
+def weights_at(run, step=None):
+    return [weights_in(member.policy_file(step)) for member in run.each_member()]
+
+
+def weights_in(path):
+    return b"".join(array.tobytes() for array in tensors.load(path)[0].values())
+
+
+def test_each_member_goes_on_from_its_own_weights_and_copies_are_asked_for_and_marked(tmp_path):
+    def trained(name, members, init=None):
+        return brief(tmp_path / name, steps=500, hyperparameters={"members": members}, init=init)
+
+    def ancestors(run):
+        return [member.ancestor for member in run.each_member()]
+
+    first = trained("first", 3)
+    longer, copies = trained("longer", 3, first), trained("copies", 2, f"{first.folder}@member=2")
+    assert weights_at(longer, 0) == weights_at(first) and len(set(weights_at(first))) == 3
+    assert weights_at(copies, 0) == weights_at(first)[2:] * 2
+    assert weights_at(trained("early", 2, f"{first.folder}@step=0"), 0) == weights_at(first, 0)[:2]
+    assert [*map(ancestors, (first, longer, copies))] == [[None] * 3, [0, 1, 2], [2, 2]]
+    assert ancestors(trained("longer copies", 2, copies)) == [2, 2]
+    with pytest.raises(ValueError, match=r"members=4 needs .*first has 3.*first@member=0"):
+        trained("more", 4, first)
+    assert not (tmp_path / "more").exists()
+
+
+def test_an_earlier_releases_members_from_one_init_are_copies_and_go_on(tmp_path):
+    first = brief(tmp_path / "first", steps=500)
+    given = {"hyperparameters": {"members": 2}, "callback": stop_at(600), "steps": 1000}
+    about = brief(tmp_path / "cut", init=f"{first.folder}@member=0", **given).about
+    del about["ancestors"]
+    about |= {"format": 2, "init": str(first.folder)}
+    (tmp_path / "cut/run.json").write_text(json.dumps(about))
+    run = train(out=tmp_path / "cut", resume=True)
+    assert run.finished and [member.ancestor for member in run.each_member()] == [0, 0]
+
+
+def test_the_command_counts_games_and_names_each_partner(command):
+    for name in ("mine", "yours"):
+        Path(f"{name}_own.py").write_text("def policy(_, masks):\n    return masks.argmax(1)\n")
+    hyperparameters = "--steps 500 --hp n_envs=50 batch_size=250 --validation-games 40"
+    partners = "--partners mine_own:policy yours_own:policy --match 3"
+    printed = command(f"train {FAIRY} {hyperparameters} {partners} --out a").out
+    assert re.search(r"with its partners\s+39\s", printed)
+    assert re.findall(r"trained,(\w+)_own:policy\s+18\s", printed) == ["mine", "yours"]
+    twins = [lambda _, masks: masks.argmax(1) for _ in range(2)]
+    result = brief("b", steps=500, partners=[*twins, "random"]).result()
+    names = [each["team"] for each in result["with_partners"]]
+    assert names == ["trained,<lambda> #1", "trained,<lambda> #2", "trained,random"]
 
 
 def fails(job):

@@ -4,10 +4,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from playing import FAIRY
+from playing import FAIRY, LEADER, SILENT
 from training_runs import brief, few_games, new_learner, outcome, stop_at  # noqa: F401
 
 from coop_agents import evaluate, load, train
+from coop_agents.learners.plan import make_plan
 from coop_agents.policies import memories
 from coop_envs import Context, SeatEnv
 
@@ -54,6 +55,21 @@ def test_old_memories_are_dropped_and_no_game_notices(new_policy, monkeypatch):
     policy = new_policy()
     assert evaluate(FAIRY, policy, 600, batch_size=20, players=3).rows.tolist() == expected.tolist()
     assert len(policy.memories.vectors) < 600
+
+
+def test_by_default_it_recalls_its_action_where_there_are_words(tmp_path):
+    def recalls(env_id, **arguments):
+        return make_plan(env_id, algo="rmappo", **arguments).hyperparameters.recalls_action
+
+    assert recalls(LEADER) is recalls(SILENT, options={"words": 2}) is True
+    assert recalls(SILENT) is recalls(FAIRY) is recalls(LEADER, options={"words": 0}) is False
+    assert (
+        "memory.last_action" in load(brief(tmp_path / "a", "rmappo", LEADER, 500), LEADER).weights
+    )
+    earlier = brief(
+        tmp_path / "b", "rmappo", LEADER, 500, hyperparameters={"recalls_action": False}
+    )
+    assert recalls(LEADER, saved=earlier) is recalls(LEADER, init=earlier) is False
 
 
 def test_it_says_what_it_needs(new_policy):

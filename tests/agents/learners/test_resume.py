@@ -9,11 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
-from playing import FAIRY, TESTS
+from playing import FAIRY, LEADER, TESTS
 from training_runs import SMALL as SIZES
 from training_runs import few_games, outcome, stop_at  # noqa: F401
 
 from coop_agents import train
+from coop_agents.learners.plan import make_plan
 from coop_agents.store.run import Run
 
 SMALL = SIZES["ppo"]
@@ -96,6 +97,17 @@ def test_a_run_among_partners_resumes_to_the_same_weights(tmp_path, optimizer):
     whole = train(out=tmp_path / "whole", **settings)
     assert not train(out=tmp_path / "cut", callback=stop_at(1200), **settings).finished
     assert outcome(train(out=tmp_path / "cut", resume=True).folder) == outcome(whole.folder)
+
+
+def test_any_option_may_be_given_again_unchanged(tmp_path):
+    given = {"word_noise": 0, "difficulty": "easy", "players": 3, "observation_dtype": "float32"}
+    saved = train(LEADER, out=tmp_path, algo=lambda job: "random", **given)
+    for name, value in given.items():
+        assert make_plan(options={name: value}, saved=saved).task.options == saved.about["options"]
+    with pytest.raises(ValueError, match=r"other settings: goal=3 \(now 5\)$"):
+        make_plan(options={"difficulty": "hard"}, saved=saved)
+    with pytest.raises(ValueError, match="players must be"):
+        make_plan(options={"players": 9}, saved=saved)
 
 
 def test_an_unwritable_folder_is_found_before_training(tmp_path):

@@ -21,6 +21,7 @@ from coop_agents.store.run import Run
 from coop_agents.studies.report.collect import Found
 from coop_agents.studies.report.summary import summarise
 from coop_envs.guards.checks import Refusal
+from coop_envs.guards.files import write_json
 
 STORED = TESTS / "format1" / "run"
 ABOUT, CURVE = ((STORED / name).read_text() for name in ("run.json", "curve.csv"))
@@ -168,6 +169,24 @@ def test_any_changed_bytes_of_a_run_give_a_refusal_or_a_sane_report(name, data):
     refuses_or_is_sane(name, content[:start] + data.draw(st.binary(max_size=3)) + content[stop:])
 
 
+def test_a_large_run_is_parsed_once_for_all_its_members_and_again_when_it_changes(
+    tmp_path, monkeypatch
+):
+    def write(members):
+        others = [{"result": about["result"] | {"steps": n}} for n in range(1, members)]
+        write_json(tmp_path / "run.json", about | {"other_members": others, "note": "x" * 2**20})
+
+    about, parsed, loads = Run(STORED).about, [], json.loads
+    write(300)
+    monkeypatch.setattr(json, "loads", lambda s, **kw: parsed.append(len(s)) or loads(s, **kw))
+    for members in (Run(tmp_path, 7).each_member(), [Run(tmp_path, n) for n in range(300)]):
+        steps = [member.about["result"].pop("steps") for member in members]
+        assert steps == [about["result"]["steps"], *range(1, 300)]
+    assert sum(size > 2**20 for size in parsed) == 1
+    write(299)
+    assert Run(tmp_path).members == 299
+
+
 def test_a_second_writer_is_kept_out_until_the_first_has_left(tmp_path):
     refusal = pytest.raises(ValueError, match="being written by another process")
     with locked(tmp_path), refusal, claimed(tmp_path, resume=False):
@@ -176,11 +195,12 @@ def test_a_second_writer_is_kept_out_until_the_first_has_left(tmp_path):
         (tmp_path / "run.json").touch()
 
 
-@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
 def test_a_file_system_without_locks_gets_a_note(tmp_path, monkeypatch, number):
     def no_locks(*_):
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr("fcntl.flock", no_locks)
+    (tmp_path / ".lock").write_text("1\nanother-node\n")  # of a process that was killed there
     with pytest.warns(UserWarning, match="has no lock"), claimed(tmp_path, resume=False):
         (tmp_path / "run.json").touch()

@@ -1,6 +1,7 @@
 """Training on a GPU. Without one, the same code runs on the CPU, and a stand-in replays graphs."""
 
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -62,7 +63,7 @@ class Graph(TorchDispatchMode):
         self.is_ahead = False
 
 
-@pytest.fixture(params=["emulated", "cuda"])
+@pytest.fixture(params=[pytest.param(one, marks=pytest.mark.slow) for one in ("emulated", "cuda")])
 def gpu(request, monkeypatch):
     """The device to ask for."""
     if request.param == "emulated":
@@ -207,6 +208,14 @@ def test_a_run_that_diverges_says_so(factor, gpu, tmp_path, monkeypatch):
     monkeypatch.setattr("coop_agents.learners.algorithms.on_policy.drawn", raced)
     with pytest.raises(ValueError, match=r"training diverged by step 1,[05]00"):
         brief(tmp_path / "run", device=gpu)
+
+
+@pytest.mark.parametrize(("version", "registers"), [("2.13.0+cu130", True), ("2.14.1", False)])
+def test_only_a_torch_that_needs_it_is_told_of_the_generator(version, registers, monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(version))
+    monkeypatch.setattr(torch, "cuda", cards := mock.MagicMock())
+    updates.captured(list, torch.Generator())
+    assert cards.CUDAGraph().register_generator_state.called == registers
 
 
 def test_a_race_draws_by_the_chances_and_never_an_action_without_any():
