@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coop_envs.apis.policy import Player
-from coop_envs.apis.seating import Seating, first_number
+from coop_envs.apis.seating import Seating, unused_block
 from coop_envs.core.rng import mix
 from coop_envs.core.task import Task
 from coop_envs.engine.batch import Batch, Report
@@ -49,7 +49,7 @@ def moves(
     batch = Batch(task, size, autoreset=RESET_SAME_STEP)
     seating = Seating.of_team(team, size) if lineups is None else Seating(team, lineups[0], size)
     seating.rows["key"], first = agent_key(split, seed), first_seed(split, seed)
-    games, steps = np.arange(size) * match, np.zeros(size, np.int64)
+    games, steps, number = np.arange(size) * match, np.zeros(size, np.int64), unused_block()
 
     def following(games: np.ndarray) -> np.ndarray:
         if match == 1:
@@ -75,31 +75,30 @@ def moves(
     def last_view(rows: np.ndarray, seat: int) -> np.ndarray:
         return batch.report(batch.ended.take(rows), seat).observations
 
-    with first_number() as number:
-        line_up(np.arange(size), games)
-        batch.deal()
-        begin(np.arange(size))
-        report = batch.report()
-        while len(games):
-            actions = seating.choose(report.seats, report.observations, report.masks)
-            rewards, after = batch.step(actions)
-            ending = np.flatnonzero(after.terminated)
-            ended = batch.ended.take(ending)
-            yield Move(games.copy(), report, actions, rewards, ended, ending, steps, batch)
-            steps += 1
-            report = after
-            if not len(ending):
-                continue
-            seating.game_over(ending, last_view)
-            seating.match_over(ending if match == 1 else ending[games[ending] % match == match - 1])
-            games[ending] = upcoming = following(games[ending])
-            if len(going_on := ending[upcoming < matches * match]):
-                begin(going_on)
-            if len(going_on) < len(ending):
-                live = np.flatnonzero(games < matches * match)
-                batch.keep(live)
-                games, steps, seating.rows = games[live], steps[live], seating.rows.take(live)
-                report = Report(*(part.take(live, 0) for part in after))
+    line_up(np.arange(size), games)
+    batch.deal()
+    begin(np.arange(size))
+    report = batch.report()
+    while len(games):
+        actions = seating.choose(report.seats, report.observations, report.masks)
+        rewards, after = batch.step(actions)
+        ending = np.flatnonzero(after.terminated)
+        ended = batch.ended.take(ending)
+        yield Move(games.copy(), report, actions, rewards, ended, ending, steps, batch)
+        steps += 1
+        report = after
+        if not len(ending):
+            continue
+        seating.game_over(ending, last_view)
+        seating.match_over(ending if match == 1 else ending[games[ending] % match == match - 1])
+        games[ending] = upcoming = following(games[ending])
+        if len(going_on := ending[upcoming < matches * match]):
+            begin(going_on)
+        if len(going_on) < len(ending):
+            live = np.flatnonzero(games < matches * match)
+            batch.keep(live)
+            games, steps, seating.rows = games[live], steps[live], seating.rows.take(live)
+            report = Report(*(part.take(live, 0) for part in after))
 
 
 def deals_of(games: np.ndarray, match: int) -> np.ndarray:

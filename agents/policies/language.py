@@ -11,6 +11,7 @@ import numpy as np
 
 from coop_envs.apis.policy import Context, name_of
 from coop_envs.apis.prompts import RETRIES, Decision, checked_retries, rules_text
+from coop_envs.apis.seating import BLOCK
 from coop_envs.core.game import NOBODY
 from coop_envs.core.task import Task, task_of
 from coop_envs.guards.checks import WrongType, shown, whole
@@ -88,7 +89,7 @@ class TextAgent(Agent):
 def _place(row: int, context: Context | None) -> str:
     if context is None:
         return f"row {row} of the batch"
-    return f"game {context.game[row]}, for seat {context.seat[row]}"
+    return f"game {context.game[row] % BLOCK}, for seat {context.seat[row]}"
 
 
 def from_text(ask: Ask, env: Any, concurrency: int = 1, retries: int = RETRIES) -> TextAgent:

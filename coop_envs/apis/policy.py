@@ -31,11 +31,11 @@ class Context(_Fields):
     fields, each game is a match of its own.
 
     Args:
-        game: A number that no other game in progress has, in any env or evaluation.
+        game: A number that no other game has, in any env or evaluation, even on the same deal.
         seat: The seat that is to act.
         first: Whether this is that seat's first step of the game.
         seed: A `uint64` for this one decision, which does not depend on the batching.
-        match: A number that no other match in progress has.
+        match: A number that no other match has.
         round: The game's place in its match, from 0. It is 0 at a seat's first call of a match.
         match_seed: A `uint64` that is the same for all seats and decisions of the match.
     """

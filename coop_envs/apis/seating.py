@@ -1,8 +1,8 @@
 """Seating policies at the games of a batch. Every `Context` that a policy gets is made here."""
 
 import functools
+import itertools
 import secrets
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -21,7 +21,8 @@ EVERY_ROW = slice(None)
 
 Act = Callable[..., np.ndarray]
 
-_counting_from_zero = threading.Lock()
+BLOCK = 2**40  # of numbers, for the games of one evaluation
+_blocks = itertools.count(2**20 + secrets.randbits(21))  # above those of `unused_number`
 
 
 class Seating:
@@ -193,12 +194,11 @@ def unused_number() -> int:
     return 2**59 + secrets.randbits(59)
 
 
+def unused_block() -> int:
+    """The first number of an evaluation. A memory keyed on a game cannot meet its deal again."""
+    return next(_blocks) * BLOCK
+
+
 @contextmanager
-def first_number() -> Iterator[int]:
-    """For an evaluation: 0, unless another one is using those numbers at the same time."""
-    is_free = _counting_from_zero.acquire(blocking=False)
-    try:
-        yield 0 if is_free else unused_number()
-    finally:
-        if is_free:
-            _counting_from_zero.release()
+def first_number() -> Iterator[int]:  # TEMPORARY
+    yield unused_block()

@@ -78,7 +78,8 @@ def actions_in_matches(policy, **arguments):
         return actions
 
     evaluate(FAIRY, watched, 10, match=2, **arguments)
-    return [[calls[match, round] for match in range(10)] for round in range(2)]
+    matches = sorted({match for match, _ in calls})
+    return [[calls[match, round] for match in matches] for round in range(2)]
 
 
 def test_only_a_network_that_trained_in_matches_remembers_the_round_before():

@@ -167,3 +167,17 @@ def test_a_users_code_is_known_by_its_text_its_settings_and_the_files_that_they_
     plain, a, b, *others = of("own_digest:act", *(f"own_digest:make@k={k}" for k in "abc12"))
     assert digests(FAIRY_MINI, sys.modules["own_digest"].act, lambda *_: 0) == [plain, None]
     assert a == b and len({plain, a, *others, *of("own_digest:act", choice="argmin")}) == 6
+
+
+def test_no_game_or_match_has_a_number_that_its_deal_had_before():
+    def policy(observations, masks, context):
+        for name, found in numbers.items():
+            found[-1].update(getattr(context, name).tolist())
+        return masks.argmax(1)
+
+    numbers = {"game": [], "match": []}
+    for team in ([policy, "random"], ["random", policy], [policy, "random"]):
+        for found in numbers.values():
+            found.append(set())
+        actions(FAIRY_MINI, team)
+    assert [len(set.union(*found)) for found in numbers.values()] == [27, 9]

@@ -68,6 +68,7 @@ class Adaptive(Agent):
     def meanings(self, match: int, seat: int) -> list[dict[str, Any]]:
         """What it believes that each word means in this match, as JSON data.
 
+        `match` is a `context.match`, or a match's place in the latest evaluation, from 0.
         Each entry has `word`, as this seat numbers it from 1, and `turn` and `answer`. Those have
         `means`, a short description; `chance`, that the partner acts so where it can; and `places`,
         that chance for shifting the kid at each place. Without words the list is empty.

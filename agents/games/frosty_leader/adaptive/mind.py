@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from coop_envs.apis.seating import BLOCK
 from coop_envs.core.task import Task
 from coop_envs.games.frosty_leader.actions import SAY
 from coop_envs.games.frosty_parade.parade import IN_ORDER
@@ -123,10 +124,11 @@ class Minds(Memories):
         return list(self.vectors[places, 0])
 
     def find(self, match: int, seat: int) -> Mind:
-        if (match, seat) not in self._place_of:
-            raise NoMemory(f"adaptive has no memory of seat {seat} in match {match}")
-        mind: Mind = self.vectors[self._place_of[match, seat], 0]
-        return mind
+        for (number, own_seat), place in reversed(self._place_of.items()):
+            if own_seat == seat and match in (number, number % BLOCK):
+                mind: Mind = self.vectors[place, 0]
+                return mind
+        raise NoMemory(f"adaptive has no memory of seat {seat} in match {match}")
 
     def of_games(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         keys, minds = super().of_games(numbers)

@@ -69,6 +69,8 @@ def test_it_says_what_each_word_means():
     agent = load("adaptive", LEADER)
     played([agent, PLACES_IN_ORDER], 1, match=3)
     words = agent.meanings(match=0, seat=0)
+    played([agent, "practice@n=5"], 1)
+    assert agent.meanings(match=0, seat=0) != words
     assert [word["word"] for word in words] == [1, 2, 3, 4, 5, 6]
     assert [np.argmax(word["turn"]["places"]) for word in words] == list(range(6))
     for number, word in enumerate(words, 1):
@@ -98,7 +100,9 @@ def test_it_plays_on_alike_from_a_pickle_and_from_a_checkpoint():
         calls.append((observations, masks, context, agent(observations, masks, context)))
         if len(calls) == 40:
             copies.extend([pickle.loads(pickle.dumps(agent)), load("adaptive", LEADER)])
-            copies[1].memories.restore(*agent.memories.of_games(np.arange(4)))
+            copies[1].memories.restore(
+                *agent.memories.of_games(context.match.min() + np.arange(-3, 4))
+            )
         return calls[-1][-1]
 
     copies = []
