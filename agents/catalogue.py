@@ -192,19 +192,30 @@ def _paths_in(settings: Mapping[str, Any], home: Path) -> dict[str, Path]:
 
 
 def pool_of(spec: Spec, task: Task) -> list[Spec]:
-    """The partners to train with that a spec stands for: `member=all`, `step=all` or `n=all`."""
+    """The partners to train with that a spec stands for. The strangers are refused."""
     if spec.kind is Kind.BUILT_IN and spec.name == "stranger":
         raise Refusal(partners.HELD_OUT)
-    if spec.kind is Kind.BUILT_IN and spec.settings.get("n") == "all":
-        size = len(partners.sets_for(task, for_training=True).practice)
-        return [spec.with_settings(n=number) for number in range(size)]
-    if spec.kind is Kind.RUN and spec.settings.get("member") == "all":
-        members = [spec.with_settings(member=n) for n in range(Run(spec.paths[NAME]).members)]
-        return [each for member in members for each in pool_of(member, task)]
-    if spec.kind is Kind.RUN and spec.settings.get("step") == "all":
-        run = Run(spec.paths[NAME], spec.settings.get("member", 0))
-        return [spec.with_settings(step=steps) for steps in run.saved_steps()]
-    return [spec]
+    return each_spec(spec, task)
+
+
+def each_spec(spec: Spec, task: Task) -> list[Spec]:
+    """The agents that a spec stands for: several with `n=all`, `member=all` or `step=all`."""
+    if not (keys := _set_to_all(spec)):
+        return [spec]
+    if keys[0] == "n":
+        values = list(range(len(getattr(partners.sets_for(task, for_training=True), spec.name))))
+    elif keys[0] == "member":
+        values = list(range(Run(spec.paths[NAME]).members))
+    else:
+        (folder,) = spec.paths.values()
+        values = Run(folder, spec.settings.get("member", 0)).saved_steps()
+    specs = [spec.with_settings(**{keys[0]: value}) for value in values]
+    return [each for one in specs for each in each_spec(one, task)]
+
+
+def _set_to_all(spec: Spec) -> list[str]:
+    keys = ("member", "step") if spec.paths else () if spec.kind is Kind.IMPORT else ("n",)
+    return [key for key in keys if spec.settings.get(key) == "all"]
 
 
 def files_of_spec(spec: Spec) -> dict[str, bytes]:
@@ -245,6 +256,8 @@ def policy_for(agent: Any, task: Task, seed: int = 0, threads: int = 1, env: Any
     if not isinstance(agent, str | os.PathLike | Spec):
         return _from_object(agent, task)
     spec = agent if isinstance(agent, Spec) else resolve(agent, task)
+    if keys := _set_to_all(spec):
+        raise Refusal(f"{spec.text} stands for several agents; for one, give {keys[0]} a number")
     settings, wrapping = _without_wrappers(spec.settings, task)
     policy: Any = _made(spec, settings | spec.paths, task, seed, threads, env)
     for pair in wrapping.items():

@@ -1,6 +1,7 @@
 """From the agents that a user names to players, and what a result says about them."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,8 +12,8 @@ from coop_envs.core.task import Task
 from coop_envs.engine.threads import MAX_THREADS
 from coop_envs.guards.checks import Refusal, is_sequence, shown, whole
 
-from ..catalogue import policy_for
-from ..policies.spec import split_team
+from ..catalogue import each_spec, policy_for, resolve
+from ..policies.spec import join_spec, split_team
 from ..policies.wrappers import Afresh, origin_in
 
 
@@ -34,21 +35,35 @@ def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Pl
 
 
 def lone_players(agents: Any, task: Task, seed: int, threads: int, does: str) -> list[Player]:
-    """A player for an agent, or for each of a list or of a mapping from names.
+    """A player for each agent of a list or of a mapping from names, each under a name of its own.
 
-    A team is refused, since an agent `does` this alone.
+    A spec may stand for several. A team is refused, since an agent `does` this alone.
     """
-    listed = list(agents.values()) if isinstance(agents, Mapping) else _listed(agents)
-    if not listed:
-        raise Refusal("agents must list at least one agent")
-    for agent in listed:
+    given = agents.items() if isinstance(agents, Mapping) else [(None, a) for a in _listed(agents)]
+    players = []
+    for name, agent in given:
         if isinstance(agent, str) and len(split_team(agent)) > 1:
             raise Refusal(f"an agent {does} alone, but {agent!r} is a team")
-    players = [seat_team([agent], task, seed, threads)[0] for agent in listed]
-    if isinstance(agents, Mapping):
-        for player, name in zip(players, agents, strict=True):
-            player.name = str(name)
+        for one, settings in each_agent(agent, task):
+            players.append(player := seat_team([one], task, seed, threads)[0])
+            player.name = player.name if name is None else join_spec(str(name), settings)
+    if not players:
+        raise Refusal("agents must list at least one agent")
+    times = Counter(player.name for player in players)
+    for place, player in enumerate(players, 1):
+        player.name += f" #{place}" if times[player.name] > 1 else ""
     return players
+
+
+def each_agent(agent: Any, task: Task) -> list[tuple[Any, dict[str, Any]]]:
+    """The agents that one entry of a list stands for, each with the settings that pick it."""
+    if not isinstance(agent, str) or len(split_team(agent)) > 1:
+        return [(agent, {})]
+    spec = resolve(agent, task)
+    if (specs := each_spec(spec, task)) == [spec]:
+        return [(agent, {})]
+    keys = [key for key, value in spec.settings.items() if value == "all"]
+    return [(one, {key: one.settings[key] for key in keys}) for one in specs]
 
 
 def afresh(player: Player) -> Player:

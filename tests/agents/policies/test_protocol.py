@@ -13,7 +13,7 @@ from remembering import Listening, Remembering
 
 from coop_agents import evaluate, load
 from coop_agents.evaluation.stepwise import Match
-from coop_agents.evaluation.teams import afresh, origin_of, seat_team
+from coop_agents.evaluation.teams import afresh, lone_players, origin_of, seat_team
 from coop_envs import BasePolicy, Context, SeatEnv, SeatVectorEnv
 from coop_envs.apis.policy import Player
 from coop_envs.core.task import make_task
@@ -181,3 +181,24 @@ def test_no_game_or_match_has_a_number_that_its_deal_had_before():
             found.append(set())
         actions(FAIRY_MINI, team)
     assert [len(set.union(*found)) for found in numbers.values()] == [27, 9]
+
+
+def names(env_id, agents):
+    return [player.name for player in lone_players(agents, make_task(env_id, {}), 0, 1, "plays")]
+
+
+def test_a_spec_for_several_stands_for_them_in_any_list():
+    assert names(LEADER, "stranger@n=all") == [f"stranger@n={n}" for n in range(12)]
+    found = names(FAIRY_MINI, {"a": f"{RUNS}/seed0@member=all@step=all", "b": "random"})
+    assert found == [*(f"a@member=0@step={step}" for step in (0, 200, 400)), "b"]
+    with pytest.raises(ValueError, match="stands for several agents; for one, give n a number"):
+        load("practice@n=all", LEADER)
+
+
+def test_the_agents_of_a_list_have_true_and_distinct_names(command):
+    for module in ("own_mine", "own_yours"):
+        Path(f"{module}.py").write_text("def policy(seen, masks): return masks.argmax(1)")
+    specs = ["own_mine:policy", "own_yours:policy"]
+    assert names(LEADER, specs) == names(LEADER, [load(spec, LEADER) for spec in specs]) == specs
+    functions = [sys.modules.pop(module).policy for module in ("own_mine", "own_yours")]
+    assert names(LEADER, [*functions, "random"]) == ["policy #1", "policy #2", "random"]
