@@ -118,3 +118,7 @@ def origin_in_words(agent: Mapping[str, Any]) -> Iterator[str]:
     if changes := agent.get("trained_with"):
         options = ", ".join(f"{option}={value}" for option, value in changes.items())
         yield f"{name} was trained with other options: {options}"
+    if "built_from" in agent:
+        yield f"{name} was built from the {agent['built_from']} partners, so they flatter it"
+    if agent.get("memory") == "game":
+        yield f"{name} has a memory of one game: it carries nothing over to the next"

@@ -20,7 +20,7 @@ from .afterstates import afterstates_of, require_open_hands
 from .afterstates.greedy import ROWS_A_CALL, Greedy
 from .afterstates.value import LAYERS
 from .learned import warn_of_transfer
-from .network import load_weights
+from .network import checkpoint_of, load_weights
 from .search.recall import recalled
 from .search.solver import Solver
 from .shipped import nearest
@@ -58,6 +58,7 @@ class Lookahead(Greedy):
         with at(name):
             super().__init__(task, weights, seed)
         self.note(trained_with=changes, shipped_team=path.stem if run is None else None)
+        self.note(checkpoint=checkpoint_of(path))
         warn_of_transfer(name, task, changes)
         self.threads, self.margin = threads, float(margin)
         self.add_to_digest(self.margin)

@@ -133,6 +133,7 @@ class Remembering(Neural):
         self.match = match
         self.skip_forced = task.skip_forced if skip_forced is None else skip_forced
         self.add_to_digest(match > 1, self.skip_forced)
+        self.note(memory="match" if match > 1 else "game")
         self._prepare()
 
     def _prepare(self) -> None:

@@ -80,8 +80,12 @@ def load_run(
 ) -> Learned:
     path = Run(folder, member).policy_file(step)
     policy = load_policy(path, task, str(folder), seed, sample)
-    policy.note(checkpoint=int(path.stem) if path.stem.isdecimal() else None)
+    policy.note(checkpoint=checkpoint_of(path))
     return policy
+
+
+def checkpoint_of(path: Path) -> int | None:
+    return int(path.stem) if path.stem.isdecimal() else None
 
 
 def load_policy(path: Path, task: Task, name: str, seed: int = 0, sample: Any = False) -> Learned:
@@ -112,6 +116,8 @@ def load_onnx(
         stored["match"] = typed_whole(f"{path}: match", match, 1)
     header = _header(stored, path, task)
     with at(path):
+        if match is not None and not graph.memory:
+            raise Refusal("match= sets how long a memory lasts, and this network has none")
         if not transfer(task, header.options) and graph.features != task.observation_size:
             raise Refusal(
                 f"its first input has {graph.features} features, and this task's observations "

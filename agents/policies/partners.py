@@ -124,8 +124,6 @@ def load_adaptive(task: Task, seed: int, threads: int, version: int, **settings:
 
 
 def _from_file(sets: PartnerSets, file: str, task: Task) -> Agent:
-    """It was trained under the id's own options, and plays alike under those that are allowed."""
+    """It was trained under the id's own options. Those that are allowed too need no warning."""
     as_trained = make_task(sets.id, {"observation_dtype": task.observation_dtype})
-    agent: Agent = load_policy(folder_of(sets.id) / file, as_trained, file, 0, False)
-    agent.task = task
-    return agent
+    return load_policy(folder_of(sets.id) / file, as_trained, file).for_task(task)

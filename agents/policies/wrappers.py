@@ -89,6 +89,7 @@ class Afresh(Wrapper):
     def __init__(self, player: Player) -> None:
         super().__init__(player)
         self.game_over, self.match_over = self._game_over, None
+        self.origin = self.origin._replace(memory="game")
 
     def __call__(self, observations: np.ndarray, masks: np.ndarray, context: Context) -> np.ndarray:
         actions = np.empty(len(masks), np.int64)

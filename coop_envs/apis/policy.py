@@ -72,6 +72,8 @@ class PolicyOrigin(NamedTuple):
     shipped_version: int | None = None
     checkpoint: int | None = None  # its step, if it is not a run's final policy
     trained_with: Mapping[str, Any] = {}  # the options that had other values in its training
+    built_from: str | None = None  # the set of partners that went into it: "practice"
+    memory: str | None = None  # how long it remembers, if it is known to: a "game" or a "match"
     is_held_out: bool = False  # whether training refuses it as a partner
 
 

@@ -13,7 +13,7 @@ from remembering import Listening, Remembering
 
 from coop_agents import evaluate, load
 from coop_agents.evaluation.stepwise import Match
-from coop_agents.evaluation.teams import afresh, lone_players, origin_of, seat_team
+from coop_agents.evaluation.teams import afresh, lone_players, origin_in_words, origin_of, seat_team
 from coop_envs import BasePolicy, Context, SeatEnv, SeatVectorEnv
 from coop_envs.apis.policy import Player
 from coop_envs.core.task import make_task
@@ -202,3 +202,18 @@ def test_the_agents_of_a_list_have_true_and_distinct_names(command):
     assert names(LEADER, specs) == names(LEADER, [load(spec, LEADER) for spec in specs]) == specs
     functions = [sys.modules.pop(module).policy for module in ("own_mine", "own_yours")]
     assert names(LEADER, [*functions, "random"]) == ["policy #1", "policy #2", "random"]
+
+
+@pytest.mark.filterwarnings("ignore:.*other options")
+@pytest.mark.parametrize(
+    ("spec", "options", "remarks"),
+    [
+        ("adaptive", {"word_noise": 0.5}, ["built from the practice partners"]),
+        ("adaptive", {"wilds": 1}, ["other options: wilds=2", "built from"]),
+        ("adaptive@version=1", {"word_noise": 0.5}, ["word_noise=0.0", "a memory of one game"]),
+    ],
+)
+def test_a_result_says_what_holds_an_agent_back_or_flatters_it(spec, options, remarks):
+    (played,) = origin_of(seat_team(spec, make_task(LEADER, options)))["played"]
+    _, *said = origin_in_words(played)
+    assert all(remark in line for remark, line in zip(remarks, said, strict=True))

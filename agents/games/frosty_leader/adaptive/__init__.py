@@ -14,6 +14,7 @@ from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, at, flag
 
 from ....policies.agent import Agent, Query, checked_observations
+from ....policies.learned import warn_of_transfer
 from ....policies.memories import whose
 from .history import views_of
 from .library import Parts, library_for
@@ -23,6 +24,8 @@ from .mind import Mind, Minds
 VERSION = 2
 # The library's models and values are for these options.
 _FIXED = {"players": 2, "kids": 6, "draw_after_discard": False}
+# It assumes these too, but under other values it still plays, as a transfer.
+_ASSUMED = {"copies": 3, "wilds": 2, "one_deck": False, "tiles": None}
 _MOST_WORDS = 6
 
 
@@ -52,6 +55,9 @@ class Adaptive(Agent):
         self.add_to_digest(
             VERSION, {name: v for name, v in settings.items() if v != defaults[name]}
         )
+        changes = {name: v for name, v in _ASSUMED.items() if task.rule_options.get(name) != v}
+        self.note(trained_with=changes, built_from="practice", memory="match")
+        warn_of_transfer(self.name, task, changes)
 
     def choose(self, query: Query) -> np.ndarray:
         minds = self._see(query.observations, query.context)

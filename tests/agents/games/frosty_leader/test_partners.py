@@ -74,7 +74,7 @@ def test_a_written_partner_copes_with_finished_games():
     [
         (LEADER, "stranger", {}, "stranger@n=0 to stranger@n=11"),
         (LEADER, "stranger@n=12", {}, "from 0 to 11, not 12"),
-        (LEADER, "practice@n=all", {}, "n must be a whole number"),
+        (LEADER, "practice@n=all", {}, "stands for several"),
         (LEADER, "stranger@n=0", {"players": 3}, f"each of {LEADER}, {SILENT}"),
         (FAIRY, "adaptive", {}, f"each of {LEADER}, {SILENT}"),
     ],

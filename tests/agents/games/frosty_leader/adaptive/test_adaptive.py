@@ -44,7 +44,9 @@ def test_it_learns_the_code_of_a_team_that_is_not_in_its_library():
 
 
 def test_it_learns_a_code_of_fewer_words_with_other_decks():
-    agent = load("adaptive", make_task(LEADER, options := {"words": 3, "copies": 4, "goal": 7}))
+    options = {"words": 3, "copies": 4, "goal": 7}
+    with pytest.warns(UserWarning, match=r"other options: copies=3 \(here 4\)$"):
+        agent = load("adaptive", make_task(LEADER, options))
     heard = played([agent, "scripted"], 6, match=2, **options)["score"].mean()
     scrambled = played([agent, "scripted"], 6, match=2, word_noise=1, **options)["score"].mean()
     assert heard > scrambled + 1.5
