@@ -13,7 +13,7 @@ import gymnasium
 from coop_envs.apis.policy import Policy, for_task, name_of, part
 from coop_envs.core.game import load_game
 from coop_envs.core.task import Task, make_task, task_of
-from coop_envs.guards.checks import Refusal, WrongType, at, shown, unknown
+from coop_envs.guards.checks import Refusal, WrongType, at, one_of, shown, unknown
 from coop_envs.registration import GAME_MODULES
 
 from .console.values import folded, own_value
@@ -131,14 +131,21 @@ def resolve(
         name, text = f"./{name}", f"./{text}"
     kind, paths = _kind_of(name, home), {}
     settings, wrapping = _without_wrappers(settings, task)
-    if kind is Kind.BUILT_IN:
-        agent = AGENTS[name := name.casefold()]
-        settings = own_settings(name, settings, agent.settings)
-        settings |= agent.pin(task, settings, versions or {}) if agent.pin else {}
-        paths = _paths_in(settings, home)
-    elif kind is not Kind.IMPORT:
-        settings = own_settings(name, settings, SETTINGS[kind])
-        paths = {NAME: home / name.removeprefix(SB3_PREFIX)} | _paths_in(settings, home)
+    wrappers = declared(task.game, "WRAPPERS", {})
+    for pair in wrapping.items():
+        wrappers[pair].check(task)
+    if kind is Kind.IMPORT:
+        return Spec(kind, name, settings | wrapping, text)
+    name = name.casefold() if kind is Kind.BUILT_IN else name
+    known = AGENTS[name].settings if kind is Kind.BUILT_IN else SETTINGS[kind]
+    settings = own_settings(name, settings, (*known, *dict(wrappers.keys())))
+    for key in settings.keys() - known:  # a wrapper's name, with a value that it does not have
+        one_of(f"agent {name!r}: {key}", settings[key], [v for k, v in wrappers if k == key])
+    if kind is not Kind.BUILT_IN:
+        paths = {NAME: home / name.removeprefix(SB3_PREFIX)}
+    elif pin := AGENTS[name].pin:
+        settings |= pin(task, settings, versions or {})
+    paths |= {key: home / str(settings[key]) for key in _PATH_SETTINGS if key in settings}
     return Spec(kind, name, settings | wrapping, text, paths)
 
 
@@ -185,10 +192,6 @@ def own_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...])
             raise Refusal(unknown("setting", strange[0], known))
         items = folded(settings).items()
     return {key: value if key in _PATH_SETTINGS else own_value(value) for key, value in items}
-
-
-def _paths_in(settings: Mapping[str, Any], home: Path) -> dict[str, Path]:
-    return {key: home / str(settings[key]) for key in _PATH_SETTINGS if key in settings}
 
 
 def pool_of(spec: Spec, task: Task) -> list[Spec]:

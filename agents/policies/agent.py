@@ -46,6 +46,7 @@ class Agent(BasePolicy):
     ) -> np.ndarray:
         masks = np.asarray(action_masks)
         if masks.ndim == 1:  # a single game, as `gym.make` gives it
+            context = context and Context(*map(np.atleast_1d, context))
             return self(np.asarray(observations)[None], masks[None], context)[0]
         if masks.ndim != 2 or masks.shape[1] != self.task.game.actions:
             raise Refusal(

@@ -32,11 +32,20 @@ class Shuffled(Wrapper):
         own_key = part(policy, "pool_key")
         self.pool_key = None if own_key is None else ("shuffled", own_key)
 
+    @staticmethod
+    def check(task: Task) -> None:
+        if (words := task.rule_options["words"]) < 2:
+            raise Refusal(f"with words={words} there is nothing to shuffle; drop @words=shuffled")
+
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None
     ) -> np.ndarray:
         if context is None:
             raise Refusal(f"{self.name} numbers its words by the match, so it needs a context")
+        if np.ndim(action_masks) == 1:  # a single game, as `gym.make` gives it
+            return self([observations], [action_masks], Context(*map(np.atleast_1d, context)))[0]
+        if not len(observations) == len(action_masks) == len(context.match_seed):
+            raise Refusal("observations, action_masks and context must have as many rows")
         numbering = self._numbering(context, self.salt)
         return self._act(self.player, numbering, observations, action_masks, context)
 

@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from playing import FAIRY, LEADER
+from playing import FAIRY, LEADER, SILENT
 
 from coop_agents import evaluate, load
 from coop_envs import Context, SeatVectorEnv
@@ -65,6 +65,27 @@ def test_a_stranger_stays_held_out():
     assert load("stranger@n=0@words=shuffled", LEADER).origin.is_held_out
 
 
-def test_a_game_without_words_refuses_it():
-    with pytest.raises(ValueError, match="unknown setting 'words'"):
-        load(SHUFFLED, FAIRY)
+@pytest.mark.parametrize(
+    ("spec", "env_id", "cause"),
+    [
+        (SHUFFLED, FAIRY, "unknown setting 'words'"),
+        (SHUFFLED, SILENT, "with words=0 there is nothing to shuffle"),
+        ("scripted@words=shuffle", LEADER, "words must be one of 'shuffled', not 'shuffle'"),
+        ("scripted@word=shuffled", LEADER, "did you mean 'words'"),
+    ],
+)
+def test_what_would_shuffle_nothing_is_refused(spec, env_id, cause):
+    with pytest.raises(ValueError, match=cause):
+        load(spec, env_id)
+
+
+@pytest.mark.parametrize("spec", [SHUFFLED, "pretrained@sample=true"])
+@pytest.mark.parametrize("fields", [(7, 0, True, 3), ([7], [0], [True], [3])])
+def test_one_observation_is_played_as_a_batch_of_one(spec, fields):
+    env, policy = gym.make(LEADER).unwrapped, load(spec, LEADER)
+    observation, _ = env.reset(seed=0)
+    for _ in range(6):
+        mask = env.action_masks()
+        (expected,) = policy(observation[None], mask[None], Context([7], [0], [True], [3]))
+        assert policy(observation, mask, Context(*fields)) == expected
+        observation = env.step(expected)[0]
