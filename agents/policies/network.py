@@ -177,11 +177,12 @@ def _try_out(graph: Graph, task: Task) -> None:
     batch = Batch(task, 8)
     batch.states["deals"]["rng"] = np.arange(8)
     batch.deal()
-    inputs = [checked_observations(task, batch.report().observations)]
+    report = batch.report()
+    inputs = [checked_observations(task, report.observations)]
     if graph.memory:
         inputs.append(np.zeros((8, graph.memory)))
-    together = graph.run(task, *inputs)
-    alone = graph.run(task, *(array[-1:] for array in inputs))
+    together = graph.run(task, *inputs, masks=report.masks)
+    alone = graph.run(task, *(array[-1:] for array in inputs), masks=report.masks[-1:])
     if any(np.isnan(array).any() for array in together):
         raise Refusal("it gives outputs that are not numbers (NaN)")
     if not all(are_alike(one, many[-1:]) for one, many in zip(alone, together, strict=True)):

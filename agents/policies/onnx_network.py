@@ -24,9 +24,11 @@ BLOCK = 32
 _MAX_BLOCK = 2**16
 _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(int8)": np.int8}
+_MASK_TYPES = _TYPES | {f"tensor({name})": name for name in ("bool", "uint8", "int32", "int64")}
 _CONTRACT = (
-    "a policy takes observations (rows, features) and gives logits (rows, actions); "
-    "one with a memory also takes and gives memories (rows, size), in second place"
+    "a policy takes observations (rows, features) and gives logits (rows, actions). It may take "
+    "action masks, in an input with 'mask' in its name. Each other input is a memory (rows, size), "
+    "and needs one output of its size"
 )
 
 
@@ -41,15 +43,21 @@ class Graph:
             self.digest = digest([digest(file.read_bytes()) for file in files_of_onnx(source)])
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
-        has_widths = all(len(each.shape) == 2 and isinstance(each.shape[1], int) for each in inputs)
-        has_types = all(each.type in _TYPES for each in [*inputs, *outputs])
-        if not (1 <= len(inputs) == len(outputs) <= 2 and has_widths and has_types):
+        # Without a second output, no input can be a memory.
+        masks = [each for each in inputs[1:] if "mask" in each.name.lower() or len(outputs) == 1]
+        others = [each for each in inputs if each not in masks]
+        is_fit = all(
+            len(each.shape) == 2 and isinstance(each.shape[1], int) and each.type in _TYPES
+            for each in others
+        )
+        if not (others and is_fit and len(masks) < 2 and all(m.type in _MASK_TYPES for m in masks)):
             raise Refusal(f"it takes {_listed(inputs)} and gives {_listed(outputs)}; {_CONTRACT}")
-        self._types = {each.name: _TYPES[each.type] for each in inputs}
-        self.dtypes = list(self._types.values())
+        self._types = {each.name: _MASK_TYPES[each.type] for each in [*others, *masks]}
+        self.dtypes, self._takes_masks = list(self._types.values()), bool(masks)
         rows, self.features = inputs[0].shape
         self._block = rows if isinstance(rows, int) else BLOCK
-        self.memory: int = inputs[1].shape[1] if len(inputs) == 2 else 0
+        self._sizes: list[int] = [each.shape[1] for each in others[1:]]
+        self.memory = sum(self._sizes)  # several lie side by side, such as an LSTM's two
         if not 0 < self._block <= _MAX_BLOCK or self.memory > MAX_MEMORY:
             raise Refusal(
                 f"it takes {_listed(inputs)}; the limits are {_MAX_BLOCK:,} rows and a memory of "
@@ -59,31 +67,43 @@ class Graph:
     def __reduce__(self) -> tuple[Any, ...]:
         return Graph, (self.source,)
 
-    def run(self, task: Task, observations: np.ndarray, *memories: np.ndarray) -> list[np.ndarray]:
+    def run(
+        self, task: Task, observations: np.ndarray, *memories: np.ndarray, masks: Any = True
+    ) -> list[np.ndarray]:
         """The logits and any memories, for observations as `float32`."""
         if self.dtypes[0] == np.int8:
             observations = observations / task.observation_scale
-        rows, block = len(observations), self._block
+        rows, block, actions = len(observations), self._block, task.game.actions
         filled = np.arange(-(-rows // block) * block) % rows
-        arrays = [with_inputs(observations, self.features), *memories]
-        widths = [task.game.actions, self.memory][: len(arrays)]
+        arrays = [with_inputs(observations, self.features)]
+        if self.memory:
+            arrays += np.hsplit(memories[0], np.cumsum(self._sizes[:-1], dtype=int))
+        if self._takes_masks:
+            arrays.append(np.broadcast_to(masks, (rows, actions)))
         blocks = [
-            self._run_block([array[each] for array in arrays], widths)
+            self._run_block([array[each] for array in arrays], actions)
             for each in filled.reshape(-1, block)
         ]
-        return [np.concatenate(parts)[:rows] for parts in zip(*blocks, strict=True)]
+        logits, *after = (np.concatenate(parts)[:rows] for parts in zip(*blocks, strict=True))
+        return [logits, np.hstack(after)] if after else [logits]
 
-    def _run_block(self, arrays: list[np.ndarray], widths: list[int]) -> list[np.ndarray]:
+    def _run_block(self, arrays: list[np.ndarray], actions: int) -> list[np.ndarray]:
+        """Outputs are known by their widths and order. Others, such as a value, are ignored."""
         inputs = zip(self._types.items(), arrays, strict=True)
         feed = {name: np.asarray(array, dtype) for (name, dtype), array in inputs}
         try:
             outputs: list[np.ndarray] = self._session.run(None, feed)
         except Exception as error:  # its errors have no class in common
             raise Refusal(f"onnxruntime cannot run it on {self._block} rows: {error}") from None
-        shapes, wanted = [each.shape for each in outputs], [(self._block, w) for w in widths]
-        if shapes != wanted:
+        shapes = [getattr(each, "shape", None) for each in outputs]
+        wanted = [(self._block, width) for width in (actions, *self._sizes)]
+        if any(shapes.count(shape) != wanted.count(shape) for shape in wanted):
             raise Refusal(f"it gives shapes {shapes} where this game needs {wanted}; {_CONTRACT}")
-        return outputs
+        found = []
+        for shape in wanted:
+            found.append(outputs.pop(place := shapes.index(shape)))
+            del shapes[place]
+        return found
 
 
 class OnnxNetwork(Neural):
@@ -98,8 +118,8 @@ class OnnxNetwork(Neural):
         offsets = offsets_of(masks, seeds, self.sample)
         for member, share in shares(pool, which[free]) if len(free) else ():
             rows = free[share]
-            (logits,) = member.weights.run(member.task, observations[rows])
-            actions[rows] = _best(logits, offsets[rows])
+            (logits,) = member.weights.run(member.task, observations[rows], masks=masks[rows])
+            actions[rows] = _best(logits, offsets[rows], self.sample)
         return actions
 
 
@@ -114,8 +134,10 @@ class OnnxRecurrent(Remembering):
     def step(
         self, observations: np.ndarray, memories: np.ndarray, offsets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        logits, memories = self.weights.run(self.task, observations, memories)
-        return _best(logits, offsets), memories
+        logits, memories = self.weights.run(
+            self.task, observations, memories, masks=offsets > -np.inf
+        )
+        return _best(logits, offsets, self.sample), memories
 
 
 def onnx_policy(
@@ -133,9 +155,12 @@ def are_alike(found: np.ndarray, expected: np.ndarray) -> bool:
     return np.allclose(found, expected, rtol=1e-4, atol=1e-4 * min(scale, 10))
 
 
-def _best(logits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _best(logits: np.ndarray, offsets: np.ndarray, sample: bool) -> np.ndarray:
     if np.isnan(logits).any():
         raise Refusal("the network gives logits that are not numbers (NaN)")
+    if sample:  # a row with no negative entry and a sum of at most 1 holds probabilities
+        is_probs = (logits >= 0).all(1, keepdims=True) & (logits.sum(1, keepdims=True) < 1.001)
+        logits = np.where(is_probs, np.log(logits.clip(1e-37)), logits)
     return (np.nan_to_num(logits) + offsets).argmax(1)  # so no illegal action ties at -inf
 
 

@@ -77,6 +77,8 @@ def test_its_memory_lasts_for_a_game_unless_it_is_told_that_it_trained_in_matche
     spec = saved(nodes, inputs=[tensor("x", "n", 80), tensor("m", "n", 49)], outputs=["y", "next"])
     forgetting, keeping = (np.array(games(each, match=2)) for each in (spec, f"{spec}@match=2"))
     assert (forgetting[:, 0] == keeping[:, 0]).all() and (forgetting[:, 1] != keeping[:, 1]).any()
+    for each, memory in ((spec, "game"), (f"{spec}@match=2", "match")):
+        assert evaluate(FAIRY, each, 1, match=2).played[0]["memory"] == memory
     with pytest.raises(ValueError, match=r"model\.onnx: match must be a whole number"):
         load(f"{spec}@match=0", FAIRY)
 
@@ -85,12 +87,70 @@ def after_product(operator):
     return [helper.make_node("MatMul", ["x", "w"], ["z"]), operator]
 
 
+def test_match_is_refused_for_one_without_a_memory():
+    with pytest.raises(ValueError, match="this network has none"):
+        load(f"{saved()}@match=2", FAIRY)
+
+
+@pytest.mark.parametrize("operator", ["Softmax", "LogSoftmax"])
+def test_one_that_ends_in_a_softmax_is_sampled_by_its_probabilities(operator):
+    expected = [games(f"{saved()}@sample={sample}") for sample in ("false", "true")]
+    spec = saved(after_product(helper.make_node(operator, ["z"], ["y"])))
+    assert [games(f"{spec}@sample={sample}") for sample in ("false", "true")] == expected
+
+
+VALUE = helper.make_node("ReduceL1", ["y", "axes"], ["value"])
+WITH_AXES = [numpy_helper.from_array(WEIGHTS, "w"), numpy_helper.from_array(np.array([1]), "axes")]
+
+
+@pytest.mark.parametrize("outputs", [["y", "value"], ["value", "y"]])
+def test_an_output_for_the_value_is_ignored(outputs):
+    assert games(saved([PRODUCT, VALUE], WITH_AXES, outputs=outputs)) == games(by_hand)
+
+
+@pytest.mark.parametrize("kind", [TensorProto.BOOL, TensorProto.FLOAT, TensorProto.INT64])
+@pytest.mark.parametrize(("name", "outputs"), [("action_masks", ["y", "value"]), ("ok", ["y"])])
+def test_an_input_for_the_masks_gets_them(kind, name, outputs):
+    nodes = [
+        helper.make_node("Cast", [name], ["legal"], to=TensorProto.FLOAT),
+        helper.make_node("CumSum", ["legal", "axes"], ["rank"]),
+        *after_product(helper.make_node("Add", ["z", "rank"], ["y"])),
+        VALUE,
+    ]
+    inputs = [tensor("x", "n", 80), tensor(name, "n", 49, kind=kind)]
+
+    def expected(seen, masks):
+        return np.where(masks, seen @ WEIGHTS + masks.cumsum(1), -np.inf).argmax(1)
+
+    assert games(saved(nodes, WITH_AXES, inputs, (), outputs)) == games(expected) != games(by_hand)
+
+
+def test_it_may_have_two_memories_beside_masks_and_a_value():
+    nodes = [
+        *after_product(helper.make_node("Add", ["z", "c"], ["y"])),
+        helper.make_node("Identity", ["z"], ["next_h"]),
+        helper.make_node("Identity", ["h"], ["next_c"]),
+        VALUE,
+    ]
+    inputs = [tensor("x", "n", 80), *(tensor(name, "n", 49) for name in ("h", "mask", "c"))]
+    spec, seen = saved(nodes, WITH_AXES, inputs, (), ["y", "value", "next_h", "next_c"]), {}
+
+    def two_steps_late(observations, masks, context):
+        logits = observations @ WEIGHTS
+        for row, key in enumerate(zip(context.game, context.seat, strict=True)):
+            seen.setdefault(key, [0, 0]).append(logits[row].copy())
+            logits[row] += seen[key][-3]
+        return np.where(masks, logits, -np.inf).argmax(1)
+
+    assert games(spec) == games(two_steps_late) != games(by_hand)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (
-            {"inputs": [tensor("x", "n", 80), tensor("masks", "n", 49)]},
-            "takes x .* masks .* gives y",
+            {"inputs": [tensor("x", "n", 80), tensor("a", "n", 49), tensor("b", "n", 49)]},
+            "takes x .* a .* b .* gives y",
         ),
         ({"inputs": [tensor("x", 80)]}, r"takes x tensor\(float\) \[80\]"),
         ({"inputs": [tensor("x", "n", 79)], "weights": WEIGHTS[1:]}, "79 features.* have 80"),
