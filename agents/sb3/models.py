@@ -6,6 +6,8 @@ change of observations, actions or masks is refused. It must pass these rules:
 - its spaces are the task's own, and the last observation of its training is one of the game's;
 - if it holds its env, that has no `ObservationWrapper` or `ActionWrapper`, and the game's masks;
 - `MaskablePPO` has trained no output for an action that the task never allows.
+
+`RecurrentPPO` plays with a memory for each seat, which lasts for a game.
 """
 
 import inspect
@@ -25,6 +27,7 @@ from coop_envs.guards.checks import Refusal
 from ..console.extras import require
 from ..policies.agent import checked_observations
 from ..policies.learned import transfer, warn_of_transfer, weights_digest
+from ..policies.memories import Memories, Remembering
 from ..policies.search.recall import recalled
 from ..rooms import part_of
 
@@ -45,6 +48,11 @@ def from_model(model: Any, task: Task) -> Policy:
     normalizer, changes = getattr(model, "_vec_normalize_env", None), {}
     if hasattr(env, "env_is_wrapped") and not getattr(env.unwrapped, "closed", False):
         _check_env(name, env, has_begun=getattr(model, "_last_obs", None) is not None)
+        if hasattr(getattr(model, "policy", None), "lstm_actor") and not env.has_attr("seating"):
+            raise Refusal(
+                f"{name} is recurrent, and its memory ran across the seats in training, which no "
+                "agent's may; train it in a coop_envs.SeatEnv, or use --algo rmappo"
+            )
         if env.has_attr("task") and (own := env.get_attr("task", 0)[0]).game is task.game:
             changes = transfer(task, own.rule_options)
     if hasattr(model, "policy"):  # some objects only imitate `predict`
@@ -68,6 +76,9 @@ def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
         raise Refusal(f"{path} is not a saved Stable-Baselines3 model: {error!r}") from error
     _check_spaces(str(path), network, task)
     normalizer = None if normalize is None else _read_normalizer(normalize, task)
+    has_trained = saved.get("_last_obs") is not None
+    if normalizer is not None and has_trained and saved.get("_last_original_obs") is None:
+        raise Refusal(f"{path} was not trained under VecNormalize; drop @normalize=")
     _check_training(str(path), network, saved, normalizer, task)
     return _greedy(str(path), network, normalizer, task, {})
 
@@ -178,10 +189,9 @@ def _learned_impossible_actions(network: Any, last: np.ndarray | None, task: Tas
 def _greedy(name: str, model: Any, normalizer: Any, task: Task, changes: dict[str, Any]) -> Policy:
     network = getattr(model, "policy", model)
     if hasattr(network, "lstm_actor"):
-        raise Refusal(
-            f"{name} is recurrent, and its memory may have run across seats in training; give a "
-            "policy with a `context` that keeps its states, or train with --algo rmappo"
-        )
+        recurrent = RecurrentModel(task, _arrays(network, normalizer), network, normalizer)
+        recurrent.note(trained_with=changes)
+        return recurrent
     takes_masks = "action_masks" in inspect.signature(model.predict).parameters
     if not takes_masks and not {"q_net", "quantile_net", "get_distribution"} & set(dir(network)):
         raise Refusal(f"{name} takes no action masks and ranks no actions; {_OWN_POLICY}")
@@ -200,6 +210,45 @@ def _greedy(name: str, model: Any, normalizer: Any, task: Task, changes: dict[st
     )
     vars(policy).update(name=name, origin=PolicyOrigin(digest=digest, trained_with=changes))
     return policy
+
+
+class RecurrentModel(Remembering):
+    """`RecurrentPPO`'s network, with an LSTM state for each seat of each game."""
+
+    name = kind = "RecurrentPPO"
+
+    def __init__(
+        self, task: Task, weights: Any, network: Any, normalizer: Any, sample: bool = False
+    ) -> None:
+        _check_spaces(self.name, network, task)
+        self.network, self.normalizer = network, normalizer
+        super().__init__(task, weights, sample=sample)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"network": self.network, "normalizer": self.normalizer}
+
+    def _prepare(self) -> None:
+        lstm = self.network.lstm_actor
+        self.memories = Memories(2 * lstm.num_layers * lstm.hidden_size, np.float32)
+
+    def step(
+        self, observations: np.ndarray, memories: np.ndarray, offsets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        network, lstm, rows = self.network, self.network.lstm_actor, len(memories)
+        network.set_training_mode(False)
+        seen = _as_in_training(observations, network, self.normalizer, self.task)
+        tensor = lstm.weight_hh_l0.new_tensor
+        states = memories.reshape(rows, 2, lstm.num_layers, -1).transpose(1, 2, 0, 3).copy()
+        choice, after = network.get_distribution(
+            network.obs_to_tensor(seen)[0], tuple(tensor(states)), tensor(np.zeros(rows))
+        )
+        logits, hidden, cell = (
+            each.detach().cpu().numpy() for each in (choice.distribution.logits, *after)
+        )
+        return (logits + offsets).argmax(1), np.vstack([hidden, cell]).swapaxes(0, 1).reshape(
+            rows, -1
+        )
 
 
 def _as_in_training(observations: np.ndarray, model: Any, normalizer: Any, task: Task) -> Any:

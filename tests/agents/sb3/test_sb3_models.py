@@ -11,6 +11,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from coop_agents import evaluate, load, sb3_vec_env
+from coop_envs import Context, SeatEnv
 
 pytestmark = pytest.mark.usefixtures("quiet_illegal_actions")
 
@@ -165,3 +166,32 @@ def test_a_model_trained_on_other_options_says_so_in_its_results():
     with pytest.warns(UserWarning, match=r"players=3 \(here 2\)"):
         result = evaluate(FAIRY, PPO("MlpPolicy", gym.make(FAIRY, players=3)), 2)
     assert result.played[0]["trained_with"] == {"players": 3}
+
+
+def test_statistics_are_refused_for_a_model_that_trained_without_them(tmp_path):
+    trained(sb3_vec_env(FAIRY, 2)).save(tmp_path / "model")
+    VecNormalize(sb3_vec_env(FAIRY, 2)).save(tmp_path / "stats")
+    with pytest.raises(ValueError, match="was not trained under VecNormalize"):
+        load(f"sb3:{tmp_path}/model.zip@normalize={tmp_path}/stats", FAIRY)
+
+
+def test_a_recurrent_model_of_one_seat_plays_with_a_memory_for_each_seat(steps, tmp_path):
+    env = SeatEnv(gym.make(FAIRY), 0, [load("scripted", FAIRY)])
+    sizes = {"lstm_hidden_size": 8, "n_lstm_layers": 2}
+    model = RecurrentPPO("MlpLstmPolicy", env, n_steps=8, batch_size=8, policy_kwargs=sizes, seed=0)
+    model.learn(8).save(tmp_path / "model")
+    streams, rows = steps[0][:200].reshape(50, 4, -1), np.arange(4)
+    state, expected = None, []
+    for observations in streams:
+        actions, state = model.predict(observations, state, deterministic=True)
+        expected.append(actions.tolist())
+    assert expected != [model.predict(each, deterministic=True)[0].tolist() for each in streams]
+    for agent in (model, f"sb3:{tmp_path}/model.zip"):
+        policy = load(agent, FAIRY)
+        for step, observations in enumerate(streams):
+            own = np.roll(rows, step)
+            context = Context(own // 2, own % 2, np.full(4, step == 0), own)
+            actions = policy(observations[own], np.ones((4, 49), bool), context)
+            assert actions.tolist() == [expected[step][row] for row in own]
+        with_three = evaluate(FAIRY, policy, 3, players=3).played[0]
+        assert (with_three["memory"], with_three["trained_with"]) == ("game", {"players": 2})
