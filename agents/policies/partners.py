@@ -119,7 +119,7 @@ def load_adaptive(task: Task, seed: int, threads: int, version: int, **settings:
         with at("adaptive"):
             sets = sets_for(task, for_training=True)
         agent = _from_file(sets, ADAPTIVE, task)
-    agent.note(shipped_version=version)
+    agent.note(shipped_version=version, built_from="practice")
     return agent
 
 

@@ -210,7 +210,7 @@ def test_the_agents_of_a_list_have_true_and_distinct_names(command):
     [
         ("adaptive", {"word_noise": 0.5}, ["built from the practice partners"]),
         ("adaptive", {"wilds": 1}, ["other options: wilds=2", "built from"]),
-        ("adaptive@version=1", {"word_noise": 0.5}, ["word_noise=0.0", "a memory of one game"]),
+        ("adaptive@version=1", {"word_noise": 0.5}, ["noise=0.0", "built", "memory of one game"]),
     ],
 )
 def test_a_result_says_what_holds_an_agent_back_or_flatters_it(spec, options, remarks):

@@ -56,7 +56,7 @@ class Adaptive(Agent):
             VERSION, {name: v for name, v in settings.items() if v != defaults[name]}
         )
         changes = {name: v for name, v in _ASSUMED.items() if task.rule_options.get(name) != v}
-        self.note(trained_with=changes, built_from="practice", memory="match")
+        self.note(trained_with=changes, memory="match")
         warn_of_transfer(self.name, task, changes)
 
     def choose(self, query: Query) -> np.ndarray:

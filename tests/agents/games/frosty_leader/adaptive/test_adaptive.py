@@ -43,6 +43,7 @@ def test_it_learns_the_code_of_a_team_that_is_not_in_its_library():
     assert scrambled < heard.mean() - 0.6
 
 
+@pytest.mark.filterwarnings("ignore:.*other options")
 def test_it_learns_a_code_of_fewer_words_with_other_decks():
     options = {"words": 3, "copies": 4, "goal": 7}
     with pytest.warns(UserWarning, match=r"other options: copies=3 \(here 4\)$"):
