@@ -236,6 +236,7 @@ print(refused)
 """
 
 
+@pytest.mark.slow  # it compiles its own kernels
 def test_mutated_states_reach_no_kernel_under_bounds_checks():
     assert int(run_python("-c", MUTATIONS, NUMBA_BOUNDSCHECK="1").stdout) > 2000
 
