@@ -28,7 +28,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from coop_envs.core.game import load_game
+from coop_envs.core.game import import_game
 from coop_envs.guards.checks import Refusal
 from coop_envs.registration import GAME_MODULES
 
@@ -112,7 +112,7 @@ def play_move(screen: Screen, message: Message) -> None:
 
 def application(site: Site, names: Collection[str] = ()) -> Starlette:
     """`names` are the host names that it answers to, besides localhost and any IP address."""
-    games = map(load_game, dict.fromkeys(GAME_MODULES.values()))
+    games = map(import_game, dict.fromkeys(GAME_MODULES.values()))
     rooms = {room_of(game).name: room_of(game) / "page" for game in games if drawn(game)}
     drawings = [(folder / "art.svg").read_text("utf-8") for folder in (PAGE, *rooms.values())]
     template = jinja2.Template((PAGE / "index.html").read_text("utf-8"), autoescape=True)
