@@ -62,6 +62,8 @@ print(list(answers(kernel)) == list(answers(both)))
 """
 FIRST = [1, 2, 1, -1, 5, 7]
 
+pytestmark = pytest.mark.slow  # each test compiles in new interpreters
+
 
 class Project:
     """A copy of the package, and a small kernel that is quick to compile."""

@@ -2,15 +2,18 @@
 
 import shutil
 
+import pytest
 from play_digest import digests
 from playing import FAIRY, FROSTY, TASKS, TESTS, dealt, play_out, run_python
 
 
+@pytest.mark.slow
 def test_the_rules_play_the_same_as_plain_python():
     plain = run_python("-W", "error", TESTS / "play_digest.py", 1, 70, NUMBA_DISABLE_JIT="1")
     assert plain.stdout.splitlines() == list(digests(1, 70))
 
 
+@pytest.mark.slow
 def test_no_index_is_out_of_bounds():
     code = """
 import play_digest, playing, pytest
@@ -33,6 +36,7 @@ def test_options_do_not_recompile():
         assert max(len(kernel.signatures) for kernel in compiled) == 1
 
 
+@pytest.mark.slow
 def test_a_game_compiles_once_and_again_after_an_edit_of_a_rule(tmp_path):
     folder = tmp_path / "edited_game"
     shutil.copytree(TESTS / "tiny_game", folder, ignore=shutil.ignore_patterns("__pycache__"))

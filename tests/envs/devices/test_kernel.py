@@ -28,6 +28,7 @@ def checked(monkeypatch):
 
 
 @pytest.mark.parametrize("env_id", [FROSTY, LEADER, FAIRY])
+@pytest.mark.slow
 def test_every_games_ptx_stands_alone_and_assembles(env_id, tmp_path):
     assert_assembles(ptx.ptx_of(make_task(env_id, {}).game), tmp_path)
 
@@ -38,10 +39,12 @@ def test_a_numba_that_cannot_build_the_kernel_is_refused_with_the_cure(monkeypat
         ptx.ptx_of.__wrapped__(make_task(FAIRY, {}).game)
 
 
+@pytest.mark.slow
 def test_a_right_kernel_passes_the_lockstep(checked):
     assert checked(LEADER, reward="shaped", on_illegal="raise").deal().masks.any()
 
 
+@pytest.mark.slow
 def test_threads_that_share_a_block_pass_it_too(checked, monkeypatch):
     monkeypatch.setattr(EmulatedGpu, "lanes", 5)
     monkeypatch.setattr(lockstep, "_PLAYS", [(lockstep.RESET_SAME_STEP, 5, 12)])
@@ -51,6 +54,7 @@ def test_threads_that_share_a_block_pass_it_too(checked, monkeypatch):
 @pytest.mark.parametrize(
     "fault", [{"reveal": 0}, {"limit": -1}, {"layers": 1}, {"seat": 0}, {"size": 64}], ids=str
 )
+@pytest.mark.slow
 def test_a_wrong_kernel_is_refused(fault, checked):
     class Wrong(EmulatedGpu):
         def launch(self, call):

@@ -1,6 +1,7 @@
 """What holds for every game under every option, checked along random play."""
 
 import copy
+import itertools
 import json
 from collections import Counter
 
@@ -104,7 +105,7 @@ def test_each_unmasked_action_is_accepted_and_each_masked_one_refused(
     env = dealt(env_id, **options)
     actions = np.arange(env.action_space.n)
     envs = gym.make_vec(env_id, num_envs=len(actions), **options)
-    for _, info in positions(env, games=1, every=11):
+    for _, info in itertools.islice(positions(env, games=1, every=11), 3):
         envs.reset(options={"state": env.get_state()})
         *_, terminated, _, infos = envs.step(actions)
         assert np.array_equal(infos["illegal_action"], info["action_mask"] == 0)

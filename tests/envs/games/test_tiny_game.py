@@ -62,6 +62,7 @@ def test_only_the_scripted_agent_needs_code_of_its_own(env_id):
         coop_agents.load("scripted", env_id)
 
 
+@pytest.mark.slow
 def test_a_team_can_be_trained(env_id, tmp_path):
     pytest.importorskip("sb3_contrib")
     # With two actions, the default entropy bonus lets the policy settle on always laying.
