@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
-from coop_envs.core.task import make_task
+from coop_envs.core.task import make_task, stored_options
 from coop_envs.guards.checks import Refusal, at
 from coop_envs.guards.files import MAX_FILE_BYTES, read_json
 from coop_envs.guards.memory import require_memory
@@ -146,7 +146,7 @@ def _parsed(path: Path, version: Any) -> dict[str, Any]:
         data = migrated(_with_whole_numbers(data), FORMAT, RUN_STEPS)
         with at("damaged"):
             about = checked(About, data)
-            task = make_task(about.id, about.options)
+            task = make_task(about.id, stored_options(about.id, about.options))
     for member in (data, *data["other_members"]):
         if member.setdefault("result", None) is not None:
             member["result"].setdefault("mean_score", None)

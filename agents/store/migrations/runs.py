@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from coop_envs.core.task import make_task
+from coop_envs.core.task import make_task, stored_options
 
 from ...rooms import files_of
 from .. import tensors
@@ -34,7 +34,15 @@ def _run_from_2(about: dict[str, Any]) -> dict[str, Any]:
     pairs = zip(digests["partners"], about["partner_specs"], strict=False)
     partners = [None if _names_code(spec) else digest for digest, spec in pairs]
     known = digests | {"algo": None, "partners": partners}
-    return about | {"fingerprints": known, "ancestors": [0] * copies, "curve_games": 500}
+    specs = about["partner_specs"]
+    if about["options"].get("words") in (0, 1):  # shuffling them did nothing, and is now refused
+        specs = [re.sub("(?i)@words=shuffled", "", spec) for spec in specs]
+    return about | {
+        "partner_specs": specs,
+        "fingerprints": known,
+        "ancestors": [0] * copies,
+        "curve_games": 500,
+    }
 
 
 def _names_code(spec: str) -> bool:
@@ -53,7 +61,7 @@ def _as_it_played(spec: str, about: dict[str, Any]) -> str:
     if "version=" not in settings:
         is_sampling = re.search('sample="?true', settings)
         spec += f"@version={1 if is_sampling else about.get('pretrained_version', 1)}"
-    task, distances = make_task(about["id"], about["options"]), {}
+    task, distances = make_task(about["id"], stored_options(about["id"], about["options"])), {}
     for file in files_of(task.game, "pretrained/*.safetensors"):
         header = tensors.load(file)[1]
         if header["format"] == 1 and "." not in file.stem:  # a team of then, in its first version
