@@ -71,6 +71,7 @@ class BuiltInTraining:
     def learn(self, writer: RunWriter) -> list[Policy] | None:
         """Each member's policy, or `None` if a callback stopped training."""
         has_checkpoint, self._saved_at = (writer.folder / RESUME).exists(), time.monotonic()
+        writer.device = self.games.device if isinstance(self.games, DeviceGames) else None
         if has_checkpoint:
             with self.games.on_host():
                 writer.go_back_to(checkpoint.restore(writer.folder / RESUME, self.learner))

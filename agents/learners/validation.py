@@ -5,51 +5,101 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import Player
+from coop_envs.apis.policy import Player, Policy
 
 from ..deals import Deals
 from ..evaluation.play import evaluate, play_games
-from ..evaluation.result import Result
+from ..evaluation.result import Label, Result
+from ..evaluation.teams import counts_of, origin_of, team_name
+from ..policies.network import is_savable
 from ..store.study_results import pack_wins
 from .plan import Plan
 
 CURVE_GAMES = 500
+_FEW_ROWS = 256  # with more for each partner, one batch of all members is no quicker
 
 
-def with_itself(plan: Plan, agents: Sequence[Any], games: int) -> list[Result]:
-    options = plan.task.options
-    return [evaluate(plan.id, agent, games, split="validation", **options) for agent in agents]
+def with_itself(
+    plan: Plan, policies: Sequence[Policy], games: int, device: str | None
+) -> list[Result]:
+    """`device` is that of the training games, if they left the CPU. All then play there at once."""
+    if device is None or len(policies) == 1:
+        return _play(plan, policies, [], np.zeros((games, plan.task.players), int), match=1)
+    from .device.validation import self_play
+
+    table = self_play(plan.task, policies, games, device)[..., None]
+    return _results(plan, table, [[Player(policy)] for policy in policies])
 
 
-def with_partner(plan: Plan, policy: Any, partner: Player, games: int) -> Result:
-    """The policy has seat 0. About so many games, in matches as long as the run's."""
-    team = [Player(policy, "trained")] + [partner] * (plan.task.players - 1)
-    return play_games(
-        plan.task, team, Deals(max(games // plan.match, 1), 0, "validation"), plan.match
-    )
+def with_partner(
+    plan: Plan, policies: Sequence[Policy], partner: Player, games: int
+) -> list[Result]:
+    """Each has seat 0. About so many games, in matches as long as the run's."""
+    lineup = [0] + [1] * (plan.task.players - 1)
+    lineups = np.tile(lineup, (max(games // plan.match, 1), 1))
+    return _play(plan, policies, [partner], lineups, plan.match)
 
 
-def among_partners(plan: Plan, policies: Sequence[Any], games: int) -> list[Result]:
-    """The matches are spread evenly over the partners and the policy's seats, in one batch."""
+def among_partners(plan: Plan, policies: Sequence[Policy], games: int) -> list[Result]:
+    """The matches are spread evenly over the partners and the policy's seats."""
     matches, seats = np.arange(max(games // plan.match, 1)), np.arange(plan.task.players)
     partners = 1 + matches * len(plan.partners) // len(matches)
     lineups = np.where(matches[:, None] % len(seats) == seats, 0, partners[:, None])
-    deals = Deals(len(matches), 0, "validation")
-    teams = ([Player(each) for each in (policy, *plan.loaded_partners)] for policy in policies)
-    return [play_games(plan.task, team, deals, plan.match, lineups=lineups) for team in teams]
+    return _play(plan, policies, _partners(plan), lineups, plan.match)
 
 
-def closing(plan: Plan, policies: Sequence[Any], games: int) -> list[dict[str, Any]]:
+def _partners(plan: Plan) -> list[Player]:
+    return list(map(Player, plan.loaded_partners, plan.partner_names))
+
+
+def _play(
+    plan: Plan, policies: Sequence[Policy], partners: list[Player], lineups: np.ndarray, match: int
+) -> list[Result]:
+    """Each member on the same deals. In `lineups`, 0 is the member, and 1 the first partner."""
+    members, matches = list(map(Player, policies)), len(lineups)
+
+    def played(players: list[Player], seated: np.ndarray) -> Result:
+        deals, dealt = Deals(len(seated), 0, "validation"), np.arange(len(seated)) % matches
+        return play_games(plan.task, players, deals, match, lineups=seated, dealt=dealt)
+
+    # One batch saves calls to partners who have few rows. It would add up a user's `counts`.
+    is_ours = all(map(is_savable, policies)) and not counts_of(partners)
+    if matches >= _FEW_ROWS * len(partners) or not is_ours:
+        return [played([member, *partners], lineups) for member in members]
+    seated = [np.where(lineups, lineups - 1, len(partners) + n) for n in range(len(members))]
+    table = played(partners + members, np.concatenate(seated)).table.reshape(-1, matches, match)
+    return _results(plan, table, [[member, *partners] for member in members])
+
+
+def _results(plan: Plan, table: np.ndarray, teams: list[list[Player]]) -> list[Result]:
+    labels = [Label(team=team_name(team), played=origin_of(team)["played"]) for team in teams]
+    return [
+        Result(plan.id, plan.task.options, "validation", 0, own[None], [label])
+        for own, label in zip(table, labels, strict=True)
+    ]
+
+
+def closing(
+    plan: Plan, policies: Sequence[Policy], games: int, device: str | None
+) -> list[dict[str, Any]]:
     """Each member's `result`, as `run.json` has it."""
-    shared = {"team": "trained", "random": with_itself(plan, ["random"], games)[0].summary()}
-    results = [result.summary() | shared for result in with_itself(plan, policies, games)]
-    for member, among in enumerate(among_partners(plan, policies, games) if plan.partners else ()):
-        figures = {k: v for k, v in among.summary().items() if k not in ("played", "versions")}
-        results[member]["among_partners"] = figures | {"team": "trained, with its partners"}
-        results[member]["with_partners"] = [
-            with_partner(plan, policies[member], partner, games // len(plan.partners)).summary()
-            for partner in map(Player, plan.loaded_partners, plan.partner_names)
-        ]
+    random = evaluate(plan.id, "random", games, split="validation", **plan.task.options).summary()
+    results = [
+        own.summary() | {"team": "trained", "random": random}
+        for own in with_itself(plan, policies, games, device)
+    ]
+    if plan.partners:
+        each = games // len(plan.partners)
+        apart = [with_partner(plan, policies, partner, each) for partner in _partners(plan)]
+        for result, among, *own in zip(
+            results, among_partners(plan, policies, games), *apart, strict=True
+        ):
+            figures = {k: v for k, v in among.summary().items() if k not in ("played", "versions")}
+            result["among_partners"] = figures | {"team": "trained, with its partners"}
+            result["with_partners"] = [
+                one.summary() | {"team": f"trained, with {name}"}
+                for one, name in zip(own, plan.partner_names, strict=True)
+            ]
     return results
 
 

@@ -31,6 +31,7 @@ class RunWriter:
     ) -> None:
         self.folder, self._plan, self._about, self._progress = folder, plan, about, progress
         self.curves: dict[int, list[CurveRow]] = defaultdict(list)  # by member
+        self.device: str | None = None  # of the games, if they have left the CPU
         self._started = time.monotonic()
         write_json(folder / ABOUT, about)
 
@@ -47,7 +48,7 @@ class RunWriter:
         `tally` has each member's training games and wins since the last point. Later points go.
         """
         plan, deals = self._plan, self._about["curve_games"]
-        alone = results = validation.with_itself(plan, [*policies.values()], deals)
+        alone = results = validation.with_itself(plan, [*policies.values()], deals, self.device)
         if plan.partners:
             results = validation.among_partners(plan, [*policies.values()], deals)
         for member, own, result in zip(policies, alone, results, strict=True):
@@ -94,7 +95,7 @@ class RunWriter:
         shared = {"steps": steps, "seconds": round(self.seconds, 1)}
         has_weights, results = (
             all(map(is_savable, policies)),
-            validation.closing(plan, policies, games),
+            validation.closing(plan, policies, games, self.device),
         )
         members = [{"result": result | shared} for result in results]
         for member, policy in enumerate(policies):

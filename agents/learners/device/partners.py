@@ -25,9 +25,15 @@ def stack_key(policy: Any) -> Hashable:
 class Stack:
     """The policies `pool[index]`. Every tensor's first axis is the policy, its second the game."""
 
-    def __init__(self, pool: Sequence[Any], indices: list[int], device: torch.device) -> None:
+    def __init__(
+        self,
+        pool: Sequence[Any],
+        indices: list[int],
+        device: torch.device,
+        dtype: Any = torch.float32,
+    ) -> None:
         self._policies, self._device = [pool[index] for index in indices], device
-        self.indices = torch.tensor(indices, device=device)
+        self.indices, self._dtype = torch.tensor(indices, device=device), dtype
         self._first = first = self._policies[0]
         self.memory_size = first.memories.vectors.shape[1] if first.has_memory else 0
         self._activation = getattr(torch.nn.functional, getattr(first, "activation", "relu"))
@@ -46,7 +52,7 @@ class Stack:
         masks: Tensor,
         memories: Tensor,
         is_opening: Tensor,
-        generator: torch.Generator,
+        generator: torch.Generator | None,
     ) -> tuple[Tensor, Tensor]:
         """The actions, and the next memories. `is_opening` marks a game's very first step."""
         outputs = self._through(self._layers, observations)
@@ -66,7 +72,7 @@ class Stack:
             state = torch.where(((masks.sum(-1) > 1) | is_opening)[..., None], state, memories)
         return actions, state
 
-    def _best(self, logits: Tensor, masks: Tensor, generator: torch.Generator) -> Tensor:
+    def _best(self, logits: Tensor, masks: Tensor, generator: torch.Generator | None) -> Tensor:
         if self._first.sample:
             logits = logits - torch.empty_like(logits).exponential_(generator=generator).log()
         return logits.masked_fill(masks == 0, -torch.inf).argmax(-1)
@@ -85,9 +91,9 @@ class Stack:
             self._stacked(pattern.format("weight"), inputs),
             self._stacked(pattern.format("bias")),
         )
-        return Linear(weight, bias[:, None], torch.float32)
+        return Linear(weight, bias[:, None], self._dtype)
 
     def _stacked(self, name: str, inputs: int | None = None) -> Tensor:
         arrays = [policy.weights[name] for policy in self._policies]
         fitted = [array if inputs is None else with_inputs(array, inputs) for array in arrays]
-        return torch.tensor(np.stack(fitted), dtype=torch.float32, device=self._device)
+        return torch.tensor(np.stack(fitted), dtype=self._dtype, device=self._device)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playing import FAIRY
-from training_runs import brief, few_games, stop_at  # noqa: F401
+from training_runs import brief, few_games, new_learner, stop_at  # noqa: F401
 
 import coop_envs
 from coop_agents import evaluate, load, train
@@ -102,6 +102,24 @@ def test_validation_meets_each_partner_as_often_in_each_seat_on_the_deals_of_eva
             assert together[~own].tolist() != apart[~own].tolist()
 
 
+def test_members_are_validated_in_one_batch_as_each_is_alone_unless_a_policy_keeps_counts():
+    def partner(_, masks):
+        rows.append(len(masks))
+        return masks.argmax(1)
+
+    def figures(members):
+        return [result.summary() for result in among_partners(plan, members, 12)]
+
+    plan, rows = make_plan(FAIRY, partners=[partner], match=2), []
+    members = new_learner("rmappo", changes={"members": 3}, partners=["random"], match=2).policies()
+    alone = [figures([member])[0] for member in members]
+    assert max(rows) <= 6 and len({str(each) for each in alone}) == 3
+    assert figures(members) == alone and max(rows) > 6
+    plan.loaded_partners[0].counts = {"fallbacks": 0}
+    rows.clear()
+    assert len(figures(members)) == 3 and max(rows) <= 6
+
+
 def test_mean_scores_lead_where_wins_are_rare_and_with_partners():
     assert leading_figure([CurveRow(0, 0.5, 3, 0, 0)]) == "win_rate"
     assert leading_figure([CurveRow(0, 0.02, 3, 0, 0)]) == "mean_score"
@@ -153,11 +171,11 @@ def test_the_command_counts_games_and_names_each_partner(command):
     partners = "--partners mine_own:policy yours_own:policy --match 3"
     printed = command(f"train {FAIRY} {hyperparameters} {partners} --out a").out
     assert re.search(r"with its partners\s+39\s", printed)
-    assert re.findall(r"trained,(\w+)_own:policy\s+18\s", printed) == ["mine", "yours"]
+    assert re.findall(r"trained, with (\w+)_own:policy\s+18\s", printed) == ["mine", "yours"]
     twins = [lambda _, masks: masks.argmax(1) for _ in range(2)]
     result = brief("b", steps=500, partners=[*twins, "random"]).result()
     names = [each["team"] for each in result["with_partners"]]
-    assert names == ["trained,<lambda> #1", "trained,<lambda> #2", "trained,random"]
+    assert names == [f"trained, with {name}" for name in ("<lambda> #1", "<lambda> #2", "random")]
 
 
 def fails(job):

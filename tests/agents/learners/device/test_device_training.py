@@ -17,7 +17,7 @@ from coop_agents import evaluate, train
 from coop_agents.learners import built_in
 from coop_agents.learners.algorithms.on_policy import raced
 from coop_agents.learners.core.learner import Learner
-from coop_agents.learners.device import updates
+from coop_agents.learners.device import updates, validation
 from coop_agents.learners.plan import make_plan
 from coop_agents.learners.writer import RunWriter
 from coop_agents.policies.feedforward import Network
@@ -136,6 +136,26 @@ def test_replaying_a_graph_trains_as_running_each_update_does(
     replayed = outcome(brief(tmp_path / "replayed", **given).folder)
     monkeypatch.setattr(updates, "captured", lambda work, _: work)
     assert replayed == outcome(brief(tmp_path / "run", **given).folder)
+
+
+@pytest.mark.parametrize(
+    ("algo", "env_id", "options"),
+    [("mappo", FROSTY_MINI, EASY), ("rmappo", LEADER, {"players": 3, "skip_forced": True})],
+)
+def test_members_are_validated_in_one_batch_as_each_is_on_the_cpu(
+    algo, env_id, options, gpu, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(validation, "_MAX_NUMBERS", 30_000)
+    monkeypatch.setattr("coop_agents.learners.validation._play", None)
+    given = {"hyperparameters": {"members": 3}, "device": gpu}
+    for member in brief(tmp_path, algo, env_id, 1000, **given, **options).each_member():
+        alone = evaluate(env_id, member, 100, split="validation", **options).summary()
+        for key in ("wins", "mean_score", "mean_steps"):
+            assert member.result()[key] == alone[key]
+        for row in member.curve():
+            spec = f"{member.__fspath__()}@step={row.steps}"
+            again = evaluate(env_id, spec, 20, split="validation", **options)
+            assert row.mean_score == again.mean_score
 
 
 def test_it_learns_and_its_run_plays_on_the_cpu(gpu, tmp_path):
