@@ -29,7 +29,7 @@ pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-FLAGS += ["--no-first-run", "--disable-quic"]
+FLAGS += ["--no-first-run", "--disable-quic", "--disable-gpu"]
 SCRIPTED, ADAPTIVE = "Scripted (plays by rules of thumb)", "Adaptive (learns your words)"
 FRIEND, AGREE, DECLINE = "A friend, by a link", "I agree to take part", "I do not agree"
 NOT_STORED = "nothing about you is stored"
@@ -256,7 +256,7 @@ def test_a_match_is_played_stepped_through_and_downloaded(
     page, lengths = sit_down(visit(tables.url, script), title, version, partner, rounds), []
     for round in range(1, rounds + 1):
         expect(page.locator("header")).to_contain_text(f"Round {round} of")
-        page.evaluate(CLICK_TO_THE_END)
+        page.evaluate(CLICK_TO_THE_END, round > 1)
         lengths.append(int(page.get_attribute("#step", "max")))
         if round < rounds:
             click(page, "Next round")
@@ -354,7 +354,7 @@ def test_a_held_key_is_one_choice(visit, tables):
     page.keyboard.down("Enter")
     page.keyboard.up("Enter")
     page.keyboard.press("Escape")
-    click(page, "Discard my hand")
+    page.wait_for_timeout(300)
     assert "discarded" not in page.inner_text(".log")
 
 

@@ -1,6 +1,7 @@
 """An experiment's file and design, and going on with one."""
 
 import itertools
+import json
 import random
 import sqlite3
 import time
@@ -105,6 +106,22 @@ def test_it_does_not_go_on_with_a_changed_partner(start, tmp_path):
         pass
 
 
+def as_format_1(database, about):
+    database.describe(about)
+    database.rows("ALTER TABLE steps DROP COLUMN fallback")
+    database.rows("PRAGMA user_version = 1")
+
+
+def test_format_1_goes_on_without_the_settings_that_did_nothing(start, command):
+    with start(silent := ("Leader", "Silent")) as site:
+        visitor = Visitor(site, PROLIFIC_PID="p1").go_on(lambda screen: screen.get("choices"))
+        about = json.dumps(site.database.about).replace('"scripted"', '"scripted@words=shuffled"')
+        as_format_1(site.database, json.loads(about.replace('"kids"', '"word_noise": 1, "kids"')))
+    assert "1 playing" in command("report data").out
+    with start(silent) as site:
+        assert visitor.visit(site)["caption"] == "Practice game"
+
+
 def test_a_digest_of_format_1_is_unknown_and_is_then_recorded_anew(start, tmp_path):
     module, own = tmp_path / "old_partner.py", ('"random"', '"old_partner:policy"')
     module.write_text("policy = lambda observations, masks: masks.argmax(1)\n")
@@ -112,9 +129,7 @@ def test_a_digest_of_format_1_is_unknown_and_is_then_recorded_anew(start, tmp_pa
         Visitor(site, PROLIFIC_PID="p1").step()
         partners = site.database.about["partners"]
         partners["old_partner:policy"]["fingerprint"] = "0" * 64
-        site.database.describe({"partners": partners})
-        site.database.rows("ALTER TABLE steps DROP COLUMN fallback")
-        site.database.rows("PRAGMA user_version = 1")
+        as_format_1(site.database, {"partners": partners})
     with start(own):
         module.write_text("policy = lambda seen, masks: masks.argmax(1)\n")
     with pytest.raises(Refusal, match="'old_partner:policy' has changed"), start(own):
