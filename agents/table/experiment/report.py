@@ -8,8 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from coop_envs.guards.checks import Refusal
+
 from ...console.output import as_text
-from ...console.page import DATA, PAGE, Page, Part, write_report
+from ...console.page import DATA, PAGE, Page, Part, remove_report, write_report
 from ...console.tables import Cell, Number, Table
 from . import database
 from .records import COLUMNS, Row, read_records
@@ -66,6 +68,8 @@ def forget(stored: database.Database, number: int) -> list[Path]:
 
 
 def _remove_report(out: Path) -> None:
+    with suppress(Refusal):  # its list of files is damaged
+        remove_report(out)
     for path in _files_in(out):
         path.unlink()
     with suppress(OSError):  # there is none, or it holds a file of the user's

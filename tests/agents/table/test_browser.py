@@ -353,9 +353,9 @@ def test_a_held_key_is_one_choice(visit, tables):
     page.wait_for_timeout(700)  # some systems wait so long before a key repeats
     page.keyboard.down("Enter")
     page.keyboard.up("Enter")
-    page.keyboard.press("Escape")
     page.wait_for_timeout(300)
-    assert "discarded" not in page.inner_text(".log")
+    assert page.inner_text("#asked") == "Throw away all your cards?"
+    assert page.get_attribute("body", "aria-busy") is None
 
 
 def test_a_friend_joins_by_the_link_and_sees_the_hosts_move(visit, tables):

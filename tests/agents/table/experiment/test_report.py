@@ -84,6 +84,8 @@ def test_a_forgotten_participant_is_in_no_file_though_the_server_runs(visitors, 
     command("report data")
     command("report data --out data/earlier/monday")
     Path("data/report/notes.txt").write_text("mine")
+    Path("data/report/games.csv").write_text("simulated1;as a spreadsheet saved it")
+    Path("data/earlier/monday/report.json").write_text('{"experiment": "cut sh')
     assert "no participant has the id 'nobody'" in command("forget data nobody", status=2).err
     traces = [b"simulated1", b"of number 1"]
     assert all(trace in everything() for trace in traces)
