@@ -25,46 +25,59 @@ _ONE_AT_A_TIME = threading.Lock()  # torch traces with global state
 
 
 class _AsPolicy(nn.Module):
-    """A copy of the module in evaluation mode, that takes `float32` observations."""
+    """A copy of the module in evaluation mode, from `float32` observations to what a policy needs.
+
+    `widths` are those of its logits and any memories. Other outputs, such as a value, are dropped.
+    """
 
     factors: Tensor
 
-    def __init__(self, module: nn.Module, factors: np.ndarray) -> None:
+    def __init__(self, module: nn.Module, factors: np.ndarray, widths: list[int]) -> None:
         super().__init__()
-        self.module = _copy_of(module)
+        self.masks_name = _checked_masks_name(module, has_memory=len(widths) > 1)
+        self.module, self.widths = _copy_of(module), widths
         self.register_buffer("factors", torch.tensor(factors))
         self.to("cpu", torch.float32).eval()
 
-    def forward(self, observations: Tensor, memories: Tensor | None = None) -> Any:
-        observations = observations * self.factors
-        return (
-            self.module(observations) if memories is None else self.module(observations, memories)
-        )
+    def forward(self, observations: Tensor, memories: Any = None, masks: Any = None) -> list[Any]:
+        given = [observations * self.factors, memories][: len(self.widths)]
+        returned = self.module(*given, **{self.masks_name: masks} if self.masks_name else {})
+        values = list(returned) if isinstance(returned, tuple | list) else [returned]
+        kept = [v for v in values if getattr(v, "ndim", 0) == 2 and v.shape[1] in self.widths]
+        return kept if len(kept) == len(self.widths) else values
+
+    def inputs(
+        self, observations: np.ndarray, memories: list[np.ndarray], masks: np.ndarray
+    ) -> dict[str, Tensor]:
+        arrays = dict(zip(("observations", "memories"), [observations, *memories], strict=False))
+        arrays |= {"masks": masks} if self.masks_name else {}
+        return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
 class Exporter:
     """Tracing takes seconds. So a module like an earlier one only puts its weights in that graph.
 
-    `observations` are real ones, as `float32`, by step and row.
+    `observations`, as `float32`, and `masks` are real ones, by step and row.
     """
 
-    def __init__(self, task: Task, observations: np.ndarray) -> None:
-        self._task, self._observations = task, observations
+    def __init__(self, task: Task, observations: np.ndarray, masks: np.ndarray) -> None:
+        self._task, self._observations, self._masks = task, observations, masks
         self._traced: dict[tuple[str, int], onnx.ModelProto] = {}
 
     def export(self, module: nn.Module, memory: int, factors: np.ndarray) -> Graph:
         """The module is given observations times `factors`."""
         module = getattr(module, "_orig_mod", module)  # inside `torch.compile`
-        _check_call(module, memory)
         with _ONE_AT_A_TIME, torch.random.fork_rng([]), torch.autocast("cpu", enabled=False):
-            network = _AsPolicy(module, factors)
-            calls = [call for rows in _CHECKED_ROWS for call in self._calls(network, memory, rows)]
+            network = _AsPolicy(
+                module, factors, [w for w in (self._task.game.actions, memory) if w]
+            )
+            calls = [call for rows in _CHECKED_ROWS for call in self._calls(network, rows)]
             key = repr(network), memory
             if key in self._traced and _takes_weights(self._traced[key], network):
                 graph = Graph(self._traced[key].SerializeToString())
                 if self._agrees(graph, calls):
                     return graph
-            self._traced[key] = _trace(network, self._observations[0, :BLOCK], memory)
+            self._traced[key] = _trace(network, network.inputs(*calls[0][0]))
         graph = Graph(self._traced[key].SerializeToString())
         if not self._agrees(graph, calls):
             raise Refusal(
@@ -74,23 +87,24 @@ class Exporter:
         return graph
 
     @torch.no_grad()
-    def _calls(self, network: nn.Module, memory: int, rows: int | None) -> list[tuple[Any, Any]]:
+    def _calls(self, network: _AsPolicy, rows: int | None) -> list[tuple[Any, Any]]:
         """The inputs and the outputs of each step. Memories go from one step to the next."""
-        steps = self._observations[:, :rows]
-        rows = steps.shape[1]
-        shapes = [(rows, width) for width in (self._task.game.actions, memory) if width]
-        calls, memories = [], [np.zeros((rows, memory), np.float32)] if memory else []
-        for observations in steps:
-            inputs = [observations, *memories]
-            outputs = _arrays_in(network(*map(torch.tensor, inputs)), shapes)
-            calls.append((inputs, outputs))
+        shapes = [(len(self._masks[0, :rows]), width) for width in network.widths]
+        calls, memories = [], [np.zeros(shape, np.float32) for shape in shapes[1:]]
+        for observations, masks in zip(
+            self._observations[:, :rows], self._masks[:, :rows], strict=True
+        ):
+            outputs = _arrays_in(network(**network.inputs(observations, memories, masks)), shapes)
+            calls.append(((observations, memories, masks), outputs))
             memories = outputs[1:]
         return calls
 
     def _agrees(self, graph: Graph, calls: list[tuple[Any, Any]]) -> bool:
         return all(
-            all(map(are_alike, graph.run(self._task, *inputs), outputs))
-            for inputs, outputs in calls
+            all(
+                map(are_alike, graph.run(self._task, observations, *memories, masks=masks), outputs)
+            )
+            for (observations, memories, masks), outputs in calls
         )
 
 
@@ -111,25 +125,29 @@ def _copy_of(module: nn.Module) -> nn.Module:
         raise Refusal(f"the module holds something that cannot be copied: {error}") from error
 
 
-def _check_call(module: nn.Module, memory: int) -> None:
+def _checked_masks_name(module: nn.Module, has_memory: bool) -> str | None:
+    """The parameter of its `forward` that needs the action masks, if there is one."""
     if isinstance(module, torch.jit.ScriptModule):
         raise Refusal("torch cannot export TorchScript; pass the module that it was made from")
-    names = ("observations", "memories") if memory else ("observations alone",)
+    names = ("observations", "memories") if has_memory else ("observations alone",)
+    signature = inspect.signature(module.forward)
+    others = list(signature.parameters.values())[len(names) :]
+    masks = [one.name for one in others if "mask" in one.name and one.default is one.empty][:1]
     try:
-        inspect.signature(module.forward).bind(*names)
+        signature.bind(*names, **dict.fromkeys(masks))
     except TypeError as error:
         raise Refusal(
             f"the module cannot be called with {' and '.join(names)}: {error}. With memory=SIZE it "
-            "gets observations and memories; the run applies the action masks"
+            "gets observations and memories; a later parameter named action_masks gets those"
         ) from None
+    return masks[0] if masks else None
 
 
-def _arrays_in(returned: Any, shapes: list[tuple[int, int]]) -> list[np.ndarray]:
-    values = list(returned) if isinstance(returned, tuple | list) else [returned]
+def _arrays_in(values: list[Any], shapes: list[tuple[int, int]]) -> list[np.ndarray]:
     found = [tuple(v.shape) if isinstance(v, Tensor) else type(v).__name__ for v in values]
     if found != shapes:
         raise Refusal(
-            f"the module must return {' and '.join(('logits', 'memories')[: len(shapes)])} alone, "
+            f"the module must return {' and '.join(('logits', 'memories')[: len(shapes)])}, "
             f"in shapes {shapes} for {shapes[0][0]} rows, not {found}"
         )
     if any(value.isnan().any() for value in values):
@@ -137,10 +155,8 @@ def _arrays_in(returned: Any, shapes: list[tuple[int, int]]) -> list[np.ndarray]
     return [value.float().numpy().copy() for value in values]
 
 
-def _trace(network: nn.Module, observations: np.ndarray, memory: int) -> onnx.ModelProto:
-    inputs = [torch.tensor(observations)]
-    if memory:
-        inputs.append(torch.zeros(len(observations), memory))
+def _trace(network: _AsPolicy, inputs: dict[str, Tensor]) -> onnx.ModelProto:
+    inputs = {name: values[:BLOCK] for name, values in inputs.items()}
     log = logging.getLogger("torch.onnx")
     level, validates = log.level, Distribution._validate_args
     Distribution.set_default_validate_args(False)  # its checks branch on a tensor's values
@@ -149,10 +165,10 @@ def _trace(network: nn.Module, observations: np.ndarray, memory: int) -> onnx.Mo
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             program: Any = torch.onnx.export(
                 network,
-                tuple(inputs),
-                input_names=["observations", "memories"][: len(inputs)],
-                output_names=["logits", "next_memories"][: len(inputs)],
-                dynamic_shapes=[{0: torch.export.Dim.AUTO}] * len(inputs),
+                kwargs=inputs,
+                input_names=list(inputs),
+                output_names=["logits", "next_memories"][: len(network.widths)],
+                dynamic_shapes={name: {0: torch.export.Dim.AUTO} for name in inputs},
                 dynamo=True,
                 optimize=False,  # which would fold weights into constants of other names
                 verbose=False,

@@ -108,6 +108,7 @@ class Job:
                 weights of linear layers: the first weight (outputs × inputs), its bias, and so on.
             memory: Its size, for a module that is called as
                 `module(observations, memories) -> logits, memories`. A memory starts as zeros.
+                Any module may also need `action_masks`, as booleans, and may also return a value.
             activation: What lies between the layers of bare weights, such as "relu" or "tanh".
             observation_dtype: Of the observations whose values the network takes. Unless given,
                 that of the learner's batches.
@@ -141,10 +142,10 @@ class Job:
 
         options: dict[str, Any] = self.options | {"observation_dtype": "float32"}
         played: Any = evaluate(self.id, "random", _CHECKED_ROWS, 0, "training", True, **options)
-        seen = played.trajectories["observations"]
+        seen, masks = (played.trajectories[name] for name in ("observations", "action_masks"))
         starts = np.linspace(0, len(seen), _CHECKED_ROWS, endpoint=False, dtype=int)
         rows = (starts + np.arange(_CHECKED_STEPS)[:, None]) % len(seen)
-        return Exporter(self._plan.task, seen[rows])
+        return Exporter(self._plan.task, seen[rows], masks[rows].astype(bool))
 
     def _input_factors(self, dtype: Any) -> np.ndarray:
         """What turns `float32` observations into the values that the learner's network takes."""

@@ -189,6 +189,22 @@ def test_bare_weights_play_with_the_activation_that_they_name(tmp_path, name):
             make_plan(FAIRY, init=tmp_path).fingerprints()
 
 
+class ActorCritic(nn.Linear):
+    def forward(self, observations, action_masks):
+        outputs = super().forward(observations)
+        legal = outputs[:, 1:].masked_fill(~action_masks, -torch.inf)
+        return outputs[:, :1], (legal * (action_masks.sum(1, keepdim=True) % 2 + 1)).softmax(1)
+
+
+def test_a_module_may_take_the_masks_and_give_a_value_and_probabilities(job):
+    module = ActorCritic(80, 50)
+
+    def own(observations, masks):
+        return module(torch.tensor(observations), torch.tensor(masks))[1].argmax(1).numpy()
+
+    assert actions_of(job.network(module)) == actions_of(own)
+
+
 class Changed(nn.Linear):
     def __init__(self, change):
         super().__init__(80, 49)
@@ -208,7 +224,7 @@ class Changed(nn.Linear):
         (Remembers(), {"memory": 10**9}, "memory must be a whole number from 0 to 262,144"),
         (Remembers(), {}, "cannot be called with observations alone"),
         (nn.Linear(80, 50), {}, r"shapes \[\(64, 49\)\] for 64 rows, not \[\(64, 50\)\]"),
-        (Changed(lambda logits: (logits, logits[:, 0])), {}, "must return logits alone"),
+        (Changed(lambda logits: (logits, -logits)), {}, "must return logits, in shapes"),
         (Changed(lambda logits: logits * torch.nan), {}, "NaN"),
         (Changed(lambda logits: logits - logits.mean(0)), {}, "on the other rows"),
         (Changed(lambda logits: logits if logits.sum() > 0 else -logits), {}, "cannot trace"),
