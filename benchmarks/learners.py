@@ -62,6 +62,7 @@ def over_release() -> dict[str, Any]:
         today = todays_defaults(LEADER, algo)["hyperparameters"]
         for whose, values in (("0.1.0's", _RELEASES_DEFAULTS), ("today's", today)):
             same = {name: values[name] for name in _RELEASES_DEFAULTS}
+            same |= {"recalls_action": False} if algo == "rmappo" else {}
             runs[f"{algo} {whose}"] = stretch | {"algo": algo, "hyperparameters": same}
     runs["dqn today's"] = stretch | {"algo": "dqn"}
     found = {}

@@ -32,10 +32,11 @@ def run_again(enter, command):  # noqa: F811
 
 
 def is_estimate(name, keys):
-    """Whether a figure is an interval over strangers, or rests on a given partner's reference."""
+    """Whether it is an interval with strangers or of a gap, or rests on a given partner's score."""
     is_interval = keys[-1].endswith("ci95") or keys[-1] == "distinct_from_best"
     is_reference = name == "strangers-given" and keys[-1] in ("reference", "share")
-    return name.startswith("strangers") and (is_interval or is_reference)
+    is_gap = keys[-1] == "gap_score_ci95"
+    return is_gap or (name.startswith("strangers") and (is_interval or is_reference))
 
 
 def columns_of(path):
@@ -55,9 +56,21 @@ def test_a_command_gives_the_same_figures_and_files(name, run_again):
             assert_figures_stay(then, now, lambda keys: not is_estimate(name, keys))
 
 
-@pytest.mark.parametrize("name", [name for name in ANSWERS["commands"] if "strangers" in name])
-def test_the_strangers_intervals_and_references_are_the_same(name, run_again):
-    assert_figures_stay(*run_again(name), lambda keys: is_estimate(name, keys))
+def test_the_intervals_that_led_a_strangers_result_stay_under_other_names(run_again):
+    then, now = run_again("strangers")
+    for old, new in zip(then["results"], now["results"], strict=True):
+        assert new["mean_score_ci95"] == pytest.approx(old["mean_score_on_set_ci95"])
+        for figure in ("mean_score", "difference"):
+            assert new[f"{figure}_across_partners_ci95"] == pytest.approx(old[f"{figure}_ci95"])
+
+
+def test_every_commands_folder_is_reported_with_the_figures_that_it_holds(enter, command):  # noqa: F811
+    enter("75134c3")
+    found = json.loads(command("report out --out report --json").out)
+    assert len(found["commands"]) == 7 and not found["warnings"]
+    for now in found["commands"]:
+        then, name = json.loads(Path(now["file"]).read_text()), Path(now["file"]).parent.name
+        assert_figures_stay(then, now, lambda keys, name=name: not is_estimate(name, keys))
 
 
 @pytest.mark.parametrize("name", [name for name in ANSWERS["imagining"] if name != "wordless"])

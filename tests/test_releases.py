@@ -71,13 +71,18 @@ def test_a_replay_shows_the_same_game(commit, enter):  # noqa: F811
         assert pinned.answer("ask_replay", Replay.load(path)) == answer
 
 
+def is_unchanged(keys):
+    """On few matches, differences with strangers had intervals several times too wide."""
+    return not ({"strangers_difference", "strangers_by_round"} & set(keys) and "ci95" in keys)
+
+
 @pytest.mark.parametrize(("commit", "jobs"), [("addcb3e", 8), ("75134c3", 11)])
 def test_a_study_is_complete_and_gives_the_same_figures(commit, jobs, enter, command):  # noqa: F811
     enter(commit, to_change="study")
     outcome = json.loads(command("sweep study/study.toml --json").out)
     assert (outcome["done"], outcome["done_before"]) == (0, jobs)
     report = json.loads(command("report study/results --out report --json").out)
-    assert_figures_stay(pinned.stored_answers(commit)["report"], report)
+    assert_figures_stay(pinned.stored_answers(commit)["report"], report, is_unchanged)
     if (path := Path("study/results/report/report.json")).exists():
         then, now = (json.loads(file.read_text()) for file in (path, Path("report/report.json")))
-        assert_figures_stay(then, now)
+        assert_figures_stay(then, now, is_unchanged)

@@ -68,14 +68,14 @@ def _explain(env_id: str | None, algo: str | None, as_json: bool) -> None:
 def _list_all(as_json: bool) -> None:
     import gymnasium
 
-    from coop_envs.core.game import load_game
+    from coop_envs.core.game import import_game
     from coop_envs.core.task import COMMON_OPTIONS, option_defaults
     from coop_envs.registration import GAME_MODULES
 
     from ..catalogue import AGENTS, SETTINGS
     from ..policies.spec import Kind
 
-    games = {env_id: load_game(module) for env_id, module in GAME_MODULES.items()}
+    games = {env_id: import_game(module) for env_id, module in GAME_MODULES.items()}
     ids = {i: {"game": game.name, "presets": gymnasium.spec(i).kwargs} for i, game in games.items()}
     options = {game.name: option_defaults(game) | COMMON_OPTIONS for game in games.values()}
     if as_json:

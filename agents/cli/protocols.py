@@ -88,6 +88,9 @@ def strangers(
         list[str] | None,
         Option(metavar="SPEC...", help="Your own partners, in place of the shipped ones."),
     ] = None,
+    partners_remember: Annotated[
+        bool, Option("--partners-remember", help="Let your own keep their memories in a match.")
+    ] = False,
     seed: Seed = 0,
     settings: Settings = None,
     out: Out = None,
@@ -99,6 +102,7 @@ def strangers(
 
     options: Any = checked_settings(env_id, settings) | {"threads": threads, "out": out}
     options |= {"match": match, "practice": practice, "partners": partners or None}
+    options["partners_remember"] = partners_remember
     _show(protocol, protocol.strangers(env_id, agents, games, seed, **options), as_json, out)
 
 

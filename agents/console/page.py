@@ -21,7 +21,6 @@ from .output import print_table, say
 from .tables import WRITERS, Table, cell_text, inert
 
 PAGE, DATA = "index.html", "report.json"
-_DATA_LIMIT = 2**30
 
 
 class Picture(NamedTuple):
@@ -90,7 +89,7 @@ def report_files(out: Path) -> set[str]:
     """The paths within `out` that a report there says it wrote."""
     if out.is_file():
         raise Refusal(f"{out} is a file; choose a folder with --out")
-    match read_json(out / DATA, _DATA_LIMIT) if (out / DATA).exists() else None:
+    match read_json(out / DATA) if (out / DATA).exists() else None:
         case {"files": list(files), "tasks": _} | {"files": list(files), "experiment": _}:
             return {DATA, *map(str, files)}
     return set()

@@ -21,7 +21,7 @@ from .moves import Move
 from .protocol import Lineup, header, play_lineups, ranking, remarks, save, task_in_words, verdict
 from .result import ROW, Result
 from .statistics import paired_difference
-from .teams import seat_team
+from .teams import each_agent, seat_team
 
 FILE = "results.json"
 _CSV_CHUNK = 2**14
@@ -41,16 +41,15 @@ def compare(
         raise Refusal("--replay needs --out, the folder to save it in")
     for game in replays:
         whole("--replay", game, 0, deals.games - 1)
-    lineups = [
-        Lineup(seat_team(team, task, deals.seed, threads), n) for n, team in enumerate(teams)
-    ]
+    every = [one for team in teams for one, _ in each_agent(team, task)]
+    lineups = [Lineup(seat_team(one, task, deals.seed, threads), n) for n, one in enumerate(every)]
     solver = solver_for(task) if (is_quickly_solved(task) if regret is None else regret) else None
     if out is not None:
         require_new(out)
     optimum = known_optimum(task) if solver is None else solver.value_before_deal
     figures = header(task) | deals._asdict() | ({} if optimum is None else {"optimum": optimum})
     output_folder(out)  # only now, as solving may have been refused
-    followed: list[dict[int, list[int]]] = [{game: [] for game in replays} for _ in teams]
+    followed: list[dict[int, list[int]]] = [{game: [] for game in replays} for _ in every]
 
     def follow(lineup: Lineup, move: Move) -> None:
         for game, actions in followed[lineup.agent].items():

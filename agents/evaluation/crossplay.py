@@ -25,7 +25,7 @@ from .protocol import (
     task_in_words,
 )
 from .result import notes
-from .statistics import paired_difference, score_interval
+from .statistics import Estimate, paired_difference, score_difference
 from .teams import lone_players, origin_of
 
 FILE = "crossplay.json"
@@ -66,10 +66,10 @@ def crossplay(
     """
     if not is_sequence(agents) and not isinstance(agents, Mapping):
         raise WrongType(f"agents must be a list of two or more, not {shown(agents)}")
-    if not 2 <= (size := len(agents)) <= MAX_AGENTS:
-        raise Refusal(f"cross-play takes from 2 to {MAX_AGENTS} agents, not {size}")
     task, deals = make_task(id, options), checked_deals(games, seed, split)
     players = lone_players(agents, task, seed, threads, "enters cross-play")
+    if not 2 <= len(players) <= MAX_AGENTS:
+        raise Refusal(f"cross-play takes from 2 to {MAX_AGENTS} agents, not {len(players)}")
     lineups = in_each_seat(task, players, players)
     require_room_to_play(len(lineups), deals, 1)
     folder = output_folder(out)
@@ -80,21 +80,16 @@ def crossplay(
     for name, key in _MATRICES.items():
         figures[name] = [[cells[one, other][key] for other in places] for one in places]
     own, mixed = result.by(lambda label: label.agent != label.partner).values()
-    figures |= _gap(own.won, mixed.won, 1, "") | _gap(own.scores, mixed.scores, ceiling, "_score")
+    for name, games_of_kind in (("self_play", own), ("cross_play", mixed)):
+        win_rate, ci95, score, score_ci95 = games_of_kind.means(ceiling).values()
+        figures |= Estimate(win_rate, ci95).named(name)
+        figures |= Estimate(score, score_ci95).named(f"{name}_score")
+    figures |= paired_difference(own.won, mixed.won).named("gap")
+    figures |= score_difference(own.scores, mixed.scores, ceiling, len(players)).named("gap_score")
     figures |= notes(origin_of(players)["played"], result.counts)
     if folder is not None:
         save(folder / FILE, figures, parts(figures))
     return figures
-
-
-def _gap(own: np.ndarray, mixed: np.ndarray, ceiling: int, suffix: str) -> dict[str, Any]:
-    return {
-        f"self_play{suffix}": float(own.mean()),
-        f"self_play{suffix}_ci95": score_interval(own, ceiling),
-        f"cross_play{suffix}": float(mixed.mean()),
-        f"cross_play{suffix}_ci95": score_interval(mixed, ceiling),
-        **paired_difference(own, mixed, ceiling).named(f"gap{suffix}"),
-    }
 
 
 def parts(figures: Mapping[str, Any]) -> Iterator[Part]:

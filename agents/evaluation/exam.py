@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coop_envs.apis.policy import Player
-from coop_envs.apis.seating import Seating, first_number
+from coop_envs.apis.seating import Seating, unused_block
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, at, known_format, whole
 from coop_envs.guards.files import output_folder
@@ -65,9 +65,9 @@ def load_exam(task: Task) -> Exam:
 
 def regrets(questions: Exam, player: Player, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The action that a player chooses in each position, and what it throws away."""
-    total = len(questions.masks)
+    total, number = len(questions.masks), unused_block()
     actions = np.empty(total, np.int64)
-    with progress_bar(player.name, total) as show, first_number() as number:
+    with progress_bar(player.name, total) as show:
         for first in range(0, total, _BATCH):
             rows = np.arange(first, min(first + _BATCH, total))
             seating = Seating.of_team([player], len(rows))

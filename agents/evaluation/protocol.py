@@ -26,13 +26,13 @@ from ..console.progress import progress_bar
 from ..deals import Deals
 from ..policies.search.solver import Solver
 from ..store.migrations import migrated
+from ..store.migrations.results import PROTOCOL_STEPS
 from .moves import Move
 from .play import play_games
 from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Label, Result
 from .teams import origin_in_words
 
-FORMAT = 1  # of the protocols' JSON
-_FILE_LIMIT = 2**30
+FORMAT = 2  # of the protocols' JSON
 
 Games = TypeVar("Games")
 
@@ -166,9 +166,9 @@ def protocols() -> dict[str, ModuleType]:
 
 def load(file: Path) -> tuple[dict[str, Any], list[Part]]:
     """The figures that a protocol saved, and how they are shown."""
-    figures = read_json(file, _FILE_LIMIT)
+    figures = read_json(file)
     with at(file):
-        figures = migrated(figures, FORMAT, {})
+        figures = migrated(figures, FORMAT, PROTOCOL_STEPS)
         try:
             return figures, list(protocols()[file.name].parts(figures))
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:

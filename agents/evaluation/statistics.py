@@ -7,6 +7,7 @@ A deal or a match counts once, with its mean over seatings and rounds.
   variance, with Student's t below 50 games. So has a win rate over seatings or rounds.
 - A paired difference has the normal interval, after adding one deal at each extreme. In the exam,
   the extreme is the largest difference seen, and at least 0.5.
+- A difference of scores that are means over seatings has Student's t interval.
 
 The tests check by simulation that these cover the truth at least 93 times in 100: a mean score's
 from 3 games, those of win rates from 200, and the exam's from 20 positions.
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Z = NormalDist().inv_cdf(0.975)
-_FEW_GAMES = 50  # on fewer, an estimated variance needs Student's t
+FEW_GAMES = 50  # on fewer, an estimated variance needs Student's t
 
 Interval = tuple[float, float]
 
@@ -52,7 +53,7 @@ def wilson(wins: float, games: float) -> Interval:
 def share_interval(shares: np.ndarray) -> Interval:
     """For a mean of numbers from 0 to 1: Wilson's, for as many games as have the same variance."""
     mean, variance = float(shares.mean()), float(shares.var())
-    if 1 < (count := len(shares)) < _FEW_GAMES:
+    if 1 < (count := len(shares)) < FEW_GAMES:
         from scipy.special import stdtrit
 
         variance *= count / (count - 1) * float(stdtrit(count - 1, 0.975) / Z) ** 2
@@ -65,7 +66,7 @@ def score_ceiling(highest_seen: int, any_won: bool) -> int:
     return max(highest_seen if any_won else highest_seen + 1, 1)
 
 
-def score_interval(scores: np.ndarray, ceiling: int) -> Interval:
+def score_interval(scores: np.ndarray, ceiling: float) -> Interval:
     low, high = share_interval(scores / ceiling)
     return low * ceiling, high * ceiling
 
@@ -86,6 +87,21 @@ def paired_difference(one: np.ndarray, other: np.ndarray, reach: float = 1.0) ->
     differences = np.subtract(one, other, dtype=float)
     interval = (0.0, 0.0) if one is other else gap_interval(differences, reach)
     return Estimate(float(differences.mean()), interval)
+
+
+def score_difference(one: np.ndarray, other: np.ndarray, ceiling: float, games: int) -> Estimate:
+    """Of mean scores on the same matches, where each number is the mean of several `games`.
+
+    It has Student's t interval, with one more match whose variance is the largest that so many
+    independent games can have. So matches that chanced to agree still leave it open.
+    """
+    from scipy.special import stdtrit
+
+    differences, matches = one - other, len(one)
+    mean, squares = float(differences.mean()), matches * differences.var() + ceiling**2 / 2 / games
+    variance = squares / max(matches - 1, 1)
+    half = float(stdtrit(matches, 0.975)) * math.sqrt(variance / matches)
+    return Estimate(mean, (max(mean - half, -ceiling), min(mean + half, ceiling)))
 
 
 def crossed_interval(values: np.ndarray, low: float, high: float) -> Interval:

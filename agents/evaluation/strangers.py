@@ -1,7 +1,8 @@
 """The protocol of `coop strangers`: an agent's matches with each of some partners, in each seat.
 
-An interval named `on_set` counts the luck of the matches alone, so it is about these very partners.
-The others of all partners together also count the choice of partners.
+An interval counts the luck of the matches, so it holds for these very partners, and it narrows as
+more are played. That is the one to publish. Its key ends in `ci95`, or equally in `on_set_ci95`.
+One that ends in `across_partners_ci95` also counts the choice of partners: see `crossed_interval`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,16 +15,14 @@ import numpy as np
 from coop_envs.apis.policy import Player
 from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import Task, make_task
-from coop_envs.guards.checks import Refusal, flag, is_sequence, whole
+from coop_envs.guards.checks import Refusal, flag, whole
 from coop_envs.guards.files import output_folder, require_new, write_file
 
-from ..catalogue import policy_for, pool_of, resolve
 from ..console.figures import plot_points, plot_rounds
 from ..console.page import Part, Picture
 from ..console.tables import Cell, Number, Table, as_csv
 from ..deals import Deals, checked_deals
 from ..policies.partners import load_partner, sets_for
-from .play import play_games
 from .protocol import (
     header,
     in_each_seat,
@@ -36,13 +35,12 @@ from .protocol import (
     verdict,
 )
 from .result import Result, notes, numbered
-from .statistics import crossed_interval, gap_interval
-from .teams import lone_players, origin_of
+from .statistics import crossed_interval, score_difference, score_interval
+from .teams import afresh, lone_players, origin_of
 
 FILE = "strangers.json"
 GAMES = 1000  # with each partner in each seat, in the standard test
 MAX_GAMES = 10**6
-_SPECS = {"held-out": "stranger", "practice": "practice"}
 
 
 class RatedPartner(NamedTuple):
@@ -50,7 +48,6 @@ class RatedPartner(NamedTuple):
     name: str  # of its recipe
     kind: str
     reference: float  # the best mean score that is known with it
-    own_win_rate: float  # what an agent that shared its ways might reach
 
 
 def strangers(
@@ -62,6 +59,7 @@ def strangers(
     match: int = 1,
     practice: bool = False,
     partners: Any = None,
+    partners_remember: bool = False,
     threads: int = 1,
     out: str | Path | None = None,
     **options: Any,
@@ -76,6 +74,8 @@ def strangers(
         match: How many games in a row make a match, over which the agent may keep its memory.
         practice: Play on validation deals, and by default with the practice partners, for tuning.
         partners: Two or more of your own in place of a shipped set, given as `agent` is.
+        partners_remember: Let your own keep their memories through a match. An agent's gain over
+            the rounds may then be theirs.
         threads: For the built-in agents. They do not change a result.
         out: A new folder for the JSON, tables as CSV and plots.
         **options: Options of the env. The sets exist for those ids' own rules, and `word_noise`.
@@ -90,22 +90,24 @@ def strangers(
         - `difference` from the best agent, `difference_ci95` and `distinct_from_best`;
         - `by_round`, with each round's `gain` over round 0, and `by_kind` and `partners`.
 
-        The reference of a practice partner, or of one of your own, is its score with itself; for
-        your own, at least 1. Matches have up to 1,000 games.
+        Each of `partners` has a `digest`, which is the same wherever its content is. The reference
+        of one of your own, or of a shipped one under `word_noise`, is what it scores in this very
+        test as its own partner, and at least 1. Matches have up to 1,000 games.
     """
     task, split = make_task(id, options), "validation" if flag("practice", practice) else "test"
     deals, match = checked_deals(games, seed, split, MAX_GAMES), whole("match", match, 1, MAX_MATCH)
     players = lone_players(agent, task, seed, threads, "meets the strangers")
     if out is not None:
         require_new(out)  # before the games of a user's partners with themselves
-    if partners is None:
-        protocol = set_for(task, split)
-        others = partners_of(task, protocol)
-    else:
-        protocol, others = (
-            {"set": "given", "version": None},
-            rated(task, _given(task, partners, deals, threads), deals),
+    if flag("partners_remember", partners_remember) and (partners is None or match == 1):
+        raise Refusal(
+            "only partners of your own can remember, and only in matches of several games"
         )
+    given = (
+        None if partners is None else lone_players(partners, task, seed, threads, "is a partner")
+    )
+    protocol = set_for(task, split) if given is None else {"set": "given", "version": None}
+    others = rated_partners(task, given, deals, match, partners_remember)
     lineups = in_each_seat(task, players, [other.player for other in others])
     require_room_to_play(len(lineups), deals, match)
     folder = output_folder(out)
@@ -113,6 +115,7 @@ def strangers(
     ranked = sorted(meetings, key=lambda agent: -meetings[agent].mean_score)
     best = meetings[ranked[0]]
     figures = header(task) | protocol | deals._asdict() | {"match": match}
+    figures["partners_remember"] = partners_remember
     figures |= ranking(
         [(_summary(players[n], meetings[n], best, others), meetings[n]) for n in ranked],
         partial(_pair, others),
@@ -129,34 +132,30 @@ def set_for(task: Task, split: str) -> dict[str, Any]:
     return {"set": "held-out" if split == "test" else "practice", "version": sets_for(task).version}
 
 
-def partners_of(task: Task, protocol: Mapping[str, Any]) -> list[RatedPartner]:
-    spec, partners = _SPECS[protocol["set"]], []
-    for n, known in enumerate(getattr(sets_for(task), spec)):
-        player = Player(load_partner(spec, task, n=n), f"{spec}@n={n}")
+def rated_partners(
+    task: Task, given: Sequence[Player] | None, deals: Deals, match: int, remember: bool = False
+) -> list[RatedPartner]:
+    """A user's partners, or the shipped ones that go with these deals."""
+
+    def measured(player: Player, name: str, kind: str) -> RatedPartner:
+        partner = player if remember else afresh(player)
+        lineups = in_each_seat(task, [player], [partner])
+        own = play_lineups(task, lineups, deals, match, progress=False)
+        return RatedPartner(partner, name, kind, max(own.mean_score, 1))
+
+    if given is not None:
+        if len(given) < 2:
+            raise Refusal("partners must be two or more; for one, use `coop eval` with a team")
+        return [measured(player, player.name, "given") for player in given]
+    sets, spec = sets_for(task), "stranger" if deals.split == "test" else "practice"
+    is_as_shipped = not task.differences(make_task(sets.id, {}).options)
+    partners = []
+    for n, known in enumerate(getattr(sets, spec)):
+        about = Player(load_partner(spec, task, n=n), f"{spec}@n={n}"), known.name, known.kind
         partners.append(
-            RatedPartner(player, known.name, known.kind, known.reference, known.own_win_rate)
+            RatedPartner(*about, known.reference) if is_as_shipped else measured(*about)
         )
     return partners
-
-
-def _given(task: Task, agents: Any, deals: Deals, threads: int) -> list[Player]:
-    if not isinstance(agents, Mapping):
-        listed, agents = agents if is_sequence(agents) else [agents], []
-        for agent in listed:  # a spec may stand for several, as `RUN@member=all` does
-            pool = pool_of(resolve(agent, task), task) if isinstance(agent, str) else [agent]
-            agents += [policy_for(one, task, deals.seed, threads) for one in pool]
-    if len(agents) < 2:
-        raise Refusal("partners must be two or more, as the intervals count the choice among them")
-    return lone_players(agents, task, deals.seed, threads, "is a partner")
-
-
-def rated(task: Task, players: Sequence[Player], deals: Deals) -> list[RatedPartner]:
-    """A user's partners. Each one's reference is its score with itself, and at least 1."""
-    alone = [play_games(task, [player] * task.players, deals) for player in players]
-    return [
-        RatedPartner(player, player.name, "given", max(own.mean_score, 1), own.ci95[1])
-        for player, own in zip(players, alone, strict=True)
-    ]
 
 
 def with_each(meeting: Result, partners: Sequence[RatedPartner]) -> list[dict[str, Any]]:
@@ -194,21 +193,15 @@ def _summary(
 
 
 def _overall(meeting: Result, partners: Sequence[RatedPartner]) -> dict[str, Any]:
-    def interval(values: np.ndarray, at_best: Any, highest: float) -> tuple[float, float]:
-        low, high = crossed_interval(values, 0.0, float(np.mean(at_best)))
-        return max(low, 0.0), min(high, highest)
-
-    scores, wins = _scores(meeting), np.array([own.won for own in meeting.by("partner").values()])
+    scores, ceiling = _scores(meeting), _ceiling(meeting)
     references = np.array([partner.reference for partner in partners])
-    shares, ceiling = scores / references[:, None], _ceiling(meeting)
-    return {
-        "mean_score": meeting.mean_score,
-        "mean_score_ci95": interval(scores, references, ceiling),
-        "mean_score_on_set_ci95": meeting.means(ceiling)["mean_score_ci95"],
-        "win_rate": meeting.win_rate,
-        "ci95": interval(wins, [partner.own_win_rate for partner in partners], 1.0),
+    low, high = crossed_interval(scores, 0.0, float(references.mean()))
+    shares, means = (scores / references[:, None]).mean(0), meeting.means(ceiling)
+    return means | {
+        "mean_score_on_set_ci95": means["mean_score_ci95"],
+        "mean_score_across_partners_ci95": (max(low, 0.0), min(high, ceiling)),
         "share": float(shares.mean()),
-        "share_ci95": interval(shares, 1.0, np.inf),
+        "share_ci95": score_interval(shares, float(np.mean(ceiling / references))),
     }
 
 
@@ -223,16 +216,19 @@ def _difference(
     partners: Sequence[RatedPartner], meeting: Result, other: Result, name: str = "difference"
 ) -> dict[str, Any]:
     """In mean score, paired by partner and by match."""
-    differences = _scores(meeting) - _scores(other)
-    interval = on_set = (0.0, 0.0)
+    interval: Any = (0.0, 0.0)
+    value, across = 0.0, (0.0, 0.0)
     if meeting is not other:
+        ceiling, games = max(_ceiling(meeting), _ceiling(other)), meeting.games_a_match
+        value, interval = score_difference(meeting.scores, other.scores, ceiling, games)
         reach = float(np.mean([one.reference for one in partners]))  # what a code can matter
-        interval = crossed_interval(differences, -reach, reach)
-        on_set = gap_interval(differences.mean(0), max(_ceiling(meeting), _ceiling(other)))
+        low, high = crossed_interval(_scores(meeting) - _scores(other), -reach, reach)
+        across = max(low, -ceiling), min(high, ceiling)
     return {
-        name: float(differences.mean()),
+        name: value,
         f"{name}_ci95": interval,
-        f"{name}_on_set_ci95": on_set,
+        f"{name}_on_set_ci95": interval,
+        f"{name}_across_partners_ci95": across,
     }
 
 
@@ -247,7 +243,7 @@ def _ceiling(meeting: Result) -> int:
 
 
 def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
-    results, match = figures["results"], figures.get("match", 1)
+    results, match = figures["results"], figures["match"]
     teams, partners = [result["team"] for result in results], results[0]["partners"]
     version = "" if figures["version"] is None else f", version {figures['version']}"
     unit = "deals" if match == 1 else f"matches of {match} games"
@@ -257,9 +253,13 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         f"seed {figures['seed']}"
     )
     yield from title.splitlines()
+    if figures["partners_remember"]:
+        yield "The partners kept their memories through each match, so a gain may be theirs."
     overall = (_overall_row(result, result is results[0]) for result in results)
-    yield Table.of("With all partners, and 95% intervals", overall, "overall")
-    cell = "{mean_score:.2f}  {win_rate:.3f}  {share:.0%}".format_map
+    yield Table.of(
+        "With all partners. The 95% intervals hold for these partners", overall, "overall"
+    )
+    cell = "{mean_score:.2f}, {win_rate:.3f}, {share:.0%}".format_map
     yield Table(
         "Mean score, win rate and share of the reference",
         ["partner", "recipe", "reference", *teams],
@@ -294,7 +294,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
 
 
 def _side_by_side(results: Sequence[Any], key: str) -> list[tuple[Any, ...]]:
-    return list(zip(*(result.get(key, ()) for result in results), strict=True))
+    return list(zip(*(result[key] for result in results), strict=True))
 
 
 def _score(figures: Mapping[str, Any]) -> Number:

@@ -1,5 +1,6 @@
 """A study's results as one zip file. It holds what reports read: the `.json` and `.csv` files."""
 
+import lzma
 import tempfile
 import zipfile
 import zlib
@@ -12,6 +13,24 @@ from coop_envs.guards.checks import Refusal
 SUFFIXES = (".json", ".csv")
 MAX_FILES = 200_000
 MAX_BYTES = 2**31  # unpacked
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    UnicodeError,
+)
+
+
+def may_hold_results(archive: Path) -> bool:
+    """False for a sound zip of other things, such as a model."""
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            return any(name.endswith(".json") for name in zipped.namelist())
+    except _DAMAGE:
+        return True
 
 
 def unpack(archive: Path, folder: Path) -> None:
@@ -27,7 +46,7 @@ def unpack(archive: Path, folder: Path) -> None:
             for file in files:  # as Windows PowerShell writes them
                 file.filename = file.filename.replace("\\", "/")
             zipped.extractall(folder, files)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise Refusal(f"{archive} is no folder, and cannot be read as a zip: {error}") from None
 
 

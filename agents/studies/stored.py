@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
 from coop_envs.apis.seating import MAX_MATCH
-from coop_envs.core.task import make_task
+from coop_envs.core.task import make_task, stored_options
 from coop_envs.guards.checks import Refusal, at
 from coop_envs.guards.files import read_json
 
@@ -33,7 +33,7 @@ FORMAT = 3
 MAX_GAMES = 10**7
 SCORE, TOTAL = np.dtype("i1"), np.dtype("<i2")
 
-_FILE_LIMIT = 2**26  # holds the result and the score of each of MAX_GAMES, in every seating
+_FILE_LIMIT = 2**26  # for the cross-play of members, whose pairs grow with their square
 _SEATING_BYTES = 2000  # beside its games
 _CHECKED_GAMES = 50
 
@@ -89,7 +89,7 @@ class OfTask(Stored):
 
     @model_validator(mode="after")
     def _with_all_options(self) -> Self:
-        self.options = make_task(self.id, self.options).options
+        self.options = make_task(self.id, stored_options(self.id, self.options)).options
         return self
 
 
@@ -252,7 +252,7 @@ class Pairing(OnDeals, OfTask):
 
 
 def require_room(pairs: int, players: int, games: int) -> None:
-    """Refuse a cross-play of members whose file could not be read again."""
+    """Refuse a cross-play of members that would be too large to send and to report."""
     seatings = pairs * (2 if players == 2 else 2 * players)
     if pairs > 1 and seatings * (games + _SEATING_BYTES) > _FILE_LIMIT:  # under a byte a game
         raise Refusal(
@@ -262,7 +262,7 @@ def require_room(pairs: int, players: int, games: int) -> None:
 
 
 def read(model: type[AnyModel], path: Path) -> AnyModel:
-    data = read_json(path, _FILE_LIMIT)
+    data = read_json(path)
     with at(path):
         data = migrated(data, FORMAT, INDEX_STEPS if model is Index else RESULT_STEPS, path)
         with at("damaged"):

@@ -36,7 +36,10 @@ def with_fresh_teams() -> dict[str, Any]:
     folders = {}
     for algo, steps, seed in FRESH:
         out = folders[f"{algo}, seed {seed}"] = RUNS / f"{algo}{seed}"
-        coop_agents.train(LEADER, steps, seed, out, algo=algo, resume=True, progress=True)
+        own = {"recalls_action": False} if algo == "rmappo" else {}
+        coop_agents.train(
+            LEADER, steps, seed, out, algo=algo, hyperparameters=own, resume=True, progress=True
+        )
     return strangers(LEADER, VERSIONS, 30, match=4, partners=folders)
 
 

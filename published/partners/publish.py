@@ -56,7 +56,7 @@ def _mixing(name: str, env_id: str) -> tuple[str, ...]:
 def _agent(agent: str) -> tuple[str, ...]:
     results = (result for env_id in STUDIES for result in measured(env_id, "agents")["results"])
     leader, silent = (result for result in results if result["team"] == agent)
-    return f"`{agent}`", _figure(leader, "mean_score"), _figure(silent, "mean_score")
+    return f"`{agent}`", *(_figure(result, "mean_score", "_on_set") for result in (leader, silent))
 
 
 def _ways(name: str, task: dict[str, Any]) -> Iterator[tuple[str, ...]]:
@@ -65,8 +65,8 @@ def _ways(name: str, task: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         yield name, team["name"], *(estimate(score, 2) for score in scores)
 
 
-def _figure(figures: dict[str, Any], key: str) -> str:
-    return estimate({"value": figures[key], "ci95": figures[f"{key}_ci95"]}, 2)
+def _figure(figures: dict[str, Any], key: str, kind: str = "") -> str:
+    return estimate({"value": figures[key], "ci95": figures[f"{key}{kind}_ci95"]}, 2)
 
 
 def main() -> None:

@@ -15,8 +15,8 @@ from ...console.progress import progress_bar
 from ...deals import Deals
 from ...evaluation.protocol import load, protocols
 from ...policies.search.optima import known_optimum
-from ...store.run import ABOUT, CURVE, Run
-from ...store.study_archive import unpacked
+from ...store.run import ABOUT, CURVE, MEMBERS, Run
+from ...store.study_archive import may_hold_results, unpacked
 from ...store.study_folder import BASELINES, INDEX, OPTIMUM
 from ..stored import Index, Optimum, membership_of, read
 from .entries import Entry, baseline_entry, played_on, run_entry
@@ -35,7 +35,7 @@ class TaskResults:
 class CommandResult(NamedTuple):
     """What a command such as `coop strangers` wrote to its `--out` folder."""
 
-    file: Path
+    file: str
     figures: dict[str, Any]
     parts: list[Part]
 
@@ -56,14 +56,16 @@ class Found:
         self._entries: list[Entry] = []
         self._indexes: list[Index] = []
         self._optima: dict[str, float] = {}
-        with ExitStack() as stack:
-            folders = [stack.enter_context(unpacked(p)) if p.is_file() else p for p in places]
-            self._read(folders)
+        self._seen: set[Path] = set()
+        self._archives: dict[Path, Path] = {}  # by the temporary folder of each
+        with ExitStack() as self._stack:
+            for place in places:
+                if not place.exists():
+                    raise Refusal(f"there is no {place}; give folders of results, or zips")
+                self._read(self._unpacked(place) if place.is_file() else place)
             if not (self._entries or self._optima or self.commands):
                 where = "; ".join([", ".join(map(str, places)), *self.notes])
-                raise Refusal(
-                    f"there are no finished runs or baselines, and no results, in {where}"
-                )
+                raise Refusal(f"there are no finished runs or baselines, nor results, in {where}")
             for entry in self._entries:
                 entry.is_known = entry.is_known or alike
             if test:
@@ -71,45 +73,57 @@ class Found:
             names = dict.fromkeys([*(entry.task for entry in self._entries), *self._optima])
             order = _ordered(names, [name for index in self._indexes for name in index.tasks])
             self.tasks = [self._task(name) for name in order]
-        for folder, place in zip(folders, places, strict=True):
-            self.commands = [
-                one._replace(file=Path(str(one.file).replace(str(folder), str(place), 1)))
-                for one in self.commands
-            ]
-            self.notes = [note.replace(str(folder), str(place)) for note in self.notes]
+        self.notes = [self._as_given(note) for note in self.notes]
         self.title = ", ".join(dict.fromkeys(index.study for index in self._indexes)) or "Runs"
 
-    def _read(self, tops: Sequence[Path]) -> None:
-        seen = set()
-        for top in tops:
-            if not top.is_dir():
-                raise Refusal(f"there is no {top}; give folders of sweeps or of runs, or zips")
-            for place, inner, names in os.walk(top, followlinks=True):
-                folder = Path(place)
-                inner[:] = sorted(name for name in inner if not name.startswith("."))
-                if folder.resolve() in seen:
-                    inner.clear()
-                # Users name things too: a baseline may be called "run", and a run "baselines".
-                elif folder.name == BASELINES and not inner and CURVE not in names:
-                    self._entries += map(baseline_entry, sorted(folder.glob("[!.]*.json")))
-                elif ABOUT in names:
-                    inner.clear()
-                    self._read_run(Run(folder))
-                elif INDEX in names:
-                    self._indexes.append(read(Index, folder / INDEX))
-                elif OPTIMUM in names:
-                    optimum = read(Optimum, folder / OPTIMUM)
-                    self._optima[optimum.task] = optimum.value
-                else:
-                    self._read_commands(folder / name for name in protocols() if name in names)
-                seen.add(folder.resolve())
+    def _unpacked(self, archive: Path) -> Path:
+        self._seen.add(archive.resolve())
+        folder = self._stack.enter_context(unpacked(archive))
+        self._archives[folder] = archive
+        return folder
 
-    def _read_commands(self, files: Iterable[Path]) -> None:
-        for file in files:
-            try:
-                self.commands.append(CommandResult(file, *load(file)))
-            except Refusal as error:  # a user's own file may have such a name
-                self.notes.append(f"{error}; it is left out")
+    def _as_given(self, text: str) -> str:
+        for folder, archive in self._archives.items():
+            text = text.replace(str(folder), str(archive))
+        return text
+
+    def _read(self, top: Path) -> None:
+        for place, inner, names in os.walk(top, followlinks=True):
+            folder = Path(place)
+            inner[:] = sorted(name for name in inner if not name.startswith("."))
+            if folder.resolve() in self._seen:
+                inner.clear()
+                continue
+            self._seen.add(folder.resolve())
+            # Users name things too: a baseline may be called "run", and a run "baselines".
+            if folder.name == BASELINES and not inner and CURVE not in names:
+                self._entries += map(baseline_entry, sorted(folder.glob("[!.]*.json")))
+                continue
+            if ABOUT in names:
+                inner[:] = [name for name in inner if name != MEMBERS]
+                self._read_run(Run(folder))
+            elif INDEX in names:
+                self._indexes.append(read(Index, folder / INDEX))
+            elif OPTIMUM in names:
+                optimum = read(Optimum, folder / OPTIMUM)
+                self._optima[optimum.task] = optimum.value
+            for name in sorted(names):
+                if name.casefold().endswith(".zip") or (name in protocols() and ABOUT not in names):
+                    self._read_file(folder / name)
+
+    def _read_file(self, file: Path) -> None:
+        """A command's result, or a zip. A user's own file may have such a name."""
+        try:
+            if file.name in protocols():
+                self.commands.append(CommandResult(self._as_given(str(file)), *load(file)))
+                return
+            if file.resolve() in self._seen or not may_hold_results(file):
+                return
+            folder = self._unpacked(file)
+        except Refusal as error:
+            self.notes.append(f"{error}; it is left out")
+        else:
+            self._read(folder)
 
     def _read_run(self, run: Run) -> None:
         if run.finished:
@@ -130,6 +144,14 @@ class Found:
         }
         with progress_bar("test deals", len(loose)) as bar:
             for done, entry in enumerate(loose, 1):
+                if not entry.about.get("test") and self._archives.keys() & {
+                    entry.path,
+                    *entry.path.parents,
+                }:
+                    raise Refusal(
+                        f"--test needs the weights of {entry.path}, and only results are read from "
+                        "a zip; unpack it, and give the folder"
+                    )
                 deals = of_studies.get(entry.task, _TEST_DEALS)
                 entry.played = played_on(deals._replace(games=games or deals.games), entry)
                 bar(done)

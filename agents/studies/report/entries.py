@@ -53,6 +53,10 @@ class Entry:
         return versions.get("coop-envs") if isinstance(versions, dict) else None
 
     @property
+    def ancestor(self) -> int | None:
+        return self.run.ancestor if self.run else None
+
+    @property
     def member(self) -> int:
         return self.run.member if self.run else 0
 

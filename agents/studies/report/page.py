@@ -83,7 +83,7 @@ def make_page(summary: Mapping[str, Any], commands: Sequence[CommandResult]) -> 
         own = [_of_task(table, task["task"]) for table in tables.values()]
         sections.append((task["task"], [*own, *_pictures(task, name, trained)]))
     for number, command in enumerate(commands, 1):
-        sections.append((str(command.file), [_numbered(part, number) for part in command.parts]))
+        sections.append((command.file, [_numbered(part, number) for part in command.parts]))
     glossary = Path(__file__).with_name("glossary.html").read_text("utf-8") if tasks else ""
     return Page(summary["title"], sections, summary["warnings"], glossary)
 

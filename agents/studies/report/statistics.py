@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ...evaluation.statistics import Estimate, Z, share_interval, wilson
+from ...evaluation.statistics import FEW_GAMES, Estimate, Z, share_interval, wilson
 
 RESAMPLES = 10_000
 _CHUNK = 500  # resamples at a time, to bound the memory that thousands of runs take
@@ -126,14 +126,18 @@ def improvement(pairs: Sequence[tuple[Sample, Sample]]) -> Estimate:
     return Estimate(value, wilson(value * trials, trials))
 
 
-def difference(one: np.ndarray, other: np.ndarray) -> Estimate:
-    """Of mean win rates, from seeds × games of wins, on the first games: those that both played."""
+def difference(one: np.ndarray, other: np.ndarray, means_of: int = 1) -> Estimate:
+    """Of mean win rates, from seeds × games of wins, on the first games: those that both played.
+
+    Each number may be the mean of several games, `means_of`.
+    """
     games = min(one.shape[1], other.shape[1])
     sides = [Sample.of(won[:, :games]) for won in (one, other)]
     gaps = one[:, :games].mean(0) - other[:, :games].mean(0)
     value = float(gaps.mean())
-    # At least one deal's worth, so that teams that never differed are not called equal for sure.
-    parts = [(max(float(gaps.var()), 1 / games) / games, math.inf)]
+    # At least one game's worth, so that teams that never differed are not called equal for sure.
+    freedom = games if means_of > 1 and games < FEW_GAMES else math.inf
+    parts = [(max(float(gaps.var()), 1 / games / means_of) / games, freedom)]
     for side in sides:
         if (seeds := spread(side).seeds) is not None:
             parts.append((seeds / len(side.rates), len(side.rates) - 1.0))

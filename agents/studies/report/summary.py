@@ -32,7 +32,7 @@ def summarise(found: Found) -> dict[str, Any]:
         "warnings": [*found.notes, *_warnings(found.tasks)],
         "tasks": tasks,
         "across_tasks": _across(found.tasks),
-        "commands": [{"file": str(one.file)} | one.figures for one in found.commands],
+        "commands": [{"file": one.file} | one.figures for one in found.commands],
     }
 
 
@@ -73,7 +73,9 @@ def _mean_score(results: Sequence[Played], ceiling: int) -> dict[str, Any] | Non
 
 def _score_difference(ours: Sequence[Played], theirs: Sequence[Played], ceiling: int) -> Any:
     one, other = _shares(ours, ceiling), _shares(theirs, ceiling)
-    return None if one is None or other is None else statistics.difference(one, other).data(ceiling)
+    if one is None or other is None or not isinstance(first := ours[0], Result):
+        return None
+    return statistics.difference(one, other, first.games_a_match).data(ceiling)
 
 
 def _task(task: TaskResults) -> dict[str, Any]:
@@ -274,8 +276,7 @@ def _warnings(tasks: Sequence[TaskResults]) -> list[str]:
         for team in task.teams:
             if team.is_trained and len(team.entries) < ENOUGH_SEEDS:
                 few.setdefault(len(team.entries), {})[team.name] = None
-            if not team.is_trained:
-                found += [f"on {task.name}, {sentence}" for sentence in _remarks_on(team)]
+            found += [f"on {task.name}, {sentence}" for sentence in _remarks_on(team)]
             met = [
                 entry for entry in team.entries if entry.evaluation and entry.evaluation.strangers
             ]
@@ -295,11 +296,19 @@ def _warnings(tasks: Sequence[TaskResults]) -> list[str]:
     return found
 
 
-def _remarks_on(baseline: Team) -> Iterator[str]:
-    """What it counted, and any weights that are not a finished training's on this very task."""
-    stored: Any = baseline.entries[0].evaluation
+def _remarks_on(team: Team) -> Iterator[str]:
+    """What it counted, and whatever keeps its figures from being those of a like-for-like test."""
+    if (stored := team.entries[0].evaluation) is None:
+        return
     if counts := [f"{name}: {number:,}" for name, number in stored.counts.items()]:
-        yield f"{baseline.name} counted {', '.join(counts)}"
+        yield f"{team.name} counted {', '.join(counts)}"
     for origin in stored.played:
-        if origin.trained_with or origin.checkpoint is not None:
-            yield from origin_in_words(origin.model_dump(exclude_none=True))
+        agent, test = origin.model_dump(exclude_none=True), stored.strangers
+        is_unlike = origin.trained_with or origin.checkpoint is not None
+        if not team.is_trained and (is_unlike or (test and agent.get("built_from") == test.set)):
+            yield from origin_in_words(agent)
+        if test and test.match > 1 and agent.get("memory") == "game":
+            yield (
+                f"{team.name} plays matches of {test.match} games with a memory of one game; "
+                "to keep it through a match, train it with `partners`"
+            )

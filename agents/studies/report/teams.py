@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,10 @@ def teams_of(entries: list[Entry], notes: list[str], pool_unknown: bool) -> dict
         if unique != name:
             first = teams[name].entries[0]
             why = f"has other settings, code, partners or deals than {first.path}"
-            if not (pool_unknown or (alike[0].is_known and first.is_known)):
+            if not (alike[0].is_known and first.is_known):
                 why = f"is not known to be like {first.path} (if it is, pass --alike)"
+            if alike[0].ancestor is not None and alike[0].ancestor == first.ancestor:
+                why = f"began as a copy of the same team as {first.path}, and is not another seed"
             notes.append(f"{alike[0].path} {why}, so is listed apart as {unique!r}")
     return teams
 
@@ -76,7 +79,21 @@ def _grouped(
         seed = entry.about.get("seed", 0), entry.member
         if (first := groups.setdefault((name, key), {}).setdefault(seed, entry)) is not entry:
             notes.append(f"{entry.path} repeats {first.path}, and is left out")
-    return [(name, [own[seed] for seed in sorted(own)]) for (name, _), own in groups.items()]
+    return [
+        (name, alike)
+        for (name, _), own in groups.items()
+        for alike in _without_copies([own[seed] for seed in sorted(own)])
+    ]
+
+
+def _without_copies(entries: list[Entry]) -> list[list[Entry]]:
+    """In as few lists as it takes, of which none has two that began as copies of one team."""
+    copies: Counter[int | None] = Counter()
+    lists: dict[int, list[Entry]] = {}
+    for entry in entries:
+        lists.setdefault(copies[entry.ancestor], []).append(entry)
+        copies[entry.ancestor] += entry.ancestor is not None
+    return list(lists.values())
 
 
 def _names(entries: list[Entry]) -> Iterable[str]:

@@ -84,9 +84,6 @@ def ways_to_train(
         changes |= setting.hyperparameters
         usual = defaults.of(env_id, algo)
         plan = make_plan(env_id, {**options, **own}, changes, algo=given, defaults=usual)
-        for key, labels in plan.task.relabelling.items():
-            if own.get(key) and labels < 2:
-                raise Refusal(f"{key} changes nothing in a task with only one thing to rename")
         training = {
             "algo": algo,
             "options": plan.task.options,

@@ -5,6 +5,7 @@ import functools
 import itertools
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, at, unknown, whole
 from coop_envs.registration import known_id
 
-from ...catalogue import fingerprint, policy_for, pool_of, resolve
+from ...catalogue import each_spec, fingerprint, policy_for, pool_of, resolve
 from ...console.values import count
 from ...evaluation.strangers import GAMES, set_for
 from ...learners.registry import LEARNERS, VALUE_LEARNERS
@@ -128,13 +129,13 @@ class _Task:
             if asked is True:
                 return {"strangers": set_for(self.task, deals["split"]) | test}
             given = tuple(self._given(text) for text in asked)
-            size = sum(len(pool_of(agent.spec, self.task)) for agent in given)
+            size = sum(len(each_spec(agent.spec, self.task)) for agent in given)
             whole("the number of partners", size, 2, MAX_GIVEN)
         partners = {"set": "given", "version": None, "agents": [one.identity for one in given]}
         return {"strangers": partners | test, "given": given}
 
     def _given(self, text: str) -> StudyAgent:
-        agent = self._agent(text)
+        agent = self._agent(text, each_spec)  # a test, unlike training, may name strangers
         is_code = agent.spec.kind is Kind.IMPORT
         return agent._replace(fingerprint=source_digest(agent.spec.name)) if is_code else agent
 
@@ -159,7 +160,9 @@ class _Task:
                 self._check_crossplay(len(seeds), training["hyperparameters"].get("members", 1))
             if training["options"]["skip_forced"] != self.task.skip_forced:
                 for agent in (agent for agent in partners if agent.run is None):
-                    _try_out(agent.spec, make_task(self.id, training["options"]))
+                    _try_out(
+                        pool_of(agent.spec, self.task), make_task(self.id, training["options"])
+                    )
             common = {"deals": self.deals, "agents": partners, "crossplay": setting.crossplay}
             common |= self._strangers(setting.strangers, self.deals, match)
             common |= {
@@ -208,15 +211,15 @@ class _Task:
     def _own(self, run: StudyJob, settings: dict[str, Any]) -> StudyAgent:
         return StudyAgent.of_run(run.path, self.study.out / run.path, **settings)
 
-    def _agent(self, text: str) -> StudyAgent:
+    def _agent(self, text: str, expand: Callable[..., list[Spec]] = pool_of) -> StudyAgent:
         spec = resolve(text, self.task, self.study.home, self.study.defaults.versions)
-        _try_out(spec, self.task)
+        _try_out(expand(spec, self.task), self.task)
         given = {key.casefold() for key in split_spec(text, self.study.home)[1]}
         settings = {key: value for key, value in spec.settings.items() if key.casefold() in given}
         return StudyAgent(spec, join_spec(spec.name, settings), fingerprint(spec, self.task))
 
 
-def _try_out(spec: Spec, task: Task) -> None:
-    """Load it now, so that an agent which cannot play stops the study before it starts."""
-    for each in pool_of(spec, task):
-        policy_for(each, task)
+def _try_out(specs: list[Spec], task: Task) -> None:
+    """Load them now, so that an agent which cannot play stops the study before it starts."""
+    for spec in specs:
+        policy_for(spec, task)

@@ -16,19 +16,20 @@ from typing import Any
 from coop_envs.apis.policy import Player, Policy
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal
-from coop_envs.guards.files import read_json, write_json
+from coop_envs.guards.files import write_json
 
-from ...catalogue import policy_for, pool_of
+from ...catalogue import each_spec, policy_for, pool_of
 from ...deals import Deals
 from ...evaluation.play import play_games
 from ...evaluation.protocol import in_each_seat, play_lineups
 from ...evaluation.result import Result
-from ...evaluation.strangers import RatedPartner, partners_of, rated, with_each
+from ...evaluation.strangers import RatedPartner, rated_partners, with_each
 from ...evaluation.teams import seat_team
 from ...learners.trainer import train
 from ...policies.search.solver import solve
 from ...policies.sources import source_digest
 from ...policies.user_code import is_refusal, original
+from ...store.about import read_unchecked
 from ...store.run import ABOUT, Run
 from ...store.study_folder import EVALUATION, MEMBERS_PAIRING, digest
 from ...store.study_results import pack, pack_wins
@@ -119,14 +120,12 @@ def _pools(job: StudyJob, scratch: Path, task: Task) -> list[list[Policy]]:
 def _strangers(job: StudyJob, task: Task, scratch: Path) -> list[RatedPartner]:
     if job.strangers is None:
         return []
-    if not job.given:
-        return partners_of(task, job.strangers)
     players = [
         Player(policy_for(one, task, job.deals["seed"]), one.text)
         for number, agent in enumerate(job.given, len(job.agents))
-        for one in pool_of(agent.spec.moved_to(scratch / str(number)), task)
+        for one in each_spec(agent.spec.moved_to(scratch / str(number)), task)
     ]
-    return rated(task, players, _deals(job.strangers))
+    return rated_partners(task, players or None, _deals(job.strangers), job.strangers["match"])
 
 
 def _deals(given: Mapping[str, Any]) -> Deals:
@@ -147,7 +146,7 @@ def _trained(job: StudyJob, folder: Path, partners: list[Policy]) -> Run:
     header, made_of = job.run_header(), {"weights": weights_of(run), "code": job.code}
     content = digest([header, made_of, run.curve()])
     run.about["study"] = {"format": FORMAT, **header["study"], "digest": content, **made_of}
-    write_json(folder / ABOUT, read_json(folder / ABOUT, 2**28) | {"study": run.about["study"]})
+    write_json(folder / ABOUT, read_unchecked(folder / ABOUT) | {"study": run.about["study"]})
     return run
 
 

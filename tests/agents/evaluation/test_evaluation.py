@@ -22,6 +22,7 @@ from coop_agents.evaluation.statistics import (
     share_interval,
     wilson,
 )
+from coop_envs.apis.seating import BLOCK
 from coop_envs.replay import Replay
 
 pytestmark = pytest.mark.filterwarnings("ignore:these are the test deals")
@@ -96,7 +97,9 @@ def test_a_policy_with_memory_is_told_its_game_its_seat_and_when_it_starts():
         return action_masks.argmax(1)
 
     evaluate(FROSTY, [remembering, "random", remembering], 20, batch_size=6, players=3)
-    assert met == {(game, seat) for game in range(20) for seat in (0, 2)}
+    assert {(game % BLOCK, seat) for game, seat in met} == {
+        (game, seat) for game in range(20) for seat in (0, 2)
+    }
     assert len(set(seeds)) == len(seeds)
 
 
@@ -304,7 +307,7 @@ def test_a_result_names_the_team_that_played_and_the_options_that_it_was_not_tra
     assert "team=FrostyParadeSilent" in shipped["spec"] and list(shipped["trained_with"]) == [
         "goal"
     ]
-    assert other == {"name": "random", "spec": "random"}
+    assert other.pop("digest") and other == {"name": "random", "spec": "random"}
     printed = command(line).out
     assert "is version 1 of the team FrostyParadeSilent" in printed
     assert f"other options: goal={shipped['trained_with']['goal']}" in printed

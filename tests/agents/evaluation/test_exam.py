@@ -13,6 +13,7 @@ from coop_agents.evaluation.exam import _difference, load_exam, regrets
 from coop_agents.evaluation.teams import seat_team
 from coop_agents.policies.search.recall import recalled
 from coop_agents.policies.search.solver import Solver
+from coop_envs.apis.seating import BLOCK
 from coop_envs.core.task import make_task
 from published.optimum import MATTERS
 
@@ -62,8 +63,8 @@ def test_best_play_has_no_regret_and_the_worst_has_all_that_is_at_stake():
     questions = load_exam(make_task(FAIRY_MINI, {}))
 
     def worst(observations, masks, context):
-        assert (observations == questions.observations[context.game]).all()
-        return np.where(masks, questions.values[context.game], 2).argmin(1)
+        assert (observations == questions.observations[context.game % BLOCK]).all()
+        return np.where(masks, questions.values[context.game % BLOCK], 2).argmin(1)
 
     best, other = exam(FAIRY_MINI, [worst, "optimal"], 600)["results"]
     values, masks = questions.values[:600], questions.masks[:600]
@@ -80,7 +81,9 @@ def test_the_interval_of_a_difference_covers_on_few_of_the_exams_own_positions(e
     lost = [regrets(questions, seat_team(spec, task)[0])[1] for spec in specs]
     for (one, other), positions in itertools.product(itertools.combinations(lost, 2), (20, 50)):
         samples = rng.integers(len(one), size=(1000, positions))
-        low, high = np.transpose([_difference(one[s], other[s]).ci95 for s in samples])
+        low, high = np.transpose(
+            [_difference(one[s], other[s])["difference_ci95"] for s in samples]
+        )
         truth = np.mean(one - other)
         assert np.mean((low <= truth) & (truth <= high)) >= 0.93
         assert np.mean(high - low) < 0.5 * (20 / positions) ** 0.5

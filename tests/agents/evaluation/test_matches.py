@@ -12,10 +12,12 @@ from playing import FAIRY, FAIRY_MINI, HIDDEN, LEADER, SILENT, same
 from remembering import Listening, Remembering
 
 from coop_agents import evaluate, load, strangers
+from coop_agents.deals import Deals
 from coop_agents.evaluation.result import Result
 from coop_agents.evaluation.stepwise import Match
-from coop_agents.evaluation.strangers import partners_of
+from coop_agents.evaluation.strangers import rated_partners
 from coop_envs.apis.policy import Context, Player
+from coop_envs.apis.seating import BLOCK
 from coop_envs.core.task import make_task
 from coop_envs.replay import Replay
 
@@ -45,6 +47,7 @@ def test_matches_depend_neither_on_batching_nor_on_what_the_policy_played_before
 def test_a_seat_plays_its_match_as_if_no_other_seat_or_match_had_used_the_policy():
     shared = Listening()
     result = recorded(HIDDEN, shared, 4, 2, batch_size=3)
+    last_views = {(key[0] % BLOCK, *key[1:]): seen for key, seen in shared.last_views.items()}
     for number, rows in enumerate(result.rows):
         match, env = (
             Match([Player(Listening()), Player(Listening())], 0),
@@ -58,7 +61,7 @@ def test_a_seat_plays_its_match_as_if_no_other_seat_or_match_had_used_the_policy
                 env.step(action)
             match.game_over(env)
             for seat in (0, 1):
-                assert same(shared.last_views[number, round_, seat], [env.observe(seat)])
+                assert same(last_views[number, round_, seat], [env.observe(seat)])
 
 
 def test_a_matchs_seed_is_one_for_all_its_decisions_and_follows_the_seed_alone():
@@ -67,7 +70,7 @@ def test_a_matchs_seed_is_one_for_all_its_decisions_and_follows_the_seed_alone()
 
         def policy(observations, masks, context):
             for match, match_seed in zip(context.match, context.match_seed, strict=True):
-                found[int(match)].add(int(match_seed))
+                found[int(match) % BLOCK].add(int(match_seed))
             return masks.argmax(1)
 
         evaluate(FAIRY_MINI, policy, 6, seed, match=2, batch_size=size)
@@ -145,13 +148,13 @@ def test_an_agent_that_improves_over_a_match_gains_and_differs_from_one_that_doe
     first, second = pair["by_round"]
     assert first["difference"] == 0 and second["difference_on_set_ci95"][1] < 0
     assert second["difference"] == flat["by_round"][1]["difference"] == 2 * pair["difference"]
-    assert best["partners"][0]["reference"] == evaluate(FAIRY, "scripted", 150).mean_score
+    assert best["partners"][0]["reference"] == evaluate(FAIRY, "scripted", 150, match=2).mean_score
 
 
 @pytest.mark.parametrize("env_id", [LEADER, SILENT])
-@pytest.mark.parametrize("which", ["held-out", "practice"])
-def test_the_shipped_partners_start_afresh_in_each_game(env_id, which):
-    partners = partners_of(make_task(env_id, {}), {"set": which})
+@pytest.mark.parametrize("split", ["test", "validation"])
+def test_the_shipped_partners_start_afresh_in_each_game(env_id, split):
+    partners = rated_partners(make_task(env_id, {}), None, Deals(1, 0, split), 2)
     remembering = [partner.player.policy for partner in partners if partner.player.has_memory]
     assert remembering
     for policy in remembering:

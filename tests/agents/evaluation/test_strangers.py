@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playing import FAIRY, LEADER, SILENT
+from scipy import stats
 
-from coop_agents import evaluate, from_text, strangers
-from coop_agents.evaluation.statistics import crossed_interval
+from coop_agents import crossplay, evaluate, from_text, strangers
+from coop_agents.evaluation.statistics import crossed_interval, score_difference
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,9 @@ def test_adaptive_beats_a_self_play_team_by_half_a_tile_on_the_practice_set():
     best, other = strangers(LEADER, agents, 30, practice=True)["results"]
     assert (best["team"], best["versions"]) == ("best", {"best": 1})
     assert other["difference"] == pytest.approx(other["mean_score"] - best["mean_score"])
-    (low, high), (wider_low, wider_high) = other["difference_on_set_ci95"], other["difference_ci95"]
+    (low, high), (wider_low, wider_high) = (
+        other[f"difference{kind}_ci95"] for kind in ("", "_across_partners")
+    )
     assert other["difference"] < -0.5 and wider_low < low < other["difference"] < high < wider_high
 
 
@@ -61,7 +64,9 @@ def a_rare_clash(rng):
 
 @pytest.mark.parametrize("population", [alike, two_camps, a_rare_match, a_rare_clash])
 @pytest.mark.parametrize("deals", [5, 200])
-def test_the_overall_interval_covers_the_mean_over_all_partners_and_deals(population, deals):
+def test_the_interval_across_partners_covers_the_mean_over_all_partners_and_deals(
+    population, deals
+):
     rng, covered, widths = np.random.default_rng(0), 0, []
     for _ in range(1000):
         skills, truth = population(rng)
@@ -72,7 +77,7 @@ def test_the_overall_interval_covers_the_mean_over_all_partners_and_deals(popula
     assert covered >= 950 and np.mean(widths) < 2.8
 
 
-def test_the_overall_interval_covers_nine_times_in_ten_in_the_worst_case_known():
+def test_the_interval_across_partners_covers_nine_times_in_ten_in_the_worst_case_known():
     rng, covered = np.random.default_rng(0), 0
     for _ in range(2000):
         skills = np.where(rng.random(12) < 1 / 6, 4.2, 0.8)
@@ -127,3 +132,82 @@ def test_a_language_model_can_take_it_and_its_invalid_replies_are_counted():
     agent = from_text(lambda prompt: "I pass.", SILENT, retries=0)
     (result,) = strangers(SILENT, agent, 1, practice=True)["results"]
     assert result["counts"]["invalid replies"] == result["counts"]["replies"] > 24
+
+
+@pytest.mark.parametrize("matches", [3, 10, 100])
+@pytest.mark.parametrize(("games", "luck_of_deal"), [(24, 0.0), (24, 0.8), (4, 0.8)])
+def test_a_difference_covers_and_is_not_twice_as_wide_as_a_paired_t_interval(
+    matches, games, luck_of_deal
+):
+    rng, covered, widths = np.random.default_rng(0), 0, []
+    for _ in range(400):
+        luck = rng.normal(0, luck_of_deal, (2, matches, 1))
+        one, other = rng.binomial(5, 1 / (1 + np.exp(-luck)), (2, matches, games)).mean(2)
+        low, high = score_difference(one, other, 5, games).ci95
+        covered += low <= 0 <= high
+        widths.append([high - low, 2 * stats.t.ppf(0.975, matches - 1) * stats.sem(one - other)])
+    ours, paired_t = np.mean(widths, 0)
+    assert covered >= 0.93 * 400 and ours < 1.6 * paired_t
+
+
+def test_the_one_interval_that_leads_narrows_with_the_matches():
+    few, many = (
+        strangers(SILENT, "scripted", games, match=2, practice=True)["results"][0]
+        for games in (10, 100)
+    )
+    for key in ("mean_score_ci95", "share_ci95", "gain_ci95"):
+        assert np.ptp(many["by_round"][1][key]) < 0.5 * np.ptp(few["by_round"][1][key])
+    assert few["by_round"][1]["gain_ci95"] == few["by_round"][1]["gain_on_set_ci95"]
+
+
+def test_given_partners_learn_nothing_over_a_match_unless_that_is_asked_for_and_said(command):
+    line = f"strangers {LEADER} scripted --partners adaptive adaptive@written=false --practice"
+    line += " --match 3 --games 12"
+    afresh, kept = (
+        json.loads(command(line + more).out) for more in (" --json", " --partners-remember --json")
+    )
+    gains = [found["results"][0]["by_round"][2]["gain_ci95"] for found in (afresh, kept)]
+    assert gains[0][0] < 0 < gains[0][1] and gains[0] != gains[1]
+    assert afresh["results"][0]["by_round"][0] == kept["results"][0]["by_round"][0] | {
+        key: afresh["results"][0]["by_round"][0][key]
+        for key in ("share", "share_ci95", "mean_score_across_partners_ci95")
+    }
+    assert (afresh["partners_remember"], kept["partners_remember"]) == (False, True)
+    assert "a gain may be theirs" in command(f"{line} --games 1 --partners-remember").out
+    assert (
+        "only partners of your own"
+        in command(f"strangers {LEADER} random --partners-remember", 2).err
+    )
+
+
+def test_a_reference_is_measured_under_the_results_own_protocol_and_options():
+    found = strangers(
+        LEADER, "adaptive", 2, match=2, practice=True, partners=["adaptive", "scripted"]
+    )
+    assert found["results"][0]["partners"][0]["share"] == 1
+    shipped, given = (
+        strangers(LEADER, "scripted", 5, practice=True, partners=partners, word_noise=1)["results"][
+            0
+        ]
+        for partners in (None, "practice@n=all")
+    )
+    assert (shipped["mean_score"], shipped["share"]) == (given["mean_score"], given["share"])
+    digests = [[partner["digest"] for partner in one["partners"]] for one in (shipped, given)]
+    assert digests[0] == digests[1] and len(set(digests[0])) == 12
+
+
+def test_a_spec_that_stands_for_several_does_so_in_every_list(command):
+    assert len(crossplay(SILENT, ["practice@n=all"], 1)["agents"]) == 12
+    assert (
+        len(json.loads(command(f"eval {SILENT} practice@n=all --games 1 --json").out)["results"])
+        == 12
+    )
+    found = strangers(SILENT, "random", 1, partners=["stranger@n=0", "stranger@n=1"])
+    assert [one["partner"] for one in found["results"][0]["partners"]] == [
+        "stranger@n=0",
+        "stranger@n=1",
+    ]
+
+
+def test_an_agent_that_was_built_from_its_partners_is_said_to_be(command):
+    assert "practice partners" in command(f"strangers {LEADER} adaptive --games 1").out

@@ -233,6 +233,17 @@ def test_runs_of_a_built_in_learner_from_before_and_after_an_edit_are_listed_apa
     assert sorted(sizes_with(1, "of other code")) == [1, 2]
 
 
+def test_members_that_go_on_count_as_seeds_and_copies_of_one_team_never_do(tmp_path):
+    small = {"n_envs": 20, "n_steps": 10, "batch_size": 100, "members": 3}
+    first = train(FAIRY, 200, out=tmp_path / "first", hyperparameters=small)
+    for name, start in (("longer", first.folder), ("copies", f"{first.folder}@member=1")):
+        train(FAIRY, 200, out=tmp_path / name, hyperparameters=small, init=start)
+    longer, copies = (Found([tmp_path / name]) for name in ("longer", "copies"))
+    assert [len(team.entries) for team in longer.tasks[0].teams] == [3]
+    assert [len(team.entries) for team in copies.tasks[0].teams] == [1, 1, 1]
+    assert "is not another seed" in copies.notes[0]
+
+
 def test_a_users_run_that_the_last_release_left_unfinished_is_taken_up(tmp_path, edit):
     finish(study := study_in(tmp_path, WITHOUT))
     run = (study.out / FAIRY / "mine/seed1").rename(study.out / ".work/by-another-digest")

@@ -48,7 +48,7 @@ def test_results_of_the_first_release_are_reported_beside_a_study(tmp_path):
 @pytest.mark.parametrize("content", ["{", "[]", '{"accuracy": 1}', '{"format": 1, "id": "x"}'])
 def test_a_damaged_result_or_a_users_file_of_that_name_is_named_and_left_out(tmp_path, content):
     (tmp_path / "results.json").write_text(content)
-    with pytest.raises(ValueError, match=r"no results.*results\.json: .*left out"):
+    with pytest.raises(ValueError, match=r"nor results.*results\.json: .*left out"):
         coop_agents.report(tmp_path)
     shutil.copytree(TESTS / "format1/evaluation", tmp_path / "eval")
     found = coop_agents.report(tmp_path)

@@ -62,3 +62,32 @@ def test_a_zip_with_the_backslashes_of_windows_gives_the_same_report(tmp_path):
         for file in SWEEP.rglob("*.*"):
             zipped.writestr("\\".join(file.relative_to(SWEEP).parts), file.read_bytes())
     assert summarise(Found([tmp_path / "windows.zip"])) == summarise(Found([SWEEP]))
+
+
+def test_a_zip_within_a_folder_is_read_once_and_other_zips_do_no_harm(archive, tmp_path):
+    shutil.copytree(TESTS / "format1/run", tmp_path / "run")
+    zipfile.ZipFile(tmp_path / "run/model.zip", "w").close()
+    (tmp_path / "cut.zip").write_bytes(archive.read_bytes()[:-50])
+    for places in ([tmp_path], [archive, tmp_path]):
+        found = Found(places)
+        assert sorted(team.name for task in found.tasks for team in task.teams) == [
+            "ppo",
+            "random",
+            "self",
+        ]
+        assert "cut.zip" in found.notes[0] and "repeats" not in "".join(found.notes)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2])
+def test_damage_is_refused_under_any_compression(tmp_path, method):
+    with zipfile.ZipFile(path := tmp_path / "study.zip", "w", method) as zipped:
+        zipped.write(SWEEP / "sweep.json", "sweep.json")
+    path.write_bytes(path.read_bytes()[:50] + bytes(20) + path.read_bytes()[70:])
+    with pytest.raises(ValueError, match="cannot be read as a zip"):
+        Found([path])
+
+
+def test_testing_the_runs_of_a_zip_is_refused_with_the_cure(tmp_path):
+    archive = Path(shutil.make_archive(tmp_path / "run", "zip", TESTS / "format1/run"))
+    with pytest.raises(ValueError, match=r"weights of .*run\.zip, .* unpack it"):
+        Found([archive], test=True)

@@ -97,6 +97,12 @@ def test_matches_give_the_curve_by_round_that_the_strangers_test_gives(tmp_path,
     assert float(alone["a"]) == task["teams"][1]["mean_score"]["value"]
 
 
+def test_a_report_says_that_a_memory_lasted_one_game_of_each_match(tmp_path):
+    setting = 'algo = "rmappo"\nsteps = 200\nn_envs = 10\nstrangers = true\nmatch = 2'
+    finish(study := study_of(tmp_path, setting, top='evaluation.split = "validation"'))
+    assert "with a memory of one game" in summarise(Found([study.out]))["warnings"][0]
+
+
 def first(observations, masks):
     return masks.argmax(1)
 
@@ -118,6 +124,11 @@ def test_a_study_tests_with_partners_of_ones_own_and_names_them_by_content(tmp_p
     with pytest.raises(ValueError, match="was made with agents="):
         fewer = f'{SMALL}match = 2\nstrangers = ["scripted", "blind"]'
         study_folder.missing_jobs(study_of(tmp_path, fewer, FAIRY))
+
+
+def test_a_studys_own_list_may_name_strangers_and_specs_for_several(tmp_path):
+    (job,) = study_of(tmp_path, 'strangers = ["stranger@n=0", "practice@n=all"]').jobs
+    assert job.strangers["set"] == "given" and len(job.given) == 2
 
 
 def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):
