@@ -25,6 +25,8 @@ def upgrade(old: Path, new: Path, note: Callable[[str], None], one_pickler: bool
     require_new(new)
     require_memory(4 * old.stat().st_size, f"upgrading {old}")
     data = old.read_bytes()
+    if one_pickler is not None and data.startswith((b"PK", np.lib.format.MAGIC_PREFIX)):
+        raise Refusal(f"--one-pickler is for a file of several pickles, and {old} is not")
     try:
         converted = _archive(old) if data.startswith(b"PK") else _converted(data, note, one_pickler)
     except Exception as error:  # unpickling can fail in any way
@@ -54,10 +56,8 @@ def _require_rows(rows: np.ndarray) -> None:
     """A row ends in a label and a checksum of 8 bytes each, and the label starts with a format."""
     newest = max(game.state_format for game in all_games())
     is_bytes = rows.dtype == np.uint8 and rows.ndim > 0 and rows.shape[-1] > 16
-    if (
-        not is_bytes
-        or not np.isin(rows[..., -16:-14].copy().view("<u2"), range(1, newest + 1)).all()
-    ):
+    formats = rows[..., -16:-14].copy().view("<u2") if is_bytes else [0]
+    if not np.isin(formats, range(1, newest + 1)).all():
         raise Refusal(f"it does not hold the rows of coop_envs.functional, up to format {newest}")
 
 

@@ -160,7 +160,8 @@ def _cached(game: Game, program: ModuleType, suffix: str, make: Callable[[], str
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):  # a sweep's workers all ask at once
             folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(f"{path}.lock"))
+            # A soft lock's marker would outlive a kill, and every later process would wait for it.
+            stack.enter_context(FileLock(f"{path}.lock", fallback_to_soft=False))
         with suppress(OSError, ValueError):
             checksum, text = path.read_text().split("\n", 1)
             if checksum == _checksum(text):

@@ -1,5 +1,7 @@
 """The GPU's kernel: its PTX, its threads, and the lockstep that it must pass before it is used."""
 
+import errno
+
 import gymnasium as gym
 import numba
 import pytest
@@ -73,6 +75,19 @@ def test_the_cache_answers_unless_its_file_is_damaged_or_a_rule_has_changed(tmp_
     assert ptx._cached(game, block, "ptx", "c".strip) == "c"
     monkeypatch.setattr("coop_envs.compiler.cache.folder_digest", lambda folder: b"edited")
     assert ptx._cached(game, block, "ptx", "d".strip) == "d"
+
+
+def test_without_locks_no_marker_is_left_for_a_later_process_to_wait_on(tmp_path, monkeypatch):
+    def no_locks(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    def make():
+        assert not any(path.stat().st_size for path in tmp_path.rglob("*.lock")), "a marker"
+        return "text"
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    assert ptx._cached(make_task(FAIRY, {}).game, block, "ptx", make) == "text"
 
 
 def test_bad_actions_are_counted_and_the_next_step_raises(emulated):

@@ -206,5 +206,7 @@ def test_nothing_is_overwritten_and_the_help_warns_of_code(command):
     shutil.copy(FIRST / "env.pickle", "old")
     assert "already exists" in command("upgrade old old", status=2).err
     assert "No such file" in command("upgrade missing new", status=2).err
+    np.save("rows", np.zeros(1))
+    assert "is for a file of several" in command("upgrade rows.npy new --one-pickler", status=2).err
     assert "is a folder" in command("upgrade . new", status=2).err
     assert "runs code, so upgrade only your own" in command("upgrade --help").out
