@@ -15,7 +15,7 @@ from ..core.game import Game
 from ..core.task import Task
 from ..devices.kernel import rows
 from ..devices.kernel.block import DEAL, GAMES, LOOK, PLAY, aligned_options
-from ..devices.kernel.ptx import ptx_of
+from ..devices.kernel.ptx import ptx_of, require_numba
 from ..devices.launch import Kernel, require_bindings
 from ..engine.seals import Seals
 from ..guards.checks import Refusal
@@ -42,6 +42,7 @@ def local_gpus() -> list[Any]:
     """Those that kernels can be launched on. Any other plays through the host."""
     try:
         require_bindings()
+        require_numba()
         return jax.local_devices(backend="cuda")
     except (Refusal, RuntimeError):  # the latter if JAX has no such backend here
         return []

@@ -58,12 +58,12 @@ class HostCall:
         return results
 
     def by_copy(self, *arguments: jax.Array) -> dict[str, jax.Array]:
-        """For a device that the games cannot run on: a TPU, or a GPU without `cuda-bindings`."""
+        """For a device that the games cannot run on: a TPU, or a GPU without its libraries."""
 
         def with_warning(*given: Any) -> Arrays:
             warnings.warn(
                 "each step copies to the host, which is slow. The games run in place on CPUs, and "
-                "on NVIDIA GPUs after pip install cuda-bindings",
+                'on NVIDIA GPUs after pip install cuda-bindings "numba>=0.66"',
                 stacklevel=1,
             )
             return self(*given)
