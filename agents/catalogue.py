@@ -217,8 +217,8 @@ def each_spec(spec: Spec, task: Task) -> list[Spec]:
 
 
 def _set_to_all(spec: Spec) -> list[str]:
-    keys = ("member", "step") if spec.paths else () if spec.kind is Kind.IMPORT else ("n",)
-    return [key for key in keys if spec.settings.get(key) == "all"]
+    keys = () if spec.kind is Kind.IMPORT else ("n", "member", "step")
+    return [key for key in keys if spec.settings.get(key) == "all" and (key == "n" or spec.paths)]
 
 
 def files_of_spec(spec: Spec) -> dict[str, bytes]:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -100,7 +101,7 @@ class BasePolicy:
 
     name: str = ""
     has_memory: bool | None = None
-    counts: Mapping[str, int] = {}
+    counts: Mapping[str, int] = MappingProxyType({})
     game_over: Any = None
     match_over: Any = None
     task: Task | None = None

@@ -35,6 +35,7 @@ class Seating:
     """
 
     more_fields: tuple[Any, ...] = ()
+    pools = True  # whether policies with the same `pool_key` play in one call
 
     def __init__(self, pool: Sequence[Player], lineup: Sequence[int], size: int) -> None:
         self.pool = pool
@@ -57,7 +58,9 @@ class Seating:
     def of_team(cls, team: Sequence[Player | None], size: int) -> "Seating":
         """The same team at every game. A player in several seats gets one call for them all."""
         pool = [player for player in dict.fromkeys(team) if player is not None]
-        return cls(pool, [NOBODY if each is None else pool.index(each) for each in team], size)
+        seating = cls(pool, [NOBODY if each is None else pool.index(each) for each in team], size)
+        seating.pools = False  # each has many rows, and is quicker alone
+        return seating
 
     def begin(self, rows: np.ndarray, games: Any, rounds: Any = 0) -> None:
         """Begin the games with these numbers. Round 0 begins a match, which takes its number."""
@@ -147,7 +150,7 @@ class Seating:
         """
         groups: dict[Any, list[int]] = {}
         for index, player in enumerate(self.pool):
-            if (key := part(player.policy, "pool_key")) is not None:
+            if self.pools and (key := part(player.policy, "pool_key")) is not None:
                 groups.setdefault(key, []).append(index)
         callers = list(self.pool)
         caller_of, which = np.arange(len(callers)), np.zeros(len(callers), np.int64)
