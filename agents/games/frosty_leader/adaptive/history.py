@@ -42,9 +42,6 @@ class SeatView(NamedTuple):
     wilds: tuple[int, ...] = (0,) * 4  # for each kid of `situation.recent`
 
 
-View = SeatView  # TEMPORARY
-
-
 class CardPlay(NamedTuple):
     seat: int  # OWN or PARTNER
     action: int
