@@ -4,7 +4,6 @@ import functools
 import itertools
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -200,8 +199,3 @@ def unused_number() -> int:
 def unused_block() -> int:
     """The first number of an evaluation. A memory keyed on a game cannot meet its deal again."""
     return next(_blocks) * BLOCK
-
-
-@contextmanager
-def first_number() -> Iterator[int]:  # TEMPORARY
-    yield unused_block()
