@@ -20,7 +20,7 @@ def _from_1(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 def _on_set(figures: dict[str, Any]) -> dict[str, Any]:
-    """Each `ci95` counted the choice of partners. Where one for the set lies beside it, that leads."""
+    """Each `ci95` counted the choice of partners. One for the set, if there was one, now leads."""
     changed = dict(figures)
     for key in (key for key in figures if key.endswith("ci95") and "on_set" not in key):
         stem = key.removesuffix("ci95")
