@@ -269,7 +269,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         ],
         "partners",
     )
-    kinds = [
+    kinds: list[list[Cell]] = [
         [f"{own[0]['kind']} ({own[0]['partners']})", *map(_score, own)]
         for own in _side_by_side(results, "by_kind")
     ]

@@ -7,7 +7,8 @@ def _from_1(figures: dict[str, Any]) -> dict[str, Any]:
     """Only the strangers' test changed. Its partners remembered if they were given."""
     if "set" not in figures:
         return figures
-    match, results = figures.get("match", 1), []
+    match = figures.get("match", 1)
+    results = []
     for result in figures["results"]:
         by_round = [_on_set(one) for one in result.get("by_round", ())]
         results.append({"by_kind": []} | _on_set(result) | {"by_round": by_round})

@@ -39,7 +39,7 @@ def test_a_name_stays_one_cell_of_a_csv_file(command, tmp_path):
     shutil.copytree(TESTS / "format1" / "run", tmp_path / "=a\r=b\x1b")
     command(f"eval {FAIRY_MINI} '=a\r=b\x1b' --games 1 --no-regret --out out")
     _, row = (tmp_path / "out/games.csv").read_text().splitlines()
-    assert row.startswith(r"'=a\r=b\x1b,0,")
+    assert row.startswith(r"'=a\x0d=b\x1b,0,")
 
 
 def test_a_name_that_starts_with_an_underscore_is_in_a_legend():
