@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from coop_envs.apis.policy import Policy, name_of, part
+from coop_envs.apis.policy import Player, Policy, name_of, part
 from coop_envs.apis.seat_vector import SeatVectorEnv
 from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import Task, make_task, task_of
@@ -99,11 +99,11 @@ class Plan:
         return self._partners_for(self.task)
 
     @property
-    def partner_names(self) -> list[str]:
-        """As they were given, and numbered where two have the same."""
-        names = _names_of(self.partners)
-        uses = Counter(names)
-        return [name if uses[name] == 1 else f"{name} #{n}" for n, name in enumerate(names, 1)]
+    def named_partners(self) -> list[Player]:
+        """Named as they were given, and numbered where two have the same name."""
+        uses = Counter(given := _names_of(self.partners))
+        names = [name if uses[name] == 1 else f"{name} #{n}" for n, name in enumerate(given, 1)]
+        return list(map(Player, self.loaded_partners, names))
 
     @functools.cached_property
     def start(self) -> Start:
@@ -204,7 +204,8 @@ def make_plan(
     if saved and (found := differences(before, plan.settings())):
         raise Refusal(f"{saved.folder} was started with other settings: {', '.join(found)}")
     if saved and not saved.finished:
-        return dataclasses.replace(plan, partners=_as_begun(plan, before))
+        with at(f"{saved.folder} needs its partners (any that was an object must be given again)"):
+            return dataclasses.replace(plan, partners=_as_begun(plan, before))
     return plan
 
 

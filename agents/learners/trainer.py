@@ -17,7 +17,6 @@ from coop_envs.guards.checks import Refusal, WrongType, plain, shown, whole
 from ..console.extras import require
 from ..console.progress import progress_bar
 from ..console.values import count
-from ..deals import MAX_GAMES
 from ..policies.network import load_policy
 from ..policies.sources import source_digest
 from ..policies.user_code import imported
@@ -30,7 +29,7 @@ from .plan import Plan, make_plan
 from .registry import LEARNERS, learner_digest
 from .writer import RunWriter
 
-FINAL_GAMES = 10_000
+FINAL_GAMES, MAX_GAMES = 10_000, 1_000_000
 _PACKAGES = ("gymnasium", "numba", "numpy")
 _LEARNERS_PACKAGES = ("sb3-contrib", "stable-baselines3", "torch")
 
@@ -74,8 +73,8 @@ def train(
         threads: For torch; 1 unless given.
         progress: Show a bar.
         test: Whether a policy that cannot be saved plays the test deals, for reports to pair.
-        validation_games: How many games measure the trained policy; 10,000 unless given. A point
-            of the curve plays 500, or this many if that is fewer.
+        validation_games: How many games measure the trained policy; 10,000 unless given, and at
+            most 1,000,000. A point of the curve plays 500, or this many if that is fewer.
         **options: Of the env.
     """
     if resume and out is None:

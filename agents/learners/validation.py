@@ -31,25 +31,12 @@ def with_itself(
     return _results(plan, table, [[Player(policy)] for policy in policies])
 
 
-def with_partner(
-    plan: Plan, policies: Sequence[Policy], partner: Player, games: int
-) -> list[Result]:
-    """Each has seat 0. About so many games, in matches as long as the run's."""
-    lineup = [0] + [1] * (plan.task.players - 1)
-    lineups = np.tile(lineup, (max(games // plan.match, 1), 1))
-    return _play(plan, policies, [partner], lineups, plan.match)
-
-
 def among_partners(plan: Plan, policies: Sequence[Policy], games: int) -> list[Result]:
     """The matches are spread evenly over the partners and the policy's seats."""
     matches, seats = np.arange(max(games // plan.match, 1)), np.arange(plan.task.players)
     partners = 1 + matches * len(plan.partners) // len(matches)
     lineups = np.where(matches[:, None] % len(seats) == seats, 0, partners[:, None])
-    return _play(plan, policies, _partners(plan), lineups, plan.match)
-
-
-def _partners(plan: Plan) -> list[Player]:
-    return list(map(Player, plan.loaded_partners, plan.partner_names))
+    return _play(plan, policies, plan.named_partners, lineups, plan.match)
 
 
 def _play(
@@ -84,22 +71,21 @@ def closing(
 ) -> list[dict[str, Any]]:
     """Each member's `result`, as `run.json` has it."""
     random = evaluate(plan.id, "random", games, split="validation", **plan.task.options).summary()
-    results = [
-        own.summary() | {"team": "trained", "random": random}
-        for own in with_itself(plan, policies, games, device)
-    ]
-    if plan.partners:
-        each = games // len(plan.partners)
-        apart = [with_partner(plan, policies, partner, each) for partner in _partners(plan)]
-        for result, among, *own in zip(
-            results, among_partners(plan, policies, games), *apart, strict=True
-        ):
-            figures = {k: v for k, v in among.summary().items() if k not in ("played", "versions")}
-            result["among_partners"] = figures | {"team": "trained, with its partners"}
-            result["with_partners"] = [
-                one.summary() | {"team": f"trained, with {name}"}
-                for one, name in zip(own, plan.partner_names, strict=True)
-            ]
+    alone = with_itself(plan, policies, games, device)
+    results: list[dict[str, Any]]
+    results = [own.summary() | {"team": "trained", "random": random} for own in alone]
+    if not plan.partners:
+        return results
+    for result, own in zip(results, among_partners(plan, policies, games), strict=True):
+        figures = {k: v for k, v in own.summary().items() if k not in ("played", "versions")}
+        result["among_partners"] = figures | {"team": "trained, with its partners"}
+    matches = max(games // len(plan.partners) // plan.match, 1)
+    in_seat_0 = np.tile([0] + [1] * (plan.task.players - 1), (matches, 1))
+    for partner in plan.named_partners:
+        played = _play(plan, policies, [partner], in_seat_0, plan.match)
+        for result, own in zip(results, played, strict=True):
+            figures = own.summary() | {"team": f"trained, with {partner.name}"}
+            result.setdefault("with_partners", []).append(figures)
     return results
 
 

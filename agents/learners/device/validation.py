@@ -40,7 +40,8 @@ def _play(stack: Stack, batch: Any, members: int) -> dict[str, torch.Tensor]:
     memories = rows.new_zeros(batch.size, batch.task.players, stack.memory_size).double()
     while not report.terminated.all():
         seen = report.observations, report.masks, memories[rows, report.seats], steps == 0
-        actions, memory = stack.choose(*(each.unflatten(0, (members, -1)) for each in seen), None)
+        observations, masks, memory, is_opening = (one.unflatten(0, (members, -1)) for one in seen)
+        actions, memory = stack.choose(observations, masks, memory, is_opening, None)
         memories[rows, report.seats] = memory.flatten(0, 1)
         steps += ~report.terminated
         report = batch.step(actions.flatten(), ~report.terminated)[1]

@@ -99,6 +99,14 @@ def test_a_run_among_partners_resumes_to_the_same_weights(tmp_path, optimizer):
     assert outcome(train(out=tmp_path / "cut", resume=True).folder) == outcome(whole.folder)
 
 
+def test_a_partner_that_was_an_object_is_asked_for_again(tmp_path):
+    train(
+        out=tmp_path, partners=[lambda _, masks: masks.argmax(1)], callback=stop_at(1), **SETTINGS
+    )
+    with pytest.raises(ValueError, match="an object must be given again"):
+        train(out=tmp_path, resume=True)
+
+
 def test_any_option_may_be_given_again_unchanged(tmp_path):
     given = {"word_noise": 0, "difficulty": "easy", "players": 3, "observation_dtype": "float32"}
     saved = train(LEADER, out=tmp_path, algo=lambda job: "random", **given)
