@@ -11,12 +11,10 @@ from pydantic import Field, JsonValue, model_validator
 
 from coop_envs.core.task import make_task, stored_options
 from coop_envs.guards.checks import Refusal, at
-from coop_envs.guards.files import MAX_FILE_BYTES, read_json
-from coop_envs.guards.memory import require_memory
 
 from ..console.models import Stored, checked
 from .migrations import migrated
-from .migrations.runs import RUN_STEPS
+from .migrations.runs import RUN_STEPS, read_unchecked
 
 FORMAT = 3
 MAX_STEPS = 10**12
@@ -121,12 +119,6 @@ class About(Member):
         if not len(self.partners) == len(self.partner_specs) == len(self.fingerprints.partners):
             raise Refusal("each of 'partners' needs a spec and a fingerprint")
         return self
-
-
-def read_unchecked(path: Path) -> Any:
-    """It has figures for each member with each partner, so its only limit is the memory."""
-    require_memory(20 * (size := path.stat().st_size), f"reading {path}")
-    return read_json(path, 2 * size + MAX_FILE_BYTES)  # the run may finish in between
 
 
 def read_about(path: Path) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 from playing import FAIRY, FROSTY, HIDDEN, LEADER, SILENT, run_python
+from safetensors.numpy import load_file
 from torch.nn.utils import parameters_to_vector
 from torch.overrides import TorchFunctionMode
 from training_runs import SMALL, brief, few_games, new_learner, outcome, stop_at  # noqa: F401
@@ -281,7 +282,7 @@ def test_a_diverged_run_says_so_and_saves_no_such_weights(tmp_path, monkeypatch,
     with pytest.raises(ValueError, match=r"diverged by step (5\d0|1,000).*defaults: .*n_envs"):
         brief(tmp_path, algo, on_illegal="raise")
     for path in tmp_path.rglob("*.safetensors"):
-        arrays = tensors.load(path)[0].values()
+        arrays = load_file(path).values()
         assert all(np.abs(array).max() < 1e3 for array in arrays)
 
 

@@ -12,6 +12,7 @@ from training_runs import brief, few_games, outcome, stop_at  # noqa: F401
 from coop_agents import load, train
 from coop_agents.learners import plan
 from coop_agents.learners import registry as learners
+from coop_agents.learners.core import checkpoint
 from coop_agents.store import tensors
 from coop_agents.store.layouts import copy_records, layout_of
 from coop_agents.store.run import Run
@@ -91,7 +92,7 @@ def test_fields_that_moved_went_or_widened_are_migrated():
 def test_a_checkpoint_with_its_fields_elsewhere_resumes_and_one_that_lacks_one_is_named(tmp_path):
     whole, cut = brief(tmp_path / "whole"), brief(tmp_path / "cut", callback=stop_at(1300))
     path = cut.folder / "resume.safetensors"
-    arrays, header = tensors.load(path)
+    arrays, header = tensors.load(path, checkpoint.FORMAT)
     layout = header["layouts"]["states"]
     states = arrays["games/states"].reshape(-1, layout["itemsize"])
     arrays["games/states"] = np.pad(states, ((0, 0), (3, 0))).ravel()
