@@ -8,8 +8,8 @@ from typing import Any
 
 from coop_envs.core.task import make_task
 
-from ..about import read_unchecked
 from ..study_folder import EVALUATION, digest
+from .runs import read_unchecked
 
 
 @functools.cache
