@@ -10,6 +10,6 @@ from .learners.trainer import train as train
 from .policies.language import from_text as from_text
 from .policies.search.solver import solve as solve
 from .reporting import report as report
-from .sb3.making import sb3_vec_env as sb3_vec_env
+from .sb3 import sb3_vec_env as sb3_vec_env
 from .store.run import Run as Run
 from .studies.sweep.runner import sweep as sweep

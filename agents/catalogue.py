@@ -17,14 +17,14 @@ from coop_envs.guards.checks import Refusal, WrongType, at, one_of, shown, unkno
 from coop_envs.registration import GAME_MODULES
 
 from .console.values import folded, own_value
-from .policies import partners, shipped
+from .policies import shipped
 from .policies.agent import Agent
 from .policies.learned import transfer
 from .policies.lookahead import Lookahead
 from .policies.masked import Blind, Random
 from .policies.network import load_onnx, load_run
 from .policies.onnx_files import files_of_onnx
-from .policies.scripted.agent import Scripted
+from .policies.scripted import Scripted
 from .policies.search.planner import Planner
 from .policies.search.solver import Optimal
 from .policies.sources import source_digest
@@ -63,7 +63,7 @@ AGENTS = {
     ),
     "adaptive": BuiltIn(
         "works out a stranger's code and habits",
-        partners.load_adaptive,
+        shipped.load_adaptive,
         (
             "version",
             "written",
@@ -74,16 +74,16 @@ AGENTS = {
             "follower_style",
             "without",
         ),
-        partners.pin_adaptive,
+        shipped.pin_adaptive,
     ),
     "stranger": BuiltIn(
         "a held-out partner of `coop strangers`",
-        functools.partial(partners.load_partner, "stranger"),
+        functools.partial(shipped.load_partner, "stranger"),
         ("n",),
     ),
     "practice": BuiltIn(
         "a partner like the strangers, to train and tune with",
-        functools.partial(partners.load_partner, "practice"),
+        functools.partial(shipped.load_partner, "practice"),
         ("n",),
     ),
 }
@@ -115,7 +115,7 @@ def load(spec: Any, env: Any, seed: int = 0) -> Policy:
 
 def newest_versions() -> dict[str, int]:
     """What specs without a version mean today. A run or study keeps those that it began with."""
-    return shipped.newest_teams() | {"adaptive": partners.NEWEST_ADAPTIVE}
+    return shipped.newest_teams() | {"adaptive": shipped.NEWEST_ADAPTIVE}
 
 
 def resolve(
@@ -197,7 +197,7 @@ def own_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...])
 def pool_of(spec: Spec, task: Task) -> list[Spec]:
     """The partners to train with that a spec stands for. The strangers are refused."""
     if spec.kind is Kind.BUILT_IN and spec.name == "stranger":
-        raise Refusal(partners.HELD_OUT)
+        raise Refusal(shipped.HELD_OUT)
     return each_spec(spec, task)
 
 
@@ -206,7 +206,7 @@ def each_spec(spec: Spec, task: Task) -> list[Spec]:
     if not (keys := _set_to_all(spec)):
         return [spec]
     if keys[0] == "n":
-        values = list(range(len(getattr(partners.sets_for(task, for_training=True), spec.name))))
+        values = list(range(len(getattr(shipped.sets_for(task, for_training=True), spec.name))))
     elif keys[0] == "member":
         values = list(range(Run(spec.paths[NAME]).members))
     else:

@@ -14,8 +14,8 @@ from coop_agents.evaluation.exam import Exam, load_exam, regrets
 from coop_agents.evaluation.statistics import Z, paired_difference
 from coop_agents.evaluation.teams import seat_team
 from coop_agents.games.frosty_parade import optima
+from coop_agents.store.packing import unpack_wins
 from coop_agents.store.study_folder import file_name
-from coop_agents.store.study_results import unpack_wins
 from coop_envs.core.task import make_task
 from coop_envs.guards.files import read_json, write_json
 

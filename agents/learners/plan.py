@@ -32,7 +32,7 @@ from ..catalogue import fingerprint, own_settings, policy_for, pool_of, resolve
 from ..policies.learned import Learned
 from ..policies.network import load_weights
 from ..policies.onnx_network import Graph
-from ..policies.partners import HELD_OUT
+from ..policies.shipped import HELD_OUT
 from ..policies.sources import source_digest
 from ..policies.spec import Kind, Spec, is_folder, split_spec
 from ..store.run import ABOUT, Run

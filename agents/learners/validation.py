@@ -12,7 +12,7 @@ from ..evaluation.play import evaluate, play_games
 from ..evaluation.result import Label, Result
 from ..evaluation.teams import counts_of, origin_of, team_name
 from ..policies.network import is_savable
-from ..store.study_results import pack_wins
+from ..store.packing import pack_wins
 from .plan import Plan
 
 CURVE_GAMES = 500

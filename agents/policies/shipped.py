@@ -1,35 +1,51 @@
-"""The networks that ship in the games' rooms, and which of them suits a task.
+"""What ships in the games' rooms: pretrained teams, sets of partners, and `adaptive`.
 
 A pretrained team's first version is `TEAM.safetensors`, and its next `TEAM.v2.safetensors`. A
 team is named after its id, with the number of players if that is not the id's own.
+
+An id's partners are a `partners.json` and the weights that it names. Once released they never
+change. See docs/strangers.md.
 """
 
 import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from coop_envs.core.task import Task
-from coop_envs.guards.checks import Refusal, at, typed_whole, unknown
+from coop_envs.core.game import Game, load_game
+from coop_envs.core.task import Task, make_task
+from coop_envs.guards.checks import Refusal, at, known_format, typed_whole, unknown
+from coop_envs.guards.files import read_json
+from coop_envs.registration import GAME_MODULES
 
-from ..rooms import all_games, declared, files_of, room_of
+from ..console.models import Stored, checked
+from ..rooms import all_games, declared, files_of, part_of, room_of
 from ..store import tensors
 from .agent import Agent
 from .network import load_policy
 
+FORMAT = 1  # of `INDEX`
+INDEX = "partners.json"
+ADAPTIVE = "adaptive.safetensors"  # version 1; later ones are in the room's module `adaptive`
+NEWEST_ADAPTIVE = 2
+HELD_OUT = (
+    "the strangers are held out, so that a score with them shows how an agent does with partners "
+    "that it never met. Train and tune with practice@n=all, and meet the strangers in "
+    "`coop strangers`, or with `strangers = true` in a study's setting"
+)
+
 
 def nearest(files: Sequence[Path], task: Task) -> Path:
-    """The one that was trained on this very task; or else with these seats, and for this id."""
+    """The file that was trained on this task; or else with as many seats, then for this id."""
 
     def distance(file: Path) -> tuple[bool, int, bool, int]:
         theirs = Task(task.game, _options_of(file))
         changes = task.differences(theirs.options)
-        unmet = (theirs.players != task.players) + (
-            theirs.observation_size != task.observation_size
-        )
+        other_seats = theirs.players != task.players
+        other_size = theirs.observation_size != task.observation_size
         is_own = file.stem.rstrip("0123456789") == str(task.id).rpartition("-v")[0]
-        return bool(changes), unmet, not is_own, len(changes)
+        return bool(changes), other_seats + other_size, not is_own, len(changes)
 
     return min(files, key=distance)
 
@@ -45,7 +61,7 @@ def newest_teams() -> dict[str, int]:
     return {team: newest for game in all_games() for team, newest in _teams_of(game).items()}
 
 
-def _teams_of(game: Any) -> Counter[str]:
+def _teams_of(game: Game) -> Counter[str]:
     files = files_of(game, "pretrained/*.safetensors")
     return Counter(file.name.partition(".")[0] for file in files)
 
@@ -97,3 +113,102 @@ def load_pretrained(
         load(1)  # so that a mistake in the settings is not blamed on the version
         works = "pretrained@version=1" + ("@sample=true" if sample else "")
         raise Refusal(f"{refusal}. That is version {version}; {works} can play this") from None
+
+
+class ShippedPartner(Stored):
+    name: str  # of its recipe
+    kind: Literal["written", "self-play", "biased"]
+    habits: dict[str, Any] | None = None  # of a written one; the others have a policy file
+    own_score: float
+    own_win_rate: float
+    best_response_score: float | None = None
+
+    @property
+    def reference(self) -> float:
+        """The best mean score that is known with this partner."""
+        return max(self.own_score, self.best_response_score or 0.0)
+
+
+class PartnerSets(Stored):
+    """The two sets of one id, each under the name of its spec."""
+
+    format: int
+    id: str
+    version: int
+    stranger: list[ShippedPartner]
+    practice: list[ShippedPartner]
+
+
+def sets_for(task: Task, for_training: bool = False) -> PartnerSets:
+    """A task may differ from an id's own in what its room allows, and in training skip steps."""
+    allowed = declared(task.game, "PARTNERS_ALLOW", ())
+    indexes = files_of(task.game, f"partners/*/{INDEX}")
+    for index in indexes if for_training or not task.skip_forced else ():
+        own = make_task(index.parent.name, {})
+        if task.differences(own.options).keys() <= set(allowed):
+            return read_sets(index)
+    ids = [env_id for env_id in GAME_MODULES if (folder_of(env_id) / INDEX).exists()]
+    raise Refusal(
+        f"this task has no set of partners; there is one for each of {', '.join(ids)}, "
+        "with two players and the id's own options"
+    )
+
+
+def folder_of(env_id: str) -> Path:
+    return room_of(load_game(GAME_MODULES[env_id])) / "partners" / env_id
+
+
+@functools.cache
+def read_sets(path: Path) -> PartnerSets:
+    data = read_json(path)
+    with at(path):
+        known_format(data, FORMAT)
+        return checked(PartnerSets, data)
+
+
+def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any = None) -> Agent:
+    """Partner number `n` of the set `spec`, which is "stranger" or "practice"."""
+    sets = sets_for(task, for_training=True)
+    partners: list[ShippedPartner] = getattr(sets, spec)
+    if n is None:
+        raise Refusal(f"{spec} needs a number: {spec}@n=0 to {spec}@n={len(partners) - 1}")
+    with at(spec):
+        partner = partners[typed_whole("n", n, 0, len(partners) - 1)]
+    agent: Agent
+    if partner.habits is not None:
+        written = part_of(task.game, "written")
+        agent = written.Written(task, written.Habits(**partner.habits))
+    else:
+        agent = _from_file(sets, f"{partner.name}.safetensors", task)
+    agent.note(shipped_version=sets.version, is_held_out=spec == "stranger")
+    return agent
+
+
+def pin_adaptive(
+    task: Task, settings: dict[str, Any], versions: Mapping[str, int]
+) -> dict[str, Any]:
+    """The version that `adaptive` with these settings stands for."""
+    version = settings.get("version", versions.get("adaptive", NEWEST_ADAPTIVE))
+    with at("adaptive"):
+        return {"version": typed_whole("version", version, 1, NEWEST_ADAPTIVE)}
+
+
+def load_adaptive(task: Task, seed: int, threads: int, version: int, **settings: Any) -> Agent:
+    module = part_of(task.game, "adaptive")
+    agent: Agent
+    if version > 1 and module is not None:
+        agent = module.Adaptive(task, seed, threads, **settings)
+    elif version == 1 and settings:
+        raise Refusal(f"adaptive@version=1 has no setting {', '.join(settings)}")
+    else:
+        with at("adaptive"):
+            sets = sets_for(task, for_training=True)
+        agent = _from_file(sets, ADAPTIVE, task)
+    agent.note(shipped_version=version, built_from="practice")
+    return agent
+
+
+def _from_file(sets: PartnerSets, file: str, task: Task) -> Agent:
+    """It was trained under the id's own options. Those that are allowed too need no warning."""
+    as_trained = make_task(sets.id, {"observation_dtype": task.observation_dtype})
+    return load_policy(folder_of(sets.id) / file, as_trained, file).for_task(task)

@@ -112,7 +112,7 @@ class About(Member):
     curve_games: Games  # of each point
     has_weights: bool  # false for a user's learner whose policy is not one of our networks
     other_members: list[Member]  # once it is finished
-    study: dict[str, JsonValue] | None = None  # see `study_results.Membership`
+    study: dict[str, JsonValue] | None = None  # its place in a study, if it has one
 
     @model_validator(mode="after")
     def _lists_agree(self) -> Self:

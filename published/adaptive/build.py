@@ -12,7 +12,7 @@ from coop_agents.games.frosty_leader import written
 from coop_agents.games.frosty_leader.adaptive import followers
 from coop_agents.games.frosty_leader.adaptive.library import file_of
 from coop_agents.games.frosty_leader.adaptive.steps import HANDS, NOBODY, PLACES, Situation
-from coop_agents.policies.partners import sets_for
+from coop_agents.policies.shipped import sets_for
 from coop_agents.store import tensors
 from coop_envs.core.task import make_task
 from coop_envs.games.frosty_parade import actions

@@ -11,7 +11,7 @@ import numpy as np
 
 import coop_agents
 from coop_agents.evaluation.strangers import GAMES
-from coop_agents.policies.partners import FORMAT, INDEX
+from coop_agents.policies.shipped import FORMAT, INDEX
 from coop_envs.apis.policy import Policy
 from coop_envs.guards.files import write_json
 

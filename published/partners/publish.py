@@ -9,7 +9,7 @@ import numpy as np
 import coop_agents
 from benchmarks.page import estimate, fill, table
 from coop_agents.evaluation.crossplay import plot_heat_map
-from coop_agents.policies.partners import INDEX, folder_of, read_sets
+from coop_agents.policies.shipped import INDEX, folder_of, read_sets
 from coop_envs.guards.files import write_json
 
 from .. import archives

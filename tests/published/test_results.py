@@ -3,8 +3,8 @@
 import pytest
 
 from coop_agents import evaluate
+from coop_agents.store.packing import unpack_wins
 from coop_agents.store.study_archive import unpacked
-from coop_agents.store.study_results import unpack_wins
 from coop_agents.studies.sweep.study import Study
 from published import archives
 

@@ -15,7 +15,7 @@ from coop_envs.games.fairy_garden.actions import (
 from coop_envs.games.fairy_garden.options import MAX_COLOURS, RAINBOW, UNICORN, WAND
 from coop_envs.games.fairy_garden.state import DISCARDING, SNOWED_IN
 
-from ...policies.scripted.ranking import UNPLAYABLE, action_of, ranked
+from ...policies.scripted import UNPLAYABLE, action_of, ranked
 
 BLIND_ORDER = ("collect", "wand", "pass", "give", "discard")
 

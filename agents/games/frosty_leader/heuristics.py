@@ -17,7 +17,7 @@ from coop_envs.games.frosty_parade.orders import AFTER_TRADE, MAX_KIDS, NEEDED, 
 from coop_envs.games.frosty_parade.parade import IN_ORDER
 from coop_envs.games.frosty_parade.state import WILD
 
-from ...policies.scripted.ranking import UNPLAYABLE, action_of, ranked
+from ...policies.scripted import UNPLAYABLE, action_of, ranked
 from ..frosty_parade import heuristics as frosty_parade
 from .menu import (
     ANSWER,

@@ -9,7 +9,7 @@ from coop_envs.games.frosty_parade.orders import MAX_KIDS, PAIRS
 from coop_envs.games.frosty_parade.parade import cards_left
 from coop_envs.games.frosty_parade.state import NO_KID, WILD
 
-from ...policies.scripted.ranking import UNPLAYABLE, action_of, ranked
+from ...policies.scripted import UNPLAYABLE, action_of, ranked
 
 BLIND_ORDER = ("answer", "move", "invite", "discard")
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...policies.feedforward import Network, ValueNetwork
 from ...policies.learned import with_inputs
-from ...policies.recurrent import LAST_ACTION, Recurrent
+from ...policies.memories import LAST_ACTION, Recurrent
 from ..algorithms.on_policy import gru_step
 from ..core.weights import Linear
 

@@ -15,15 +15,32 @@ from coop_envs.guards.checks import Refusal
 from coop_envs.guards.memory import require_memory
 
 from ...console.values import count
+from ...rooms import declared, part_of
 from ..agent import Agent, Query, forced_actions
 from .expectimax import DONE, ENTRY, FRAME, TOO_DEEP, kernel_of, rehash
-from .optima import is_hopeless, known_optimum, what_works
 from .recall import recalled
 
 DEFAULT_MAX_POSITIONS = 12_000_000  # 0.4 GB
 _LOAD = 0.75
 _MAX_DEPTH = 20_000
 _SEARCHING = threading.Lock()  # agents in different threads may share a solver
+
+
+def is_quickly_solved(task: Task) -> bool:
+    """Whether these are the rules of an id that takes seconds to solve."""
+    ids = declared(task.game, "QUICKLY_SOLVED", ())
+    return any(make_task(env_id, {}).rule_options == task.rule_options for env_id in ids)
+
+
+def known_optimum(task: Task) -> float | None:
+    """The best win rate that a team can reach, if that ships for this task."""
+    optima = part_of(task.game, "optima")
+    return None if optima is None else optima.known_optimum(task)
+
+
+def _optima_of(task: Task) -> Any:
+    """The room's module `optima`, if that has this task's."""
+    return None if known_optimum(task) is None else part_of(task.game, "optima")
 
 
 class TooManyPositions(Refusal):
@@ -58,10 +75,11 @@ class Solver:
 
     def values_in(self, roots: np.ndarray) -> np.ndarray:
         """The value of each legal action in these states."""
-        if self.max_positions <= DEFAULT_MAX_POSITIONS and is_hopeless(self.task, roots):
+        optima, is_raised = _optima_of(self.task), self.max_positions > DEFAULT_MAX_POSITIONS
+        if optima and not is_raised and optima.is_early(self.task, roots):
             raise TooManyPositions(
                 "the values of early positions of the full game are too many to keep, or to solve "
-                f"on demand{what_works(self.task)}"
+                f"on demand. {optima.WHAT_WORKS}"
             )
         with _SEARCHING:
             return self._search(roots, dealing=False)
@@ -94,10 +112,11 @@ class Solver:
 
     def _grow(self) -> None:
         if self.positions >= self.max_positions:
+            advice = f". {optima.WHAT_WORKS}" if (optima := _optima_of(self.task)) else ""
             raise TooManyPositions(
                 f"solving this takes more than {self.max_positions:,} positions. Choose smaller "
                 "options or a later position, or raise the limit, at up to 96 bytes a position: "
-                f"coop solve --max-positions N, or optimal@max_positions=N{what_works(self.task)}"
+                f"coop solve --max-positions N, or optimal@max_positions=N{advice}"
             )
         require_memory(2 * self._solved.nbytes, f"solving past {self.positions:,} positions")
         larger = np.zeros(2 * len(self._solved), ENTRY)

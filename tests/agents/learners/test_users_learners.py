@@ -12,8 +12,8 @@ from playing import FAIRY, FROSTY, TESTS, run_python
 from training_runs import few_games  # noqa: F401
 
 from coop_agents import evaluate, load, sb3_vec_env, train
+from coop_agents.store.packing import unpack_wins
 from coop_agents.store.run import Run
-from coop_agents.store.study_results import unpack_wins
 from coop_agents.studies.sweep.study import Study
 
 

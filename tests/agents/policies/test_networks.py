@@ -8,8 +8,8 @@ from playing import FAIRY, IDS
 from coop_agents import evaluate
 from coop_agents.policies import memories
 from coop_agents.policies.feedforward import Network
+from coop_agents.policies.memories import Recurrent
 from coop_agents.policies.network import load_policy, save_policy
-from coop_agents.policies.recurrent import Recurrent
 from coop_envs import Context, SeatEnv, SeatVectorEnv
 from coop_envs.core.task import make_task
 

@@ -6,8 +6,8 @@ import pytest
 from playing import FAIRY_MINI, TESTS
 
 from coop_agents import evaluate, train
+from coop_agents.store.packing import unpack_wins
 from coop_agents.store.run import Run
-from coop_agents.store.study_results import unpack_wins
 
 STORED = TESTS / "stored" / "learners"
 

@@ -10,7 +10,7 @@ from playing import FAIRY, LEADER, SILENT, TESTS
 from training_runs import brief, few_games  # noqa: F401
 
 from coop_agents import evaluate, load, strangers
-from coop_agents.policies.partners import INDEX, folder_of, read_sets
+from coop_agents.policies.shipped import INDEX, folder_of, read_sets
 
 RECIPES = tomllib.loads((TESTS.parent / "published/partners/recipes.toml").read_text())
 each_id = pytest.mark.parametrize("env_id", [LEADER, SILENT])

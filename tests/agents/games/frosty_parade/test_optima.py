@@ -6,7 +6,7 @@ import pytest
 from playing import FROSTY, FROSTY_MINI, FROSTY_POSITION, HIDDEN, dealt
 
 from coop_agents import solve
-from coop_agents.policies.search.optima import known_optimum
+from coop_agents.policies.search.solver import known_optimum
 from coop_envs.core.task import make_task
 
 EXPERT = "FrostyParadeExpert-v0"
