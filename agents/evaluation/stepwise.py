@@ -1,7 +1,7 @@
 """One match, a step at a time, on envs that the caller steps: for people's tables and replays."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _ROW = np.array([0])
 
 
 class Match:
-    """Call `act` or `skip` before each step, `game_over` after each game, and at last `end`.
+    """Call `act`, `skip` or `retrace` before each step, `game_over` after each game, then `end`.
 
     An agent's chance depends only on the seed, the round and the step. So a new `Match` that
     catches up on the games so far goes on as this one would.
@@ -48,6 +48,14 @@ class Match:
         self._seating.rows["draws"] += 1
         self.step += 1
 
+    def retrace(self, env: CardGameEnv) -> None:
+        """Count a step that was played before. A player with a memory is shown it."""
+        player = self.players[int(env.record.actor)]
+        if player is not None and player.has_memory:
+            self.act(env)
+        else:
+            self.skip(env)
+
     def game_over(self, env: CardGameEnv) -> None:
         """Tell the players, and begin the next round."""
         self._seating.game_over(_ROW, lambda _, seat: env.observe(seat)[None])
@@ -61,12 +69,8 @@ class Match:
     def catch_up(self, replay: Replay) -> Self:
         """Show a game's steps to the players that have a memory, and its end if it has one."""
         for env, action in replay.steps():
-            player: Any = self.players[int(env.record.actor)]
-            if action is None:
-                if env.record.outcome != PLAYING:
-                    self.game_over(env)
-            elif player is not None and player.has_memory:
-                self.act(env)
-            else:
-                self.skip(env)
+            if action is not None:
+                self.retrace(env)
+            elif env.record.outcome != PLAYING:
+                self.game_over(env)
         return self

@@ -20,7 +20,7 @@ from coop_envs.replay import Replay
 from ..catalogue import AGENTS, policy_for
 from .screen import Screen, drawn, heading, numbered
 from .server import Message, Tokens, play_move, require_current
-from .table import Table, secret_seed
+from .table import CardTable, secret_seed
 
 USUAL_AGENTS = {
     "adaptive": "learns your words",
@@ -38,7 +38,8 @@ _PLAYERS = range(2, 5)
 
 @dataclass
 class OpenTable:
-    table: Table
+    code: str  # in its link
+    table: CardTable
     rounds: int
     seats: dict[str, int]  # by token
     ready: set[int] = field(default_factory=set)  # the seats that asked for the next round
@@ -63,7 +64,7 @@ class Lobby:
     def __init__(self, agents: Sequence[str] = ()) -> None:
         self.agents = agents or list(USUAL_AGENTS)
         self.tokens = Tokens(secrets.token_bytes(32))
-        self.tables: dict[str, OpenTable] = {}  # by the code in their links
+        self.tables: dict[str, OpenTable] = {}  # by code
         self.requests = {
             "screen": self.screen,
             "partners": self.partners,
@@ -137,7 +138,7 @@ class Lobby:
         return {"agents": [{"number": n, "name": _described(player)} for n, player in offered]}
 
     def open(self, token: str, message: Message) -> dict[str, Any]:
-        if _code_of(token) in self.tables:  # a repeated request
+        if (code := _code_of(token)) in self.tables:  # a repeated request
             return self._table_screen(token)
         offered = self._offered(message.id, len(message.partners) + 1)
         if not set(message.partners) <= {None, *offered}:
@@ -147,8 +148,8 @@ class Lobby:
         self._make_room()
         players = [None, *(None if n is None else offered[n] for n in message.partners)]
         first = Replay(message.id, {"players": len(players)}, [], secret_seed())
-        table = Table(players, secret_seed(), first)
-        self.tables[_code_of(token)] = OpenTable(table, message.rounds, {token: 0})
+        table = CardTable(players, secret_seed(), first)
+        self.tables[code] = OpenTable(code, table, message.rounds, {token: 0})
         return self._table_screen(token)
 
     def _make_room(self) -> None:
@@ -162,26 +163,25 @@ class Lobby:
         opened = self.tables.get(message.link.get("table", ""))
         if opened and opened.free_seats and token not in opened.seats:
             seat = opened.free_seats[0]
-            opened.seats = {t: own for t, own in opened.seats.items() if own != seat} | {
-                token: seat
-            }
+            others = {theirs: own for theirs, own in opened.seats.items() if own != seat}
+            opened.seats = others | {token: seat}
         return self.screen(token, message)
 
     def leave(self, token: str, message: Message) -> dict[str, Any]:
         """The person may come back, until someone else has taken the seat."""
-        _, opened, screen = self._seated(token)
+        opened, screen = self._seated(token)
         opened.seen.pop(screen.seat, None)
         return {}
 
     def move(self, token: str, message: Message) -> dict[str, Any]:
-        _, opened, screen = self._seated(token)
+        opened, screen = self._seated(token)
         play_move(screen, message)
         opened.played = time.monotonic()
         return self._table_screen(token, message.at)
 
     def next_round(self, token: str, message: Message) -> dict[str, Any]:
         """It begins when every person has asked for it, so that nobody misses an ending."""
-        _, opened, screen = self._seated(token)
+        opened, screen = self._seated(token)
         require_current(message, screen.at)
         if not opened.has_next_round:
             raise HTTPException(400, "There is no next round to begin.")
@@ -193,30 +193,30 @@ class Lobby:
         return self._table_screen(token, message.at)
 
     def replay(self, token: str, message: Message) -> dict[str, Any]:
-        table = self._seated(token)[1].table
+        table = self._seated(token)[0].table
         round = table.round + 1 if message.round is None else message.round
         if not 1 <= round <= len(table.finished):
             raise HTTPException(400, "A game has a replay once it is over.")
         game = table.finished[round - 1]
         return {"name": f"{game.env_id}-round{round}.json", "text": game.text()}
 
-    def _seated(self, token: str) -> tuple[str, OpenTable, Screen]:
-        for code, opened in self.tables.items():
+    def _seated(self, token: str) -> tuple[OpenTable, Screen]:
+        for opened in self.tables.values():
             if (seat := opened.seats.get(token)) is not None:
                 names = [_name_of(player) for player in opened.table.players]
                 names[seat] = "You"
-                return code, opened, Screen(opened.table, seat, numbered(names))
+                return opened, Screen(opened.table, seat, numbered(names))
         raise HTTPException(404, "This table has closed. Reload the page to open another.")
 
     def _table_screen(self, token: str, known: str = "") -> dict[str, Any]:
-        code, opened, screen = self._seated(token)
+        opened, screen = self._seated(token)
         table, is_ready = opened.table, screen.seat in opened.ready
         table.play_agents()  # at a game's start, or again after one has failed
         opened.seen[screen.seat] = time.monotonic()
         data = screen.data(known) | {
             "caption": f"Round {table.round + 1} of {opened.rounds}",
             "can_leave": True,
-            "invitation": code if opened.free_seats else None,
+            "invitation": opened.code if opened.free_seats else None,
             "absent": opened.free_seats,
         }
         if table.over:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from coop_envs.core.game import PLAYING, Game
-from coop_envs.core.task import Task
 
 from ..rooms import part_of, room_of
 from ..sight import Gesture, Lesson, News, Sight
-from .table import Table
+from .table import CardTable
 
 
 def drawn(game: Game) -> ModuleType | None:
@@ -41,7 +40,7 @@ class Screen:
         stage: An experiment's stage, so that the positions of two matches have different names.
     """
 
-    def __init__(self, table: Table, seat: int, names: Sequence[str], stage: int = 0) -> None:
+    def __init__(self, table: CardTable, seat: int, names: Sequence[str], stage: int = 0) -> None:
         self.table, self.seat, self.names = table, seat, names
         self.task, self.room = table.env.task, drawn(table.env.game)
         self._game = f"{stage}.{table.round}"
@@ -66,7 +65,7 @@ class Screen:
                 "seat": self.seat,
                 "names": self.names,
                 "people": self.table.people,
-                "lesson": [step._asdict() for step in self._lesson(self.task)],
+                "lesson": [step._asdict() for step in self._lesson()],
                 "first": first,
                 "resume": own[-1] + 1 if own else 0,  # where a reloaded page begins to show them
                 "frames": [self._frame(step) for step in steps[first:]],
@@ -74,11 +73,11 @@ class Screen:
             }
         )
 
-    def _lesson(self, task: Task) -> list[Lesson]:
+    def _lesson(self) -> list[Lesson]:
+        explain, options = self.task.game.explain_rules, self.task.game_options
         if self.room:
-            return self.room.lesson(task.game_options)
-        explain = task.game.explain_rules
-        return [Lesson("", "The rules", explain(task.game_options))] if explain else []
+            return self.room.lesson(options)
+        return [Lesson("", "The rules", explain(options))] if explain else []
 
     def _sight(self, step: int) -> Sight:
         assert self.room is not None

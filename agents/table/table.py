@@ -27,7 +27,7 @@ class Position(NamedTuple):
     observations: dict[int, np.ndarray]  # of the people's seats
 
 
-class Table:
+class CardTable:
     """A game is its deal and its actions, so dealing the stored games again restores a table.
 
     Args:
@@ -52,10 +52,7 @@ class Table:
         self.positions = [self._position()]
         self.fallbacks: set[int] = set()  # the steps at which an agent had no valid reply
         for action in game.actions:
-            if self.agent is not None and self.agent.has_memory:
-                self.match.act(self.env)
-            else:
-                self.match.skip(self.env)
+            self.match.retrace(self.env)
             self._step(action)
 
     @property

@@ -17,7 +17,7 @@ from coop_envs.replay import Replay, for_editing, view
 
 from ..catalogue import load
 from ..console.output import say
-from .table import Table
+from .table import CardTable
 
 HELP = """\
 Type an action's number or its words, or one of:
@@ -70,7 +70,7 @@ class TerminalGame:
         specs = zip(others, itertools.cycle(agents))
         players = {seat: Player(load(spec, env), spec) for seat, spec in specs}
         self.adviser = Player(load(hint, env), hint)
-        self.table = Table([players.get(seat) for seat in seats], replay.seed or 0, replay)
+        self.table = CardTable([players.get(seat) for seat in seats], replay.seed or 0, replay)
         self.env = self.table.env
 
     @property

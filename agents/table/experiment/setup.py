@@ -15,7 +15,7 @@ from ...policies.sources import source_digest
 from ...policies.spec import Kind
 from ...store.folder import locked
 from ...studies.sweep.modules import importable
-from ..table import Table, secret_seed
+from ..table import CardTable, secret_seed
 from . import database
 from .file import FREE_KEYS, Experiment, read_experiment
 from .site import ExperimentSite
@@ -63,7 +63,7 @@ def _partners(
             partners[text] = {"spec": str(spec), "fingerprint": digest}
             # One game shows that it can play, and compiles what a participant would wait for.
             trial = Replay(experiment.task, experiment.options, [], secret_seed())
-            table = Table([players[text]] * task.players, 0, trial)
+            table = CardTable([players[text]] * task.players, 0, trial)
             table.play_agents()
             table.match.end()
     return players, partners

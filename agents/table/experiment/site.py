@@ -17,7 +17,7 @@ from coop_envs.replay import Replay
 
 from ..screen import Screen, numbered
 from ..server import Message, Tokens, play_move, require_current
-from ..table import Table
+from ..table import CardTable
 from .database import Database
 from .design import PRACTICE, deal_name, next_slot, partner_of, seed_of, stages
 from .file import Experiment, Question
@@ -41,7 +41,7 @@ class ExperimentSite:
         self.stages, self.seats = stages(experiment), experiment.checked_task().players
         self._secret = bytes.fromhex(database.about["secret"])
         self.tokens = Tokens(hashlib.sha256(b"tokens" + self._secret).digest())
-        self._tables: dict[tuple[int, int], Table] = {}  # by participant and stage
+        self._tables: dict[tuple[int, int], CardTable] = {}  # by participant and stage
         self._choices: dict[str, float] = {}  # by token, when it last agreed or declined
         changes = {"move": self._move, "next": self._next, "answer": self._answer}
         self.requests = {"screen": self.screen, "consent": self.consent, "decline": self.decline}
@@ -200,14 +200,14 @@ class ExperimentSite:
         self.database.add("games", who["number"], match, round, str(seed), time.time())
         return Replay(experiment.task, experiment.options, [], seed)
 
-    def _add_replies(self, who: Participant, table: Table, first: int) -> None:
+    def _add_replies(self, who: Participant, table: CardTable, first: int) -> None:
         game = who["number"], self._match(who), table.round
         for step, action in enumerate(table.game.actions[first:], first):
             self.database.add(
                 "steps", *game, step, action, time.time(), None, step in table.fallbacks
             )
 
-    def _table(self, who: Participant) -> Table:
+    def _table(self, who: Participant) -> CardTable:
         """The match in progress, played again from the database if it is not in memory."""
         key, match = (who["number"], who["stage"]), self._match(who)
         if key not in self._tables:
@@ -216,7 +216,7 @@ class ExperimentSite:
             query = "SELECT * FROM games WHERE participant = ? AND match = ? ORDER BY round"
             games = self.database.rows(query, who["number"], match)
             first, *later = (self.database.replay_of(game, self.experiment) for game in games)
-            table = Table(players, seed_of(self._secret, f"agents {key}"), first)
+            table = CardTable(players, seed_of(self._secret, f"agents {key}"), first)
             for game in later:
                 table.deal(game)
             if len(self._tables) >= _CACHED_AGENTS // (self.seats - 1):
@@ -252,12 +252,11 @@ class ExperimentSite:
         experiment, (kind, match) = self.experiment, self.stages[who["stage"]]
         if kind == "match":
             return self._match_screen(who, known)
-        progress = who["stage"] / (len(self.stages) - 1)
         data = {
             "screen": kind,
             "title": experiment.title,
             "at": self._at(who),
-            "progress": progress,
+            "progress": who["stage"] / (len(self.stages) - 1),
         }
         if kind == "instructions":
             return data | {"screen": "text", "html": _markdown(experiment.texts.instructions)}

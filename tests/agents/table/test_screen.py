@@ -11,7 +11,7 @@ from visitors import actions_in
 from coop_agents import load
 from coop_agents.games.frosty_leader.scene import dictionary
 from coop_agents.table.screen import Screen
-from coop_agents.table.table import Table
+from coop_agents.table.table import CardTable
 from coop_envs.apis.policy import Player
 from coop_envs.replay import Replay
 
@@ -20,7 +20,7 @@ PLAYABLE = [(env_id, options) for env_id, options in TASKS if not options.get("s
 
 def table_of(env_id, options=(), seed=0, position=None):
     game = Replay(env_id, dict(options), [], seed, position)
-    return Table([None] * game.start().task.players, 0, game)
+    return CardTable([None] * game.start().task.players, 0, game)
 
 
 def screen_of(table, seat):
@@ -87,7 +87,7 @@ def test_the_garden_tells_its_first_draw():
 @pytest.mark.parametrize(("person", "has_code"), [("practice@n=8", True), ("random", False)])
 def test_only_meanings_that_the_persons_steps_bear_out_are_claimed(person, has_code):
     players = [Player(load(spec, LEADER)) for spec in (person, "adaptive")]
-    table = Table(players, 0, Replay(LEADER, {}, [], 0))
+    table = CardTable(players, 0, Replay(LEADER, {}, [], 0))
     table.play_agents()
     for seed in (1, 2):
         table.deal(Replay(LEADER, {}, [], seed))
