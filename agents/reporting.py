@@ -7,10 +7,10 @@ from typing import Any
 
 from coop_envs.guards.checks import Refusal, flag
 
-from .console.page import Page, table_files, write_report
+from .console.page import Page, write_report
 from .console.values import count
 from .studies.report.collect import Found
-from .studies.report.page import make_page, make_tables
+from .studies.report.page import make_page
 from .studies.report.summary import summarise
 from .studies.stored import MAX_GAMES
 from .table.experiment.database import is_experiment
@@ -56,5 +56,5 @@ def reported(
     found = Found(places, flag("test", test), number, flag("alike", alike))
     summary = summarise(found)
     page = make_page(summary, found.commands)
-    write_report(out, summary, page, table_files(make_tables(summary).values()))
+    write_report(out, summary, page)
     return summary, page, out

@@ -9,9 +9,37 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
+import typer
+
 from ..console.output import tell
 from ..policies.user_code import causes, is_refusal, original, passed_through_users_code
-from .commands import app
+from . import listing, protocols, replay, studies, table, train, upgrade
+
+app = typer.Typer(
+    help="Cooperative card games for reinforcement learning: train, compare, solve and play.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(listing.listing)
+app.command()(listing.rules)
+app.command()(train.train)
+app.command("eval")(protocols.evaluate)
+app.command()(protocols.crossplay)
+app.command()(protocols.strangers)
+app.command()(protocols.lexicon)
+app.command()(protocols.solve)
+app.command()(protocols.exam)
+app.command()(table.play)
+app.command()(table.serve)
+app.command()(replay.replay)
+app.command()(studies.sweep)
+app.command()(studies.report)
+app.command()(upgrade.upgrade)
+app.command()(table.backup)
+app.command()(table.forget)
 
 # Options that take several values after one flag, and what such a value looks like.
 _SEVERAL = {"--set": r"\s*\w+\s*=.*", "--hp": r"\s*\w+\s*=.*", "--partners": r"[^-].*"}

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..console.output import print_json, print_table, say
+from ..console.output import print_json, say
+from ..console.tables import Table, print_table
 from .arguments import EnvId, Json, Settings, parse_settings
 
 
@@ -58,11 +59,10 @@ def _explain(env_id: str | None, algo: str | None, as_json: bool) -> None:
     for described in (env, CardGameEnv):
         for line in (*inspect.cleandoc(described.__doc__ or "").splitlines(), ""):
             say(line)
-    say(f"{env_id} has {_as_typed(options)}")
-    say()
+    say(f"{env_id} has {_as_typed(options)}\n")
     say(f"{defaults['algo']} trains two players with {_as_typed(defaults['options'])}, and:")
-    rows = ((name, json.dumps(h["default"]), h["meaning"]) for name, h in hyperparameters.items())
-    print_table(("--hp", "default", "meaning"), rows)
+    rows = [(name, json.dumps(h["default"]), h["meaning"]) for name, h in hyperparameters.items()]
+    print_table(Table("", ("--hp", "default", "meaning"), rows))
 
 
 def _list_all(as_json: bool) -> None:
@@ -85,22 +85,20 @@ def _list_all(as_json: bool) -> None:
         }
         print_json({"ids": ids, "options": options, "agents": agents})
         return
-    print_table(("id", "presets"), ((i, _as_typed(about["presets"])) for i, about in ids.items()))
-    say()
-    print_table(("game", "options (--set)"), ((name, _as_typed(o)) for name, o in options.items()))
-    say()
+    presets = [(env_id, _as_typed(about["presets"])) for env_id, about in ids.items()]
+    print_table(Table("", ("id", "presets"), presets))
+    defaults = [(game, _as_typed(own)) for game, own in options.items()]
+    print_table(Table("", ("game", "options (--set)"), defaults))
     rows = [(name, about.summary, " ".join(about.settings)) for name, about in AGENTS.items()]
     rows.append(("RUN_FOLDER", "a policy from `coop train`", " ".join(SETTINGS[Kind.RUN])))
     rows.append(("model.onnx", "a network from any framework", " ".join(SETTINGS[Kind.ONNX])))
     rows.append(("sb3:model.zip", "a Stable-Baselines3 model", " ".join(SETTINGS[Kind.SB3])))
     rows.append(("package.module:policy", "a policy of your own", ""))
-    print_table(("agent", "plays", "settings (@name=value)"), rows)
+    print_table(Table("", ("agent", "plays", "settings (@name=value)"), rows))
 
 
 def _as_typed(options: Any) -> str:
-    return " ".join(f"{name}={json.dumps(value)}" for name, value in options.items()).replace(
-        '"', ""
-    )
+    return " ".join(f"{name}={json.dumps(options[name])}" for name in options).replace('"', "")
 
 
 def rules(env_id: EnvId, settings: Settings = None) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..console.output import print_json, print_table, say
+from ..console.output import print_json, say
 from ..console.page import print_parts
 from ..console.values import count
 from .arguments import EnvId, Games, Json, Seed, Settings, Split, Threads, checked_settings
@@ -43,14 +43,12 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Rank teams on the same deals."""
-    from coop_envs.core.task import make_task
-
     from ..deals import checked_deals
     from ..evaluation import comparison
 
-    task = make_task(env_id, checked_settings(env_id, settings))
+    options = checked_settings(env_id, settings)
     deals = checked_deals(count("--games", games), seed, split)
-    figures = comparison.compare(task, teams, deals, regret, threads, out, replay or [])
+    figures = comparison.compare(env_id, options, teams, deals, regret, threads, out, replay or [])
     _show(comparison, figures, as_json, out)
 
 
@@ -161,35 +159,16 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find the exact best win rate of a game or position."""
-    from coop_envs.core.task import make_task
-
     from ..deals import checked_deals
-    from ..evaluation.comparison import regret_table
-    from ..evaluation.optimum import solve_game, solve_position
-    from ..evaluation.protocol import remarks
+    from ..evaluation import optimum
 
     options, teams = checked_settings(env_id, settings), teams or []
     if state is None:
         deals = checked_deals(count("--games", games), seed, "test")
-        found = solve_game(make_task(env_id, options), max_positions, teams, deals)
+        found = optimum.solve_game(env_id, options, max_positions, teams, deals)
     else:
-        found = solve_position(env_id, options, max_positions, teams, state, seed)
+        found = optimum.solve_position(env_id, options, max_positions, teams, state, seed)
     if as_json:
         print_json(found)
-        return
-    if found.get("shipped"):
-        say(f"{found['id']}: best play wins {found['value']:.4f} (solved by `make optimum`)")
     else:
-        value, positions = found["value"], found["positions"]
-        say(f"{found['id']}: best play wins {value:.9f} ({positions:,} positions)")
-    if state is not None:
-        rows = (
-            (str(a["action"]), a["name"], f"{a['value']:.9f}", " ".join(a["chosen_by"]))
-            for a in found["actions"]
-        )
-        print_table(("action", "", "win probability", "chosen by" if teams else ""), rows)
-    elif teams:
-        print_parts([regret_table(found["results"])])
-    print_parts(remarks(found.get("results", [found])))
-    for name in found.get("without_memory", ()):
-        say(f"{name} was given no memory: it saw this position as a game's first")
+        print_parts(optimum.parts(found))

@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from coop_envs.guards.checks import Refusal
 
-from ..console.output import print_json, print_table, say
+from ..console.output import print_json, say
+from ..console.tables import Cell, Table, print_table
 from .arguments import Json
 
 _BAR = 20  # characters for certain victory
@@ -102,10 +103,9 @@ def _review(saved: Any, plot: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    header = ("step", "seat", "action", "win probability", "", "thrown away", "better", "then luck")
-    print_table(header, map(_row, found["steps"]))
+    print_table(Table.of("", map(_row, found["steps"])))
     say(
-        f"\nThe game is {found['outcome']}. Best play would have won {found['start']:.3f} from the "
+        f"The game is {found['outcome']}. Best play would have won {found['start']:.3f} from the "
         f"start. Play threw away {abs(found['play']):.3f}, and luck "
         f"{'gave' if found['luck'] >= 0 else 'took'} {abs(found['luck']):.3f}, "
         f"which leaves {found['end']:.3f}."
@@ -116,14 +116,15 @@ def _review(saved: Any, plot: Path | None, as_json: bool) -> None:
         say(f"Saved {plot}")
 
 
-def _row(step: dict[str, Any]) -> tuple[str, ...]:
-    return (
-        str(step["step"]),
-        str(step["seat"]),
-        step["name"],
-        f"{step['win_probability']:.3f} {'exact' if step['exact'] else 'estimate'}",
-        "#" * round(_BAR * step["win_probability"]),
-        f"{step['thrown_away']:.3f}" if step["better"] else "",
-        step["better"] or "",
-        f"{step['luck']:+z.3f}",
-    )
+def _row(step: dict[str, Any]) -> dict[str, Cell]:
+    source = "exact" if step["exact"] else "estimate"
+    return {
+        "step": step["step"],
+        "seat": step["seat"],
+        "action": step["name"],
+        "win probability": f"{step['win_probability']:.3f} {source}",
+        "": "#" * round(_BAR * step["win_probability"]),
+        "thrown away": f"{step['thrown_away']:.3f}" if step["better"] else None,
+        "better": step["better"],
+        "then luck": f"{step['luck']:+z.3f}",
+    }

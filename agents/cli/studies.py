@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from ..console.output import print_json, say, tell
 from ..console.page import PAGE, print_parts
-from ..console.tables import Table
+from ..console.tables import Table, print_table
 from .arguments import Json
 
 
@@ -39,7 +39,7 @@ def sweep(
         print_json(found)
     elif dry_run:
         jobs = (job | {"done": "done" if job["done"] else "to do"} for job in found["jobs"])
-        print_parts([Table.of("", jobs)])
+        print_table(Table.of("", jobs))
     else:
         for path, error in found["failed"].items():
             say(f"Failed: {path}: {error}")

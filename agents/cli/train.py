@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 from coop_envs.guards.checks import Refusal
 
-from ..console.output import print_json, print_table, say, tell
-from ..console.tables import Number
+from ..console.output import print_json, say, tell
+from ..console.tables import Cell, Number, Table, print_table
 from ..console.values import assignments
 from .arguments import Json, Settings, parse_settings
 
@@ -104,12 +104,11 @@ def _print_results(run: Any, results: list[dict[str, Any]]) -> None:
     else:
         teams = [*leading, first] if "among_partners" in first else leading
     teams += [first["random"], *(first.get("with_partners", ()) if run.members == 1 else ())]
-    print_table(
-        ("team", "games", "win rate [95% interval]", "mean score"),
-        map(_row, teams),
+    title = (
         f"{run.about['algo']} on validation deals of {run.about['id']}, after "
-        f"{first['steps']:,} steps in {first['seconds']:.0f} s",
+        f"{first['steps']:,} steps in {first['seconds']:.0f} s"
     )
+    print_table(Table.of(title, map(_row, teams)))
     say(f"Saved in {run.folder}")
     if run.members > 1:
         figure = leading_figure(run.curve())
@@ -117,6 +116,10 @@ def _print_results(run: Any, results: list[dict[str, Any]]) -> None:
         say(f"The best {FIGURES[figure]} is that of {run.folder}@member={best}")
 
 
-def _row(team: dict[str, Any]) -> tuple[str, ...]:
-    means = str(Number.of(team, "win_rate")), f"{team['mean_score']:.2f}"
-    return team["team"], f"{team['games'] * team.get('match', 1):,}", *means
+def _row(team: dict[str, Any]) -> dict[str, Cell]:
+    return {
+        "team": team["team"],
+        "games": f"{team['games'] * team.get('match', 1):,}",
+        "win rate [95% interval]": Number.of(team, "win_rate"),
+        "mean score": f"{team['mean_score']:.2f}",
+    }

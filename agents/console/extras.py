@@ -24,11 +24,7 @@ class MissingExtra(Refusal, ImportError):
 
 def require(extra: str) -> None:
     for module in _MODULES[extra]:
-        try:
-            found = find_spec(module) is not None
-        except ImportError:
-            found = False
-        if not found:
+        if find_spec(module) is None:
             raise MissingExtra(
                 f"this needs {module}, which comes with the extra coop-envs[{extra}]: "
                 f'run pip install ".[{extra}]" in a clone of the project'

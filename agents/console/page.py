@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 from coop_envs.guards.checks import Refusal
 from coop_envs.guards.files import read_json, write_file, write_json
 
-from .output import print_table, say
-from .tables import WRITERS, Table, cell_text, inert
+from .output import say
+from .tables import WRITERS, Table, cell_text, print_table
 
 PAGE, DATA = "index.html", "report.json"
 
@@ -37,6 +37,7 @@ class Page(NamedTuple):
     sections: Sequence[tuple[str, Sequence[Part]]]  # each after its heading, which may be empty
     warnings: Sequence[str] = ()
     footer: str = ""  # HTML, so never a user's text
+    files: Mapping[str, str] = {}  # the text of other files of its folder, by their paths
 
 
 def print_parts(parts: Iterable[Part]) -> None:
@@ -44,8 +45,7 @@ def print_parts(parts: Iterable[Part]) -> None:
         if isinstance(part, str):
             say(part)
         elif isinstance(part, Table) and part.rows:
-            print_table(part.header, ([*map(cell_text, row)] for row in part.rows), part.title)
-            say()
+            print_table(part)
 
 
 def table_files(tables: Iterable[Table]) -> dict[str, str]:
@@ -56,13 +56,12 @@ def table_files(tables: Iterable[Table]) -> dict[str, str]:
     }
 
 
-def write_report(out: Path, data: Mapping[str, Any], page: Page, more: Mapping[str, str]) -> None:
-    """`more` has the text of other files, by their paths within `out`."""
+def write_report(out: Path, data: Mapping[str, Any], page: Page) -> None:
     import jinja2
 
     parts = [part for _, own in page.sections for part in own]
     pictures = [part for part in parts if isinstance(part, Picture)]
-    texts = {**table_files(part for part in parts if isinstance(part, Table)), **more}
+    texts = {**table_files(part for part in parts if isinstance(part, Table)), **page.files}
     files = [PAGE, *texts, *(picture.file for picture in pictures)]
     for name in {DATA, *files} - report_files(out):
         if (out / name).exists():
@@ -81,7 +80,7 @@ def write_report(out: Path, data: Mapping[str, Any], page: Page, more: Mapping[s
 
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-    html = template.render(page=page, cell_text=cell_text, inert=inert, inline=inline)
+    html = template.render(page=page, cell_text=cell_text, inline=inline)
     write_file(out / PAGE, html + "\n")
 
 

@@ -1,4 +1,4 @@
-"""Tables of results, and their text in Markdown, LaTeX and CSV. Names always stay text."""
+"""Tables of results, on the terminal and in Markdown, LaTeX and CSV. Names always stay text."""
 
 import csv
 import io
@@ -6,7 +6,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .output import as_text
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from .output import printable, say, with_escapes
 from .values import short_count
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -57,17 +62,28 @@ class Table(NamedTuple):
         return cls(title, header, [[row.get(column) for column in header] for row in rows], name)
 
 
-def inert(text: str) -> str:
-    """With an escape for each character that a terminal or a typesetter could obey."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def cell_text(cell: Cell) -> str:
+    """On one line, with an escape for each character that a terminal or typesetter could obey."""
     if isinstance(cell, int):
         return short_count(cell)
     if isinstance(cell, float):
         return f"{cell:.4f}"
-    return inert(re.sub(r"[\t\n]+", " ", str(cell or "")))
+    line = re.sub(r"[\t\n]+", " ", str(cell or ""))
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+
+
+def print_table(table: Table) -> None:
+    """With its title above it, and a blank line below."""
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in table.header:
+        grid.add_column(Text(printable(cell_text(name))), overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(printable(cell_text(cell))) for cell in row))
+    if table.title:
+        say(table.title)
+    console = Console()
+    (console if console.is_terminal else Console(width=240)).print(grid)
+    say()
 
 
 def markdown(table: Table) -> str:
@@ -89,6 +105,17 @@ def latex(table: Table) -> str:
     return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
 
 
+def as_text(cell: str) -> str:
+    """A cell that a spreadsheet will not run as a formula, nor break into two rows.
+
+    To read it back, drop one leading apostrophe, and decode the escapes such as `\\x1b`.
+    """
+    cell = re.sub(r"\\(?=x[0-9a-f]{2}|u[0-9a-f]{4})", r"\\x5c", cell).replace("\r", "\\x0d")
+    cell, is_number = with_escapes(cell), re.fullmatch(r"[+-]?[0-9]*\.?[0-9]+", cell)
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number
+    return f"'{cell}" if is_formula or cell.startswith("'") else cell
+
+
 def as_csv(table: Table, joiner: str = " ") -> str:
     """Numbers in full. A `Number` takes three columns: its own, `NAME low` and `NAME high`."""
     columns: list[Any] = []
@@ -101,7 +128,7 @@ def as_csv(table: Table, joiner: str = " ") -> str:
             columns.append([name, *cells])
     text = io.StringIO()
     for row in zip(*columns, strict=True):
-        fields = [as_text(inert(cell)) if isinstance(cell, str) else cell for cell in row]
+        fields = [as_text(cell) if isinstance(cell, str) else cell for cell in row]
         csv.writer(text, lineterminator="\n").writerow(fields)
     return text.getvalue()
 

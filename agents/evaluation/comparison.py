@@ -5,15 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from coop_envs.core.task import Task
+from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal, whole
 from coop_envs.guards.files import output_folder, require_new, write_csv
 from coop_envs.replay import Replay
 
 from ..console.figures import plot_points
-from ..console.output import as_text
 from ..console.page import Part, Picture
-from ..console.tables import Cell, Number, Table
+from ..console.tables import Cell, Number, Table, as_text
 from ..deals import Deals
 from ..policies.search.optima import is_quickly_solved, known_optimum
 from ..policies.search.solver import solver_for
@@ -28,15 +27,17 @@ _CSV_CHUNK = 2**14
 
 
 def compare(
-    task: Task,
+    env_id: str,
+    options: Mapping[str, Any],
     teams: Sequence[str],
     deals: Deals,
-    regret: bool | None = None,
-    threads: int = 1,
-    out: Path | None = None,
-    replays: Sequence[int] = (),
+    regret: bool | None,
+    threads: int,
+    out: Path | None,
+    replays: Sequence[int],
 ) -> dict[str, Any]:
     """JSON data with the teams' results, best first. Everything is checked before any game."""
+    task = make_task(env_id, options)
     if replays and out is None:
         raise Refusal("--replay needs --out, the folder to save it in")
     for game in replays:
@@ -67,7 +68,7 @@ def compare(
             for game, actions in followed[team].items():
                 replay = Replay(result.id, task.options, actions, int(result.rows["seed"][game]))
                 replay.save(out / f"team{team + 1}-game{game}.json")
-        save(out / FILE, figures, parts(figures))
+    save(out, FILE, figures, parts(figures))
     return figures
 
 

@@ -26,7 +26,7 @@ from .protocol import (
 )
 from .result import notes
 from .statistics import Estimate, paired_difference, score_difference
-from .teams import lone_players, origin_of
+from .teams import lone_players, origins_of
 
 FILE = "crossplay.json"
 MAX_AGENTS = 100
@@ -86,9 +86,8 @@ def crossplay(
         figures |= Estimate(score, score_ci95).named(f"{name}_score")
     figures |= paired_difference(own.won, mixed.won).named("gap")
     figures |= score_difference(own.scores, mixed.scores, ceiling, len(players)).named("gap_score")
-    figures |= notes(origin_of(players)["played"], result.counts)
-    if folder is not None:
-        save(folder / FILE, figures, parts(figures))
+    figures |= notes(origins_of(players), result.counts)
+    save(folder, FILE, figures, parts(figures))
     return figures
 
 

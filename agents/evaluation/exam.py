@@ -23,7 +23,7 @@ from ..rooms import all_games, files_of
 from .protocol import header, ranking, remarks, save, verdict
 from .result import notes
 from .statistics import paired_difference, regret_interval
-from .teams import counts_of, lone_players, origin_of
+from .teams import counts_of, lone_players, origins_of
 
 FILE = "exam.json"
 FORMAT = 1  # of an exam's file
@@ -122,12 +122,11 @@ def exam(
         summary = _summary(questions, task.game.action_kinds, actions, lost)
         summary["counts"] = counts_of([player], counted_before)
         summary["without_memory"] = player.has_memory
-        summary |= notes(origin_of([player])["played"])
+        summary |= notes(origins_of([player]))
         sittings.append(({"team": player.name} | summary, lost))
     sittings.sort(key=lambda sitting: sitting[0]["regret"])
     figures = header(task) | {"seed": seed} | ranking(sittings, _difference)
-    if folder is not None:
-        save(folder / FILE, figures, ())
+    save(folder, FILE, figures, parts(figures))
     return figures
 
 

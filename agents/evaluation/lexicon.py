@@ -25,7 +25,6 @@ from ..console.tables import Number, Table
 from ..deals import checked_deals
 from ..policies.wrappers import Wrapper
 from ..rooms import part_of
-from .information import information
 from .moves import Move
 from .play import play_games
 from .protocol import header, remarks, save, task_in_words
@@ -34,6 +33,7 @@ from .statistics import paired_difference
 from .teams import seat_team
 
 FILE = "lexicon.json"
+_SHUFFLES = 20
 _STEPS_SHOWN = 2
 _WORTH_A_NUMBER = 0.05  # in the picture
 _GAME_BYTES = 2**14  # up to 130 words, each kept as said and as heard, and sorted
@@ -99,8 +99,7 @@ def lexicon(
         **paired_difference(played.scores, scrambled.scores, ceiling).named("tiles_lost"),
         **notes(played.played),
     }
-    if folder is not None:
-        save(folder / FILE, found, parts(found))
+    save(folder, FILE, found, parts(found))
     return found
 
 
@@ -141,6 +140,35 @@ def _meanings(room: Any, steps: np.ndarray, words: int) -> list[dict[str, Any]]:
         share = said / max(steps.shape[1], 1)
         meanings.append({"word": word + 1, "said": said, "share": share} | shares)
     return meanings
+
+
+def information(words: np.ndarray, others: np.ndarray, seed: int) -> dict[str, float]:
+    """The mutual information in bits of two sequences of whole numbers that run game after game.
+
+    Counting finds some information even where there is none, the more so the fewer the words and
+    the more values the others take. `shuffled` is how much. For it, the words of each stretch in
+    which the other value stays the same are paired with the value of a stretch in another game.
+    Shuffling single words would find too little, because a leader may repeat one for a while.
+    """
+    others = np.unique(others, return_inverse=True)[1]
+    begins = np.diff(others, prepend=-1) != 0
+    values, stretches = others[begins], begins.cumsum() - 1
+    distances = len(values) * np.random.default_rng(seed).uniform(0.1, 0.9, _SHUFFLES)
+    bits = _mutual(words, others)
+    shuffled = np.mean([_mutual(words, np.roll(values, int(d))[stretches]) for d in distances])
+    figures = {"bits": bits, "shuffled": float(shuffled), "excess": float(bits - shuffled)}
+    return figures | {"word_entropy": _entropy(words)}
+
+
+def _mutual(words: np.ndarray, others: np.ndarray) -> float:
+    pairs = others * (words.max(initial=0) + 1) + words
+    return max(_entropy(words) + _entropy(others) - _entropy(pairs), 0.0)
+
+
+def _entropy(values: np.ndarray) -> float:
+    times = np.bincount(values)
+    shares = times[times > 0] / len(values)
+    return float(shares @ np.log2(1 / shares))
 
 
 def parts(found: Mapping[str, Any]) -> Iterator[Part]:

@@ -1,7 +1,7 @@
-"""A solved game or position, and how far teams fall short of it, as JSON data."""
+"""A solved game or position, and how far teams fall short of it, as `coop solve` shows it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +11,27 @@ import numpy as np
 from coop_envs.apis.policy import Player
 from coop_envs.apis.seating import Seating, unused_number
 from coop_envs.core.rng import seed_keys
-from coop_envs.core.task import Task, make_task
+from coop_envs.core.task import make_task
 from coop_envs.engine.positions import saved_options
 from coop_envs.guards.checks import at
 from coop_envs.guards.files import read_json
 from coop_envs.registration import known_id
 
+from ..console.page import Part
+from ..console.tables import Table
 from ..deals import Deals
 from ..policies.search.optima import known_optimum
 from ..policies.search.solver import Solver, solver_for
+from .comparison import regret_table
 from .play import play_games
-from .protocol import header
-from .teams import origin_of, seat_team
+from .protocol import header, remarks
+from .teams import origins_of, seat_team
 
 
 def solve_game(
-    task: Task, max_positions: Any, teams: Sequence[str], deals: Deals
+    env_id: str, options: Mapping[str, Any], max_positions: Any, teams: Sequence[str], deals: Deals
 ) -> dict[str, Any]:
+    task = make_task(env_id, options)
     solver = solver_for(task, max_positions)
     lineups = [_seated(team, solver, deals.seed) for team in teams]
     found = header(task) | {"value": solver.value_before_deal, "positions": solver.positions}
@@ -68,7 +72,7 @@ def solve_position(
         }
         for action in sorted(np.flatnonzero(mask).tolist(), key=lambda action: -values[action])
     ]
-    found = header(make_task(env_id, options)) | {"played": origin_of(players)["played"]}
+    found = header(make_task(env_id, options)) | {"played": origins_of(players)}
     found["without_memory"] = [player.name for player in players if player.has_memory]
     return found | {"value": actions[0]["value"], "positions": solver.positions, "actions": actions}
 
@@ -80,3 +84,23 @@ def _seated(team: str, solver: Solver, seed: int) -> list[Player]:
     for player in players:
         player.name = player.name.replace(limited, "optimal")
     return players
+
+
+def parts(found: Mapping[str, Any]) -> Iterator[Part]:
+    value, positions = found["value"], found["positions"]
+    if found.get("shipped"):
+        yield f"{found['id']}: best play wins {value:.4f} (solved by `make optimum`)"
+    else:
+        yield f"{found['id']}: best play wins {value:.9f} ({positions:,} positions)"
+    if "actions" in found:
+        rows = [
+            (one["action"], one["name"], f"{one['value']:.9f}", " ".join(one["chosen_by"]))
+            for one in found["actions"]
+        ]
+        columns = "action", "", "win probability", "chosen by" if found["played"] else ""
+        yield Table("", columns, rows)
+    elif found["results"]:
+        yield regret_table(found["results"])
+    yield from remarks(found.get("results", [found]))
+    for name in found.get("without_memory", ()):
+        yield f"{name} was given no memory: it saw this position as a game's first"

@@ -18,11 +18,12 @@ from ..console.values import count
 from ..deals import Deals, checked_deals, first_seed
 from ..policies.search.solver import Solver, solver_for
 from .moves import Move, deals_of, moves
-from .recording import Recording
 from .result import ROW, ROW_WITH_REGRET, WORKING_BYTES, Label, Result
-from .teams import counts_of, origin_of, seat_team, team_name
+from .teams import counts_of, origins_of, seat_team, team_name
 
 BATCH_SIZE = 4096
+_FEW_STEPS = 20  # a game, to refuse at once a recording that cannot fit. Games take 5 to over 200
+_CHECK_EVERY = 2**24  # bytes recorded
 
 
 def evaluate(
@@ -109,7 +110,7 @@ def play_games(
     kinds = {k: float(by_action[v].sum()) / len(rows) for k, v in task.game.action_kinds.items()}
     label = Label(
         team=team_name(players),
-        played=origin_of(players)["played"],
+        played=origins_of(players),
         counts=counts_of(players, since=counted_before),
         regret_by_kind=None if solver is None else kinds,
     )
@@ -122,3 +123,47 @@ def _regret(solver: Solver, move: Move) -> np.ndarray:
     values = solver.action_values(move.before.observations[rows])
     lost[rows] = values.max(1) - values[np.arange(len(rows)), move.actions[rows]]
     return lost
+
+
+class Recording:
+    """Every step of so many games, within the memory that there is. Give `add` each move."""
+
+    def __init__(self, task: Task, games: int) -> None:
+        self._purpose = f"recording {games:,} games"
+        step_bytes = task.observation_dtype.itemsize * task.observation_size + task.game.actions
+        require_memory(2 * games * _FEW_STEPS * step_bytes, self._purpose)
+        self.last_views = np.empty((games, task.observation_size), task.observation_dtype)
+        self._moves: list[dict[str, np.ndarray]] = []
+        self._bytes = self._checked_bytes = 0
+
+    def add(self, move: Move) -> None:
+        terminated = np.zeros(len(move.games), bool)
+        terminated[move.ending] = True
+        self.last_views[move.games[move.ending]] = move.batch.report(move.ended).observations
+        parts = {
+            "game": move.games,
+            "seat": move.before.seats.copy(),
+            "observations": move.before.observations,
+            "action_masks": move.before.masks.view(bool),
+            "actions": move.actions.copy(),
+            "rewards": move.rewards,
+            "terminated": terminated,
+        }
+        self._moves.append(parts)
+        self._bytes += sum(part.nbytes for part in parts.values())
+        if self._bytes > self._checked_bytes + _CHECK_EVERY:
+            self._checked_bytes = self._bytes
+            # Putting the steps in order copies them all.
+            require_memory(self._bytes + 4 * _CHECK_EVERY, f"{self._purpose}, to go on,")
+
+    def trajectories(self) -> dict[str, np.ndarray]:
+        """Arrays with an entry a step, game after game."""
+        games = [parts["game"] for parts in self._moves]
+        order = np.argsort(np.concatenate(games), kind="stable")
+        places = np.split(np.argsort(order), np.cumsum([len(each) for each in games]))
+        arrays = {}
+        for name, sample in list(self._moves[0].items()):
+            arrays[name] = np.empty((len(order), *sample.shape[1:]), sample.dtype)
+            for parts, own in zip(self._moves, places, strict=False):
+                arrays[name][own] = parts.pop(name)
+        return arrays

@@ -148,12 +148,12 @@ def remarks(results: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             yield f"{result.get('team', 'all agents')}: {name.replace('_', ' ')}: {number:,}"
 
 
-def save(file: Path, figures: Mapping[str, Any], parts: Iterable[Part]) -> None:
-    """The pictures, and last the JSON, which shows that the folder is whole."""
-    for part in parts:
-        if isinstance(part, Picture):
-            part.draw(path=file.with_name(part.file))
-    write_json(file, figures)
+def save(folder: Path | None, file: str, figures: Mapping[str, Any], parts: Iterable[Part]) -> None:
+    """If there is a folder: the pictures, and last the JSON, which shows that it is whole."""
+    if folder is not None:
+        for picture in (part for part in parts if isinstance(part, Picture)):
+            picture.draw(path=folder / picture.file)
+        write_json(folder / file, figures)
 
 
 @functools.cache

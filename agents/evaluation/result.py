@@ -91,7 +91,7 @@ class Result:
 
     @property
     def played(self) -> list[Mapping[str, Any]]:
-        """Each agent's `name`, and where it came from: see `teams.origin_of`."""
+        """Each agent's `name`, and where it came from: see `teams.origins_of`."""
         every = [agent for label in self.labels for agent in label.played]
         return list({str(agent): agent for agent in every}.values())
 
@@ -167,18 +167,13 @@ class Result:
         """The lineups of each "agent", "partner" or "seat", or of each value of a function."""
         groups: dict[Any, list[int]] = {}
         for place, label in enumerate(self.labels):
-            groups.setdefault(key(label) if callable(key) else getattr(label, key), []).append(
-                place
-            )
+            value = key(label) if callable(key) else getattr(label, key)
+            groups.setdefault(value, []).append(place)
         return {value: self._lineups(places) for value, places in groups.items()}
 
     def rounds(self) -> list["Result"]:
         """The first games of the matches, then the second games, and so on."""
         return [dataclasses.replace(self, table=one) for one in np.split(self.table, self.match, 2)]
-
-    def matches(self, which: Any) -> "Result":
-        """The matches that this slice or array picks."""
-        return dataclasses.replace(self, table=self.table[:, which])
 
     def means(self, ceiling: int | None = None) -> dict[str, Any]:
         """The win rate and the mean score, with their intervals."""

@@ -10,11 +10,12 @@ from coop_envs.core.game import PLAYING, WIN
 from coop_envs.core.task import Task
 from coop_envs.replay import Replay
 
+from ..console.figures import new_figure, save_figure
 from ..policies.afterstates import require_open_hands
 from ..policies.lookahead import Lookahead
 from ..policies.search.solver import Solver, TooManyPositions
 from .protocol import FORMAT
-from .teams import origin_of
+from .teams import origins_of
 
 MAX_POSITIONS = 2_000_000  # for the exact solver: a few seconds
 NOTICEABLE = 0.0005  # a smaller loss prints as zero, so no better action is named for it
@@ -61,7 +62,7 @@ def review(replay: Replay) -> dict[str, Any]:
         "play": 0.0 - sum(step["thrown_away"] for step in steps),
         "luck": sum(step["luck"] for step in steps),
         "steps": steps,
-        "played": origin_of([Player(lookahead) for lookahead in estimators])["played"],
+        "played": origins_of([Player(lookahead) for lookahead in estimators]),
     }
 
 
@@ -81,8 +82,6 @@ def _exact_values(task: Task, observations: np.ndarray) -> tuple[np.ndarray, int
 
 def plot_review(path: Path, found: dict[str, Any]) -> None:
     """The win probability through the game: a drop at a step is play, and a slope is luck."""
-    from ..console.figures import new_figure, save_figure
-
     figure, axes = new_figure(8, 3.8)
     drawn = {}
     for step in found["steps"]:

@@ -44,6 +44,13 @@ def rounded(values: Any) -> Any:
     return np.round(values, 8).tolist()
 
 
+def student(freedom: float) -> float:
+    """What takes the place of `Z` when a variance has so many degrees of freedom."""
+    from scipy.special import stdtrit  # SciPy is slow to import
+
+    return float(stdtrit(freedom, 0.975))
+
+
 def wilson(wins: float, games: float) -> Interval:
     centre = (wins + Z**2 / 2) / (games + Z**2)
     spread = Z * math.sqrt(wins * (games - wins) / games + Z**2 / 4) / (games + Z**2)
@@ -54,9 +61,7 @@ def share_interval(shares: np.ndarray) -> Interval:
     """For a mean of numbers from 0 to 1: Wilson's, for as many games as have the same variance."""
     mean, variance = float(shares.mean()), float(shares.var())
     if 1 < (count := len(shares)) < FEW_GAMES:
-        from scipy.special import stdtrit
-
-        variance *= count / (count - 1) * float(stdtrit(count - 1, 0.975) / Z) ** 2
+        variance *= count / (count - 1) * (student(count - 1) / Z) ** 2
     games = count * (max(mean * (1 - mean) / variance, 1) if variance > 1e-12 else 1)
     return wilson(mean * games, games)
 
@@ -95,12 +100,10 @@ def score_difference(one: np.ndarray, other: np.ndarray, ceiling: float, games: 
     It has Student's t interval, with one more match whose variance is the largest that so many
     independent games can have. So matches that chanced to agree still leave it open.
     """
-    from scipy.special import stdtrit
-
     differences, matches = one - other, len(one)
     mean, squares = float(differences.mean()), matches * differences.var() + ceiling**2 / 2 / games
     variance = squares / max(matches - 1, 1)
-    half = float(stdtrit(matches, 0.975)) * math.sqrt(variance / matches)
+    half = student(matches) * math.sqrt(variance / matches)
     return Estimate(mean, (max(mean - half, -ceiling), min(mean + half, ceiling)))
 
 
@@ -111,13 +114,11 @@ def crossed_interval(values: np.ndarray, low: float, high: float) -> Interval:
     A dozen partners can all be of one sort, so each end leaves room for one more, whose mean is
     `low` or `high`.
     """
-    from scipy.special import stdtrit
-
     partners, deals = values.shape
     mean = float(values.mean())
     from_partners = float(values.mean(1).var(ddof=1)) / partners
     from_deals = float(values.mean(0).var()) / max(deals - 1, 1)
-    half = float(stdtrit(partners - 1, 0.975)) * math.sqrt(from_partners + from_deals)
+    half = student(partners - 1) * math.sqrt(from_partners + from_deals)
     below, above = (max(room, 0.0) * Z / (partners + 1) for room in (mean - low, high - mean))
     return mean - math.hypot(half, below), mean + math.hypot(half, above)
 

@@ -36,7 +36,7 @@ from .protocol import (
 )
 from .result import Result, notes, numbered
 from .statistics import crossed_interval, score_difference, score_interval
-from .teams import afresh, lone_players, origin_of
+from .teams import afresh, lone_players, origins_of
 
 FILE = "strangers.json"
 GAMES = 1000  # with each partner in each seat, in the standard test
@@ -123,7 +123,7 @@ def strangers(
     if folder is not None:
         for table in _tidy_tables(figures):
             write_file(folder / f"{table.name}.csv", as_csv(table, "_"))
-        save(folder / FILE, figures, parts(figures))
+    save(folder, FILE, figures, parts(figures))
     return figures
 
 
@@ -162,7 +162,7 @@ def with_each(meeting: Result, partners: Sequence[RatedPartner]) -> list[dict[st
     """One agent's figures with each partner, whose `digest` names it by its content."""
     figures, ceiling = [], _ceiling(meeting)
     for partner, own in zip(partners, meeting.by("partner").values(), strict=True):
-        played = origin_of([partner.player])["played"]
+        played = origins_of([partner.player])
         figures.append(
             {"partner": partner.player.name, "name": partner.name, "kind": partner.kind}
             | {"digest": played[0].get("digest"), "played": played}
@@ -189,7 +189,7 @@ def _summary(
     ]
     figures = {"team": player.name} | _overall(meeting, partners)
     figures |= {"by_round": by_round, "by_kind": by_kind, "partners": with_each(meeting, partners)}
-    return figures | notes(origin_of([player])["played"], meeting.counts)
+    return figures | notes(origins_of([player]), meeting.counts)
 
 
 def _overall(meeting: Result, partners: Sequence[RatedPartner]) -> dict[str, Any]:

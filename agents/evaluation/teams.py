@@ -26,12 +26,11 @@ def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Pl
             f"a team is one agent for all seats or one for each of the {task.players}, "
             f"not {len(agents)}: {shown(team)}"
         )
-    players: list[Player] = []
-    for agent in agents:
-        same = [p for a, p in zip(agents, players, strict=False) if a is agent or _same(a, agent)]
+    keys, players = [agent if isinstance(agent, str) else id(agent) for agent in agents], {}
+    for key, agent in dict(zip(keys, agents, strict=True)).items():
         name = os.fspath(agent) if isinstance(agent, str | os.PathLike) else None
-        players.append(same[0] if same else Player(policy_for(agent, task, seed, threads), name))
-    return players * (task.players // len(players))
+        players[key] = Player(policy_for(agent, task, seed, threads), name)
+    return [players[key] for key in keys] * (task.players // len(keys))
 
 
 def lone_players(agents: Any, task: Task, seed: int, threads: int, does: str) -> list[Player]:
@@ -75,10 +74,6 @@ def _listed(agents: Any) -> list[Any]:
     return list(agents) if is_sequence(agents) and not callable(agents) else [agents]
 
 
-def _same(agent: Any, other: Any) -> bool:
-    return isinstance(agent, str) and isinstance(other, str) and agent == other
-
-
 def team_name(players: Sequence[Player]) -> str:
     return players[0].name if len(set(players)) == 1 else ",".join(p.name for p in players)
 
@@ -94,17 +89,18 @@ def counts_of(players: Sequence[Player], since: Mapping[str, int] | None = None)
     return {name: total - (since or {}).get(name, 0) for name, total in totals.items()}
 
 
-def origin_of(players: Sequence[Player]) -> dict[str, Any]:
-    """What played, as JSON data under the keys that every result has."""
-    played: list[dict[str, Any]] = []
+def origins_of(players: Sequence[Player]) -> list[dict[str, Any]]:
+    """A result's `played`: each agent's name, and what is known of where it came from."""
+    played = []
     for player in dict.fromkeys(players):
-        facts = origin_in(player.policy)._asdict().items()
-        known = {
-            key: fact for key, fact in facts if key != "is_held_out" and fact not in (None, {})
-        }
-        played.append({"name": player.name} | known)
-    versions = {one["name"]: one["shipped_version"] for one in played if "shipped_version" in one}
-    return {"versions": versions, "played": played}
+        facts = {"name": player.name} | origin_in(player.policy)._asdict()
+        del facts["is_held_out"]
+        played.append({key: fact for key, fact in facts.items() if fact not in (None, {})})
+    return played
+
+
+def origin_of(players: Sequence[Player]) -> dict[str, Any]:
+    return {"played": origins_of(players)}
 
 
 def origin_in_words(agent: Mapping[str, Any]) -> Iterator[str]:

@@ -198,9 +198,10 @@ class Evaluation(StoredGames, OnDeals, OfTask):
     def _totals_agree(self) -> Self:
         if self.strangers is None:
             return self
+        totals = self.with_strangers()
         for figure in ("win_rate", "mean_score"):
             of_partners = np.mean([getattr(partner, figure) for partner in self.strangers.partners])
-            if abs(getattr(self.with_strangers(), figure) - of_partners) > 1e-9:
+            if abs(getattr(totals, figure) - of_partners) > 1e-9:
                 raise Refusal(f"strangers: the totals do not agree with the partners' {figure!r}")
         return self
 
@@ -235,18 +236,17 @@ class Pairing(OnDeals, OfTask):
         }
 
     def is_of(self, runs: Sequence[Run]) -> bool:
-        """Format 1 named a run by its settings, which a user's edited learner leaves the same.
+        """Whether these are the runs that played, and not others of the same digests.
 
-        Only playing a few deals again can show that such runs are those that played.
+        Format 1's digest held only a run's settings, and so misses an edit of a user's learner.
+        Such runs play a few deals again, and must get the stored scores.
         """
         places = [membership_of(run) for run in runs if run.about["algo"] not in LEARNERS]
         if all(place and place.weights for place in places) or not all(map(weights_of, runs)):
             return True
         scores: Any = self.seatings[0].arrays()[1]
-        team, games = (
-            [runs[seat] for seat in self.seatings[0].seats],
-            min(_CHECKED_GAMES, self.games),
-        )
+        team = [runs[seat] for seat in self.seatings[0].seats]
+        games = min(_CHECKED_GAMES, self.games)
         again = evaluate(self.id, team, games, self.seed, self.split, **self.options)
         return np.array_equal(again.scores, scores[:games])
 

@@ -133,7 +133,7 @@ class Found:
             self.notes.append(f"{run.folder} is not finished, and is left out")
 
     def _play_test_deals(self, games: int | None) -> None:
-        """Those of a study of the same task, if there is one. Nothing is stored."""
+        """Runs from outside a study play the deals of a study of their task, if there is one."""
         loose = [entry for entry in self._entries if entry.name is None]
         if not loose:
             self.notes.append("--test changes nothing here: every run has its study's evaluation")
@@ -144,10 +144,8 @@ class Found:
         }
         with progress_bar("test deals", len(loose)) as bar:
             for done, entry in enumerate(loose, 1):
-                if not entry.about.get("test") and self._archives.keys() & {
-                    entry.path,
-                    *entry.path.parents,
-                }:
+                is_zipped = any(map(entry.path.is_relative_to, self._archives))
+                if is_zipped and not entry.about.get("test"):
                     raise Refusal(
                         f"--test needs the weights of {entry.path}, and only results are read from "
                         "a zip; unpack it, and give the folder"
@@ -157,7 +155,7 @@ class Found:
                 bar(done)
 
     def _task(self, name: str) -> TaskResults:
-        """Its baselines come first."""
+        """A task's teams, with its baselines first."""
         entries = [entry for entry in self._entries if entry.task == name]
         by_name = teams_of(entries, self.notes, self._alike)
         order = _ordered(by_name, [team for index in self._indexes for team in index.teams])
@@ -167,11 +165,9 @@ class Found:
                 f"runs of {name} that were made outside a study have no paired differences; "
                 "--test plays them on the test deals"
             )
-        if name in self._optima:
-            return TaskResults(name, teams, self._optima[name])
-        return TaskResults(
-            name, teams, known_optimum(make_task(entries[0].id, entries[0].rule_options))
-        )
+        if (optimum := self._optima.get(name)) is None:
+            optimum = known_optimum(make_task(entries[0].id, entries[0].rule_options))
+        return TaskResults(name, teams, optimum)
 
 
 def _ordered(names: Iterable[str], preferred: list[str]) -> list[str]:

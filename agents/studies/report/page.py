@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ...console.figures import label, plot_points, plot_rounds
-from ...console.page import Page, Part, Picture
+from ...console.page import Page, Part, Picture, table_files
 from ...console.tables import Number, Table
 from ...store.study_folder import digest, file_name
 from .collect import CommandResult
@@ -61,18 +61,13 @@ def make_tables(summary: Mapping[str, Any]) -> dict[str, Table]:
 
 def make_page(summary: Mapping[str, Any], commands: Sequence[CommandResult]) -> Page:
     tasks, tables = summary["tasks"], make_tables(summary)
+    files = table_files(tables.values())
     trained = [task for task in tasks if any("curve" in team for team in task["teams"])]
     sections: list[tuple[str, list[Part]]] = []
     if tasks:
-        sections.append(("", [_INTRODUCTION, tables.pop("overview")]))
-    if trained:
-        sections[0][1].append(
-            Picture(
-                "curves.png",
-                "Learning curves of all tasks" if 1 < len(trained) <= MAX_PANELS else "",
-                partial(plot_curves, trained, trained),
-            )
-        )
+        shows = "Learning curves of all tasks" if 1 < len(trained) <= MAX_PANELS else ""
+        curves = [Picture("curves.png", shows, partial(plot_curves, trained, trained))]
+        sections.append(("", [_INTRODUCTION, tables.pop("overview"), *(curves if trained else ())]))
     if summary["across_tasks"]:
         sections.append((ALL_TASKS, [_of_task(table, ALL_TASKS) for table in tables.values()]))
     uses = Counter(file_name(task["task"]).casefold() for task in tasks)
@@ -85,7 +80,7 @@ def make_page(summary: Mapping[str, Any], commands: Sequence[CommandResult]) -> 
     for number, command in enumerate(commands, 1):
         sections.append((command.file, [_numbered(part, number) for part in command.parts]))
     glossary = Path(__file__).with_name("glossary.html").read_text("utf-8") if tasks else ""
-    return Page(summary["title"], sections, summary["warnings"], glossary)
+    return Page(summary["title"], sections, summary["warnings"], glossary, files)
 
 
 def _cell(figure: Any) -> Any:
@@ -101,7 +96,7 @@ def _of_task(table: Table, task: str) -> Table:
 
 
 def _numbered(part: Part, number: int) -> Part:
-    """With files whose names no other command's have."""
+    """The part with a number before its file's name, to tell it from another command's."""
     if isinstance(part, Picture):
         return part._replace(file=f"{number}-{part.file}")
     return part._replace(name=f"{number}-{part.name}") if isinstance(part, Table) else part
@@ -124,9 +119,8 @@ def _pictures(task: Mapping[str, Any], name: str, trained: list[Any]) -> Iterato
         plot = partial(plot_rounds, title, curves[:MAX_CURVES])
         yield Picture(f"rounds-{name}.png", "Scores by round", plot)
     if task in trained:
-        yield Picture(
-            f"curves-{name}.png", "Learning curves", partial(plot_curves, [task], trained)
-        )
+        plot = partial(plot_curves, [task], trained)
+        yield Picture(f"curves-{name}.png", "Learning curves", plot)
 
 
 def _scores_by_partner(team: Mapping[str, Any]) -> Row:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ...evaluation.statistics import FEW_GAMES, Estimate, Z, share_interval, wilson
+from ...evaluation.statistics import FEW_GAMES, Estimate, Z, share_interval, student, wilson
 
 RESAMPLES = 10_000
 _CHUNK = 500  # resamples at a time, to bound the memory that thousands of runs take
@@ -183,4 +183,4 @@ def _critical(parts: Sequence[tuple[float, float]]) -> float:
     """Student's t for a sum of variances with these degrees of freedom, after Satterthwaite."""
     doubt = sum(variance**2 / freedom for variance, freedom in parts)
     total = sum(variance for variance, _ in parts)
-    return float(stats.t.ppf(0.975, total**2 / doubt)) if doubt > 0 else Z
+    return student(total**2 / doubt) if doubt > 0 else Z

@@ -36,21 +36,6 @@ def summarise(found: Found) -> dict[str, Any]:
     }
 
 
-def _alone(team: Team) -> list[Played]:
-    return [entry.played for entry in team.entries]
-
-
-def _test_of(team: Team) -> dict[str, Any] | None:
-    """The strangers' test that all its runs have taken, if they have."""
-    met = [entry.evaluation and entry.evaluation.strangers for entry in team.entries]
-    tests = [one.protocol if one else None for one in met]
-    return tests[0] if all(test == tests[0] for test in tests) else None
-
-
-def _with_strangers(team: Team) -> list[Result]:
-    return [entry.evaluation.with_strangers() for entry in team.entries if entry.evaluation]
-
-
 def _wins(results: Sequence[Played]) -> Sample:
     if all(one.won is not None for one in results):
         return Sample.of(np.array([one.won for one in results]))
@@ -79,7 +64,7 @@ def _score_difference(ours: Sequence[Played], theirs: Sequence[Played], ceiling:
 
 
 def _task(task: TaskResults) -> dict[str, Any]:
-    results = [one for team in task.teams for one in (*_alone(team), *team.pairs.values())]
+    results = [one for team in task.teams for one in (*team.alone, *team.pairs.values())]
     scored = [(math.ceil(p.scores.max()), p.win_rate > 0) for p in results if p.scores is not None]
     ceiling = score_ceiling(*max(scored, default=(0, False)))
     settings = {team.name: team for team in task.teams if team.is_trained}
@@ -102,7 +87,7 @@ def _task(task: TaskResults) -> dict[str, Any]:
 
 
 def _wins_are_rare(teams: list[dict[str, Any]]) -> bool:
-    """As with partners other than oneself."""
+    """They count as rare wherever a team plays with partners other than itself."""
     settings = [team for team in teams if team["kind"] == "setting"]
     return all(team["mean_score"] for team in teams) and (
         any("strangers" in team or "with_partners" in team.get("curve", ()) for team in teams)
@@ -121,17 +106,17 @@ def _blank_comparison(name: str, other: str) -> dict[str, Any]:
 
 
 def _comparison(team: Team, other: Team, ceiling: int) -> dict[str, Any]:
-    row, ours, theirs = _blank_comparison(team.name, other.name), _alone(team), _alone(other)
+    row, ours, theirs = _blank_comparison(team.name, other.name), team.alone, other.alone
     one, two = _wins(ours), _wins(theirs)
     if ours[0].deals._replace(games=0) == theirs[0].deals._replace(games=0):
         if one.won is not None and two.won is not None:
             row["difference"] = statistics.difference(one.won, two.won).data()
         row["score_difference"] = _score_difference(ours, theirs, ceiling)
-    if (test := _test_of(team)) and test == _test_of(other):
-        met, other_met = _with_strangers(team), _with_strangers(other)
+    if team.test and team.test == other.test:
+        met, other_met = team.with_strangers, other.with_strangers
         goal = max(_goal(team, ceiling), _goal(other, ceiling))
         row["strangers_difference"] = _score_difference(met, other_met, goal)
-        if test["match"] > 1:
+        if met[0].match > 1:
             rounds = zip(_rounds(met), _rounds(other_met), strict=True)
             row["strangers_by_round"] = numbered(
                 [{"score_difference": _score_difference(*both, goal)} for both in rounds]
@@ -152,12 +137,12 @@ def _means(results: Sequence[Played], ceiling: int) -> dict[str, Any]:
 
 def _goal(team: Team, ceiling: int) -> int:
     """The highest score with strangers, which may pass all that were seen in self-play."""
-    seen = (one.ceiling for one in _with_strangers(team))
+    seen = (one.ceiling for one in team.with_strangers)
     return int(team.entries[0].rule_options.get("goal") or max(ceiling, *seen))
 
 
 def _team(team: Team, ceiling: int) -> dict[str, Any]:
-    first, alone = team.entries[0], _alone(team)
+    first, alone = team.entries[0], team.alone
     wins, (games, seed, split) = _wins(alone), first.played.deals
     spread = statistics.spread(wins)
     figures = {
@@ -184,14 +169,14 @@ def _team(team: Team, ceiling: int) -> dict[str, Any]:
         figures["versions"] = first.evaluation.versions
     if team.pairs:
         figures["cross_play"] = _cross_play(team, wins, ceiling)
-    if test := _test_of(team):
-        figures["strangers"] = test | _strangers(team, _goal(team, ceiling))
+    if team.test:
+        figures["strangers"] = team.test | _strangers(team, _goal(team, ceiling))
     return figures
 
 
 def _strangers(team: Team, goal: int) -> dict[str, Any]:
-    results = _with_strangers(team)
-    stored: list[Any] = [entry.evaluation and entry.evaluation.strangers for entry in team.entries]
+    results = team.with_strangers
+    stored = [entry.strangers for entry in team.entries if entry.strangers]
     figures = _means(results, goal) | {
         "mean_scores": rounded([one.mean_score for one in results]),
         "share": rounded(np.mean([partner.share for one in stored for partner in one.partners])),
@@ -207,7 +192,7 @@ def _cross_play(team: Team, wins: Any, ceiling: int) -> dict[str, Any]:
     pairs: dict[Any, Any] = team.pairs
     mixed, gap = statistics.cross_play(wins.won, {pair: one.won for pair, one in pairs.items()})
     figures = {"win_rate": mixed.data(), "gap": gap.data(), "mean_score": None, "score_gap": None}
-    if (shares := _shares(_alone(team), ceiling)) is not None:
+    if (shares := _shares(team.alone, ceiling)) is not None:
         together = {pair: one.scores / ceiling for pair, one in pairs.items()}
         mixed, gap = statistics.cross_play(shares, together)
         figures |= {"mean_score": mixed.data(ceiling), "score_gap": gap.data(ceiling)}
@@ -220,18 +205,15 @@ def _curve(team: Team) -> dict[str, Any]:
     steps = sorted(set(curves[0]).intersection(*curves))
 
     def bands(column: str) -> dict[str, Any]:
-        values = np.array(
-            [[getattr(rows[step], column) for step in steps] for rows in curves], float
-        )
+        values = np.array([[getattr(own[step], column) for step in steps] for own in curves], float)
         ends = {"mean": values.mean(0), "lowest": values.min(0), "highest": values.max(0)}
         return {key: rounded(band) for key, band in ends.items()}
 
     curve = {"steps": steps, **bands("win_rate"), "scores": bands("mean_score")}
     rows = [own[step] for own in curves for step in steps]
     if rows and not any(None in (row.partners_win_rate, row.partners_mean_score) for row in rows):
-        curve["with_partners"] = bands("partners_win_rate") | {
-            "scores": bands("partners_mean_score")
-        }
+        wins, scores = bands("partners_win_rate"), bands("partners_mean_score")
+        curve["with_partners"] = wins | {"scores": scores}
     return curve
 
 
@@ -244,7 +226,7 @@ def _across(tasks: Sequence[TaskResults]) -> dict[str, Any] | None:
     for name in each[0]:
         namesakes = [settings[name] for settings in each if name in settings]
         if len(namesakes) == len(each) and are_one_method(namesakes):
-            samples[name] = [_wins(_alone(team)) for team in namesakes]
+            samples[name] = [_wins(team.alone) for team in namesakes]
     teams: list[dict[str, Any]] = [
         {
             "name": name,
@@ -277,15 +259,12 @@ def _warnings(tasks: Sequence[TaskResults]) -> list[str]:
             if team.is_trained and len(team.entries) < ENOUGH_SEEDS:
                 few.setdefault(len(team.entries), {})[team.name] = None
             found += [f"on {task.name}, {sentence}" for sentence in _remarks_on(team)]
-            met = [
-                entry for entry in team.entries if entry.evaluation and entry.evaluation.strangers
-            ]
-            if met and not _test_of(team):
+            if any(entry.strangers for entry in team.entries) and not team.test:
                 found.append(
                     f"the runs of {team.name} on {task.name} have not all met the same partners, "
                     "so that is left out"
                 )
-        if len({_alone(team)[0].deals._replace(games=0) for team in task.teams}) > 1:
+        if len({team.alone[0].deals._replace(games=0) for team in task.teams}) > 1:
             found.append(f"the teams of {task.name} did not all play the same deals")
     for count, names in sorted(few.items()):
         effect = "show only the luck of the deals" if count == 1 else "are rough"

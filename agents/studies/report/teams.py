@@ -1,6 +1,7 @@
 """Which results belong together: runs that are known to be alike, and their own cross-play."""
 
 import dataclasses
+import functools
 import itertools
 import json
 from collections import Counter
@@ -10,7 +11,7 @@ from typing import Any
 
 from ...evaluation.result import Result
 from ...store.study_folder import MEMBERS_PAIRING, named
-from ..stored import Pairing, read
+from ..stored import Pairing, Totals, read
 from .entries import Entry
 
 
@@ -25,6 +26,21 @@ class Team:
     @property
     def is_trained(self) -> bool:
         return self.entries[0].run is not None
+
+    @property
+    def alone(self) -> list[Result | Totals]:
+        """The games of each run with itself."""
+        return [entry.played for entry in self.entries]
+
+    @property
+    def test(self) -> dict[str, Any] | None:
+        """The strangers' test that all its runs have taken, if they have."""
+        tests = [entry.strangers.protocol if entry.strangers else None for entry in self.entries]
+        return tests[0] if all(test == tests[0] for test in tests) else None
+
+    @functools.cached_property
+    def with_strangers(self) -> list[Result]:
+        return [entry.evaluation.with_strangers() for entry in self.entries if entry.evaluation]
 
 
 def teams_of(entries: list[Entry], notes: list[str], pool_unknown: bool) -> dict[str, Team]:

@@ -36,12 +36,12 @@ class StudyJob:
     agents: tuple[StudyAgent, ...] = ()  # a baseline's team, a run's partners, or a pairing's two
     training: dict[str, Any] = dataclasses.field(default_factory=dict)  # as in `run.json`
     device: str = "cpu"  # to train on. A finished run is kept whatever it was
-    validation_games: int | None = None  # nor do these make it another run
+    validation_games: int | None = None  # a finished run is kept whatever this was, too
     strangers: dict[str, Any] | None = None  # the test that it also takes: partners, deals, match
     given: tuple[StudyAgent, ...] = ()  # the partners of that test, unless they are shipped ones
     crossplay: bool = False  # whether a run's members also play with each other
     code: dict[str, str] = dataclasses.field(default_factory=dict)  # digests, by import path
-    after: str | None = None  # a seed that shows first whether this learner's runs can be loaded
+    after: str | None = None  # the run that goes first, to show that its learner's can be loaded
 
     @property
     def needs(self) -> list[str]:

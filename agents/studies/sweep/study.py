@@ -68,7 +68,7 @@ class Study:
         within_limit(len(self.jobs))
 
     def _hold_back_seeds(self) -> None:
-        """Only training shows whether a user's learner gives runs that other jobs can load."""
+        """A user's learner may give runs that other jobs cannot load, so one seed goes first."""
         needed = {path for job in self.jobs for path in job.needs}
         first: dict[tuple[str, str], str] = {}
         for number, job in enumerate(self.jobs):
@@ -142,7 +142,8 @@ class _Task:
     def _add_setting(self, stem: str, setting: Setting) -> list[StudyJob]:
         if stem.casefold() in (BASELINES, OPTIMUM):
             raise Refusal("that name is taken; choose another")
-        seeds = setting.seeds or self.study.file.seeds
+        file = self.study.file
+        seeds = setting.seeds or file.seeds
         if setting.strangers is True and setting.grid and self.deals["split"] == "test":
             warnings.warn(
                 f"settings.{stem}: choosing from a grid by its scores with the "
@@ -159,16 +160,11 @@ class _Task:
             if setting.crossplay:
                 self._check_crossplay(len(seeds), training["hyperparameters"].get("members", 1))
             if training["options"]["skip_forced"] != self.task.skip_forced:
-                for agent in (agent for agent in partners if agent.run is None):
-                    _try_out(
-                        pool_of(agent.spec, self.task), make_task(self.id, training["options"])
-                    )
+                specs = [one for p in partners if not p.run for one in pool_of(p.spec, self.task)]
+                _try_out(specs, make_task(self.id, training["options"]))
             common = {"deals": self.deals, "agents": partners, "crossplay": setting.crossplay}
             common |= self._strangers(setting.strangers, self.deals, match)
-            common |= {
-                "device": setting.device,
-                "validation_games": self.study.file.validation_games,
-            }
+            common |= {"device": setting.device, "validation_games": file.validation_games}
             folder, runs = file_name(name), {}
             for seed in seeds:
                 own = training | {"seed": seed}

@@ -137,10 +137,10 @@ def _trained(job: StudyJob, folder: Path, partners: list[Policy]) -> Run:
         shutil.rmtree(folder)  # its policy was lost with the process that had trained it
     own = {key: value for key, value in job.training.items() if key != "options"}
     own |= {"out": folder, "partners": partners, "resume": True, "threads": job.threads}
-    own |= {"validation_games": job.validation_games} if job.validation_games else {}
+    own |= {"device": job.device, "validation_games": job.validation_games}
     if job.device in ("cuda", "auto") and find_spec("torch"):
         _take_own_gpu()
-    run = train(job.id, **own, device=job.device, test=False, **job.training["options"])
+    run = train(job.id, **own, test=False, **job.training["options"])
     for member in run.each_member():
         (member.own_folder / EVALUATION).unlink(missing_ok=True)  # of an attempt that was stopped
     header, made_of = job.run_header(), {"weights": weights_of(run), "code": job.code}
@@ -182,7 +182,7 @@ def _judged(
 ) -> dict[str, Any]:
     """A team's own games and, if the job asks, those with the strangers."""
     players = seat_team(team, task)
-    figures = _packed(play_games(task, players, _deals(job.deals)))
+    figures = _packed(play_games(task, players, Deals(**job.deals)))
     if (test := job.strangers) is None:
         return figures
     lineups = in_each_seat(task, players[:1], [partner.player for partner in strangers])
@@ -205,7 +205,7 @@ def _paired(job: StudyJob, task: Task, pairs: Iterable[Any]) -> dict[str, Any]:
         for seats in dict.fromkeys(tuple(each.players) for each in in_each_seat(task, two, two)):
             if len(set(seats)) == 2:
                 who = {"seats": [two.index(player) for player in seats], "members": [one, other]}
-                seatings.append(who | _packed(play_games(task, seats, _deals(job.deals))))
+                seatings.append(who | _packed(play_games(task, seats, Deals(**job.deals))))
     win_rate = sum(seating["win_rate"] for seating in seatings) / len(seatings)
     return {"win_rate": win_rate, "seatings": seatings}
 

@@ -10,9 +10,8 @@ from typing import Any
 
 from coop_envs.guards.checks import Refusal
 
-from ...console.output import as_text
 from ...console.page import DATA, PAGE, Page, Part, remove_report, write_report
-from ...console.tables import Cell, Number, Table
+from ...console.tables import Cell, Number, Table, as_text
 from . import database
 from .records import COLUMNS, Row, read_records
 from .summary import summarise
@@ -53,7 +52,7 @@ def report_experiment(folder: Path, out: Path) -> tuple[dict[str, Any], Page]:
     ]
     sections = [*page.sections, ("Written answers" if written else "", written)]
     _remove_report(out)
-    write_report(out, summary, page._replace(sections=sections), files | records.replays)
+    write_report(out, summary, page._replace(sections=sections, files=files | records.replays))
     return summary, page
 
 

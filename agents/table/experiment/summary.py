@@ -10,11 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ...deals import Deals
 from ...evaluation.result import Result
-from ...evaluation.statistics import score_interval
+from ...evaluation.statistics import score_interval, student
 from .file import Question
 from .records import Records, Row, total
 
@@ -78,7 +77,7 @@ def _differences(measure: str, samples: dict[Any, dict[Any, Any]], reach: int) -
         gaps = np.array([float(ours[who]) - float(theirs[who]) for who in ours if who in theirs])
         gap: Row = {"mean": gaps.mean() if len(gaps) else None, "ci95": None}
         if (n := len(gaps)) and np.ptp(gaps) > 1e-9:
-            half = stdtrit(n - 1, 0.975) * gaps.std(ddof=1) / n**0.5
+            half = student(n - 1) * gaps.std(ddof=1) / n**0.5
             gap["ci95"] = [max(gap["mean"] - half, -reach), min(gap["mean"] + half, reach)]
         yield {"measure": measure, "partner": partner, "minus": other, "n": n, "difference": gap}
 

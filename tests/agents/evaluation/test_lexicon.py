@@ -7,8 +7,7 @@ import pytest
 from playing import LEADER
 
 from coop_agents import lexicon
-from coop_agents.evaluation.information import information
-from coop_agents.evaluation.lexicon import _GAME_BYTES
+from coop_agents.evaluation.lexicon import _GAME_BYTES, information
 from coop_envs.core.task import make_task
 
 SAY = make_task(LEADER, {}).game.action_kinds["say"].start

@@ -1,38 +1,65 @@
-"""`coop serve`, and for an experiment's folder `coop backup` and `coop forget`."""
+"""`coop play` and `coop serve`, and for an experiment's folder `coop backup` and `coop forget`."""
 
 import re
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from coop_envs.guards.checks import Refusal
 
 from ..console.extras import require
 from ..console.output import say, tell
+from .arguments import EnvId, Settings, parse_settings
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="An experiment's folder.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="An experiment's folder.")]
+
+
+def play(
+    env_id: EnvId,
+    seat: Annotated[
+        list[int] | None, Option(help="A seat that you play; repeat it for more.", show_default="0")
+    ] = None,
+    agent: Annotated[
+        list[str] | None,
+        Option(
+            help="The agent in the other seats; repeat it to give one for each.",
+            show_default="scripted",
+        ),
+    ] = None,
+    hint: Annotated[str, Option(help="The agent that gives hints.")] = "scripted",
+    seed: Annotated[int | None, Option(help="Picks the deal.", show_default="a new one")] = None,
+    state: Annotated[
+        Path | None, Option(help="Start from the position or saved game in this file.")
+    ] = None,
+    settings: Settings = None,
+) -> None:
+    """Take a seat at the table, with agents in the others."""
+    from ..table.terminal import TerminalGame, opening
+
+    replay = opening(env_id, parse_settings(settings), seed, state)
+    TerminalGame(replay, seat or [0], agent or ["scripted"], hint).run()
 
 
 def serve(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[EXPERIMENT.toml]", help="Without one, open tables.")
+        Path | None, Argument(metavar="[EXPERIMENT.toml]", help="Without one, open tables.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="The experiment's folder: a new one, or one to go on with.")
+        Path | None, Option(help="The experiment's folder: a new one, or one to go on with.")
     ] = None,
     agent: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             help="An agent that open tables offer; repeat it for more.",
             show_default="adaptive, scripted, pretrained, planner, random",
         ),
     ] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     allow_host: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A host name by which browsers reach it, as by a proxy."),
+        Option(metavar="NAME", help="A host name by which browsers reach it, as by a proxy."),
     ] = None,
 ) -> None:
     """Play in a browser, or run an experiment with people."""
@@ -58,7 +85,7 @@ def serve(
 
 def backup(
     folder: Folder,
-    out: Annotated[Path, typer.Argument(metavar="COPY", help="A new folder.")],
+    out: Annotated[Path, Argument(metavar="COPY", help="A new folder.")],
 ) -> None:
     """Copy an experiment's data, also while it is being served."""
     from ..table.experiment.database import opened
@@ -70,7 +97,7 @@ def backup(
 
 def forget(
     folder: Folder,
-    participant: Annotated[str, typer.Argument(metavar="ID", help="The id from their link.")],
+    participant: Annotated[str, Argument(metavar="ID", help="The id from their link.")],
 ) -> None:
     """Delete all of a participant's data from an experiment."""
     from ..table.experiment import database, report
