@@ -14,8 +14,7 @@ from ..console.figures import plot_points
 from ..console.page import Part, Picture
 from ..console.tables import Cell, Number, Table, as_text
 from ..deals import Deals
-from ..policies.search.optima import is_quickly_solved, known_optimum
-from ..policies.search.solver import solver_for
+from ..policies.search.solver import is_quickly_solved, known_optimum, solver_for
 from .moves import Move
 from .protocol import Lineup, header, play_lineups, ranking, remarks, save, task_in_words, verdict
 from .result import ROW, Result

@@ -20,8 +20,7 @@ from coop_envs.registration import known_id
 from ..console.page import Part
 from ..console.tables import Table
 from ..deals import Deals
-from ..policies.search.optima import known_optimum
-from ..policies.search.solver import Solver, solver_for
+from ..policies.search.solver import Solver, known_optimum, solver_for
 from .comparison import regret_table
 from .play import play_games
 from .protocol import header, remarks

@@ -22,7 +22,7 @@ from ..console.figures import plot_points, plot_rounds
 from ..console.page import Part, Picture
 from ..console.tables import Cell, Number, Table, as_csv
 from ..deals import Deals, checked_deals
-from ..policies.partners import load_partner, sets_for
+from ..policies.shipped import load_partner, sets_for
 from .protocol import (
     header,
     in_each_seat,

@@ -25,9 +25,9 @@ from ..learners.registry import LEARNERS
 from ..store.about import Score, Share
 from ..store.migrations import migrated
 from ..store.migrations.studies import INDEX_STEPS, MEMBERSHIP_STEPS, RESULT_STEPS
+from ..store.packing import unpack, unpack_wins
 from ..store.run import ABOUT, Run
 from ..store.study_folder import EVALUATION, digest
-from ..store.study_results import unpack, unpack_wins
 
 FORMAT = 3
 MAX_GAMES = 10**7

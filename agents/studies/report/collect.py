@@ -14,7 +14,7 @@ from ...console.page import Part
 from ...console.progress import progress_bar
 from ...deals import Deals
 from ...evaluation.protocol import load, protocols
-from ...policies.search.optima import known_optimum
+from ...policies.search.solver import known_optimum
 from ...store.run import ABOUT, CURVE, MEMBERS, Run
 from ...store.study_archive import may_hold_results, unpacked
 from ...store.study_folder import BASELINES, INDEX, OPTIMUM

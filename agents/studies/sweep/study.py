@@ -17,7 +17,7 @@ from ...catalogue import each_spec, fingerprint, policy_for, pool_of, resolve
 from ...console.values import count
 from ...evaluation.strangers import GAMES, set_for
 from ...learners.registry import LEARNERS, VALUE_LEARNERS
-from ...policies.search.optima import is_quickly_solved
+from ...policies.search.solver import is_quickly_solved
 from ...policies.sources import source_digest
 from ...policies.spec import Kind, Spec, join_spec, split_spec, split_team
 from ...store.study_folder import BASELINES, OPTIMUM, file_name, task_name

@@ -16,7 +16,7 @@ from typing import Any
 from coop_envs.apis.policy import Player, Policy
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal
-from coop_envs.guards.files import write_json
+from coop_envs.guards.files import read_json, write_json
 
 from ...catalogue import each_spec, policy_for, pool_of
 from ...deals import Deals
@@ -29,10 +29,9 @@ from ...learners.trainer import train
 from ...policies.search.solver import solve
 from ...policies.sources import source_digest
 from ...policies.user_code import is_refusal, original
-from ...store.about import read_unchecked
+from ...store.packing import pack, pack_wins
 from ...store.run import ABOUT, Run
 from ...store.study_folder import EVALUATION, MEMBERS_PAIRING, digest
-from ...store.study_results import pack, pack_wins
 from ..stored import (
     FORMAT,
     SCORE,
@@ -146,7 +145,7 @@ def _trained(job: StudyJob, folder: Path, partners: list[Policy]) -> Run:
     header, made_of = job.run_header(), {"weights": weights_of(run), "code": job.code}
     content = digest([header, made_of, run.curve()])
     run.about["study"] = {"format": FORMAT, **header["study"], "digest": content, **made_of}
-    write_json(folder / ABOUT, read_unchecked(folder / ABOUT) | {"study": run.about["study"]})
+    write_json(folder / ABOUT, read_json(folder / ABOUT) | {"study": run.about["study"]})
     return run
 
 

@@ -15,8 +15,8 @@ from coop_agents import report
 from coop_agents.cli import main
 from coop_agents.console.tables import as_csv, latex, markdown
 from coop_agents.evaluation.statistics import wilson
-from coop_agents.policies.search.optima import known_optimum
-from coop_agents.store.study_results import pack_wins
+from coop_agents.policies.search.solver import known_optimum
+from coop_agents.store.packing import pack_wins
 from coop_agents.studies.report import statistics
 from coop_agents.studies.report.collect import Found
 from coop_agents.studies.report.page import make_tables
