@@ -1,4 +1,4 @@
-"""Write the tables of docs/optimum.md. Adds exam.json to results.zip, if that lacks it.
+"""Write the tables of docs/optimum.md. Adds expert-exam.json to results.zip, if that lacks it.
 
 It compares the Expert exam with the stored whole games of `make results`.
 """
@@ -22,7 +22,7 @@ from coop_envs.guards.files import read_json, write_json
 from . import archives
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "optimum.md"
-EXAM = "exam.json"
+EXAM = "expert-exam.json"  # a report would take exam.json for a result of `coop exam`
 EXPERT = "FrostyParadeExpert-v0"
 SEARCHED = (EXPERT, "FairyGarden-v0", "FairyGarden-v0 players=3", "FairyGarden-v0 players=4")
 POSITIONS = 10_000

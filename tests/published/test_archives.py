@@ -2,9 +2,11 @@
 
 import shutil
 import tomllib
+import zipfile
 
 import pytest
 
+from coop_agents.evaluation.protocol import protocols
 from published import archives
 
 NAMES = [
@@ -18,6 +20,12 @@ SMALL = "strangers-silent"
 @pytest.mark.parametrize("name", NAMES)
 def test_an_archive_has_every_result_of_its_study(name):
     assert archives.missing(name) == []
+
+
+def test_a_report_takes_no_other_file_of_an_archive_for_a_commands_result():
+    for path in archives.PUBLISHED.glob("*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            assert protocols().keys().isdisjoint(archive.namelist()), path
 
 
 @pytest.fixture
