@@ -7,6 +7,7 @@ Commands print those, and `coop report` finds the module by its `FILE`.
 
 import functools
 import importlib
+import json
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -21,8 +22,9 @@ from coop_envs.guards.checks import Refusal, at
 from coop_envs.guards.files import read_json, write_json
 from coop_envs.guards.memory import require_memory
 
-from ..console.page import Part, Picture
+from ..console.page import Part, Picture, table_files
 from ..console.progress import progress_bar
+from ..console.tables import Table
 from ..deals import Deals
 from ..policies.search.solver import Solver
 from ..store.migrations import migrated
@@ -170,6 +172,10 @@ def load(file: Path) -> tuple[dict[str, Any], list[Part]]:
     with at(file):
         figures = migrated(figures, FORMAT, PROTOCOL_STEPS)
         try:
-            return figures, list(protocols()[file.name].parts(figures))
+            parts = list(protocols()[file.name].parts(figures))
+            # A figure that cannot be written must show now, before a report is half made.
+            json.dumps(figures, allow_nan=False)
+            table_files(part for part in parts if isinstance(part, Table))
+            return figures, parts
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise Refusal(f"damaged: {type(error).__name__}: {error}") from None

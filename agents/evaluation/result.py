@@ -91,7 +91,7 @@ class Result:
 
     @property
     def played(self) -> list[Mapping[str, Any]]:
-        """Each agent's `name`, and where it came from: see `teams.origins_of`."""
+        """Each agent's `name`, and those facts of its `PolicyOrigin` that are known."""
         every = [agent for label in self.labels for agent in label.played]
         return list({str(agent): agent for agent in every}.values())
 

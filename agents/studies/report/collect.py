@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal
+from coop_envs.guards.files import read_json
 
 from ...console.page import Part
 from ...console.progress import progress_bar
@@ -95,8 +96,7 @@ class Found:
                 inner.clear()
                 continue
             self._seen.add(folder.resolve())
-            # Users name things too: a baseline may be called "run", and a run "baselines".
-            if folder.name == BASELINES and not inner and CURVE not in names:
+            if not inner and _holds_baselines(folder, names):
                 self._entries += map(baseline_entry, sorted(folder.glob("[!.]*.json")))
                 continue
             if ABOUT in names:
@@ -168,6 +168,14 @@ class Found:
         if (optimum := self._optima.get(name)) is None:
             optimum = known_optimum(make_task(entries[0].id, entries[0].rule_options))
         return TaskResults(name, teams, optimum)
+
+
+def _holds_baselines(folder: Path, names: list[str]) -> bool:
+    """A run or an `--out` folder may be called "baselines" too, and a baseline "results"."""
+    if folder.name != BASELINES or CURVE in names:
+        return False
+    in_doubt = [read_json(folder / name) for name in names if name in protocols()]
+    return all(isinstance(data, dict) and "task" in data for data in in_doubt)
 
 
 def _ordered(names: Iterable[str], preferred: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ from playing import FAIRY_MINI, TESTS
 
 from coop_agents.console import extras
 from coop_agents.console.figures import label, new_figure
+from coop_agents.console.tables import Table, as_csv
 from coop_envs.guards.checks import at
 
 NAME = "a\x1b[2J\x9b\r\u202eb"
@@ -40,6 +41,7 @@ def test_a_name_stays_one_cell_of_a_csv_file(command, tmp_path):
     command(f"eval {FAIRY_MINI} '=a\r=b\x1b' --games 1 --no-regret --out out")
     _, row = (tmp_path / "out/games.csv").read_text().splitlines()
     assert row.startswith(r"'=a\x0d=b\x1b,0,")
+    assert as_csv(Table("", ["team"], [["=a\r=b\x1b"]])).split()[1] == row.partition(",")[0]
 
 
 def test_a_name_that_starts_with_an_underscore_is_in_a_legend():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from playing import FAIRY_MINI, LEADER, SILENT, TESTS
+from sweeping import finish, study_in
 
 import coop_agents
 from coop_agents.evaluation import protocol
@@ -53,3 +54,23 @@ def test_a_damaged_result_or_a_users_file_of_that_name_is_named_and_left_out(tmp
     shutil.copytree(TESTS / "format1/evaluation", tmp_path / "eval")
     found = coop_agents.report(tmp_path)
     assert len(found["commands"]) == 1 and "results.json" in found["warnings"][0]
+
+
+@pytest.mark.parametrize("figure", ["high", None, float("nan")])
+def test_a_result_whose_figure_is_no_number_is_named_and_left_out(tmp_path, figure):
+    for name in ("whole", "damaged"):
+        shutil.copytree(TESTS / "format1/evaluation", tmp_path / name)
+    figures = json.loads((file := tmp_path / "damaged/results.json").read_text())
+    figures["results"][0]["win_rate"] = figure
+    file.write_text(json.dumps(figures))
+    found = coop_agents.report(tmp_path)
+    assert len(found["commands"]) == 1 and f"{file}: damaged" in found["warnings"][0]
+
+
+def test_an_out_folder_may_be_called_baselines_and_a_baseline_results(tmp_path):
+    shutil.copytree(TESTS / "format1/evaluation", tmp_path / "baselines")
+    study = "tasks = {id = 'FairyGardenMini-v0', optimum = false}\nsettings = {}\nout = 'study'\n"
+    finish(study_in(tmp_path, f"{study}baselines = {{agent='random', name='results', games=2}}"))
+    found = coop_agents.report(tmp_path)
+    assert [one["file"] for one in found["commands"]] == [str(tmp_path / "baselines/results.json")]
+    assert [team["name"] for team in found["tasks"][0]["teams"]] == ["results"]
