@@ -100,9 +100,8 @@ class BuiltInTraining:
             return _LogsOnly(str(folder))
         from ..sb3.callbacks import Bridge
 
-        games, weights = self.games, self.learner.weights
-        bridge = Bridge(self.callbacks, games, games.args, weights.of_member, folder)
-        games.on_step = bridge.step
+        bridge = Bridge(self.callbacks, self.games, self.learner.weights.of_member, folder)
+        self.games.on_step = bridge.step
         return bridge
 
     def _updates(self, hooks: Any) -> AbstractContextManager[Callable[[], None]]:
@@ -120,7 +119,7 @@ class BuiltInTraining:
         return updates_of(learner) if isinstance(self.games, DeviceGames) else nullcontext(update)
 
     def _record(self, writer: RunWriter, hooks: Any) -> None:
-        """Between rollouts. The checkpoint comes last, so all that it counts on is on disk."""
+        """Between rollouts. The checkpoint comes last, so the files that it needs are on disk."""
         games, learner = self.games, self.learner
         if has_point := self._is_due(games.args.curve_points):
             with games.on_host():
@@ -158,10 +157,8 @@ class _LogsOnly(SummaryWriter):
 
 def _figures(writer: RunWriter, games: TrainingGames) -> dict[str, float]:
     """Of the curves' last point, for the logs: means over the members."""
-    rows, figures = (
-        [curve[-1] for curve in writer.curves.values()],
-        {"time/fps": games.steps / writer.seconds},
-    )
+    rows = [curve[-1] for curve in writer.curves.values()]
+    figures = {"time/fps": games.steps / writer.seconds}
     for name in ("win_rate", "mean_score", "partners_win_rate", "partners_mean_score"):
         if getattr(rows[0], name) is not None:
             figures[f"validation/{name}"] = float(np.mean([getattr(row, name) for row in rows]))

@@ -205,11 +205,11 @@ def make_plan(
         raise Refusal(f"{saved.folder} was started with other settings: {', '.join(found)}")
     if saved and not saved.finished:
         with at(f"{saved.folder} needs its partners (any that was an object must be given again)"):
-            return dataclasses.replace(plan, partners=_as_begun(plan, before))
+            return dataclasses.replace(plan, partners=_pinned_partners(plan, before))
     return plan
 
 
-def _as_begun(plan: Plan, before: Mapping[str, Any]) -> list[Any]:
+def _pinned_partners(plan: Plan, before: Mapping[str, Any]) -> list[Any]:
     """The partners, with those that are named held to the versions that the run began with."""
     return [
         dataclasses.replace(resolve(spec, plan.task), text=name)
@@ -230,6 +230,7 @@ def _partner_digest(given: Any, policy: Any, task: Task) -> str | None:
 
 
 def _weights_digest(weights: Any) -> str | None:
+    """Stored runs are compared by this, so it cannot become `learned.weights_digest`."""
     if isinstance(weights, Graph):
         return digest(weights.source) if isinstance(weights.source, bytes) else None
     return digest([hashlib.sha256(weights[name].tobytes()).hexdigest() for name in sorted(weights)])

@@ -125,11 +125,7 @@ def refuse_another_learners(name: str, algo: str) -> None:
 
 
 def with_implied(about: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's `about`, with each hyperparameter that it lacks at the value that it then had."""
+    """A run's `about`, with the hyperparameters that were added since, as they were then."""
     fields = LEARNERS[about["algo"]].model_fields if about["algo"] in LEARNERS else {}
-    implied = {
-        name: field.get_default(call_default_factory=True)
-        for name, field in fields.items()
-        if not field.is_required()
-    }
+    implied = {name: field.default for name, field in fields.items() if not field.is_required()}
     return {**about, "hyperparameters": implied | about["hyperparameters"]}

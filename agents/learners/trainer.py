@@ -112,7 +112,7 @@ def train(
             "format": FORMAT,
             **plan.settings(),
             "partner_specs": plan.partner_specs(),
-            "fingerprints": _as_begun(saved, fingerprints) if saved else fingerprints,
+            "fingerprints": _resumed_fingerprints(saved, fingerprints) if saved else fingerprints,
             "ancestors": before["ancestors"] if saved else _ancestors(plan),
             **machine,
             "validation_games": games,
@@ -162,8 +162,8 @@ def _ancestors(plan: Plan) -> list[int]:
     return [team.member if team.ancestor is None else team.ancestor for team in teams]
 
 
-def _as_begun(saved: Run, now: dict[str, Any]) -> dict[str, Any]:
-    """The fingerprints of a run that goes on, which needs its partners to be what they were."""
+def _resumed_fingerprints(saved: Run, now: dict[str, Any]) -> dict[str, Any]:
+    """Refuses to go on if a partner or the `init` has changed since the run began."""
     about, then = saved.about, saved.about["fingerprints"]
     names = [f"its partner {name}" for name in about["partners"]]
     pairs = list(zip(names, then["partners"], now["partners"], strict=True))

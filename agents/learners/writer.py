@@ -45,7 +45,8 @@ class RunWriter:
     ) -> list[Result]:
         """Validate these members' policies, with the run's partners if it has any.
 
-        `tally` has each member's training games and wins since the last point. Later points go.
+        `tally` has each member's training games and wins since the last point. Any points from
+        `steps` on are of an attempt that was stopped, and are dropped.
         """
         plan, deals = self._plan, self._about["curve_games"]
         alone = results = validation.with_itself(plan, [*policies.values()], deals, self.device)
@@ -93,10 +94,8 @@ class RunWriter:
         """`run.json` gets its result only when all else is in place."""
         plan, games, steps = self._plan, self._about["validation_games"], self.curves[0][-1].steps
         shared = {"steps": steps, "seconds": round(self.seconds, 1)}
-        has_weights, results = (
-            all(map(is_savable, policies)),
-            validation.closing(plan, policies, games, self.device),
-        )
+        has_weights = all(map(is_savable, policies))
+        results = validation.closing(plan, policies, games, self.device)
         members = [{"result": result | shared} for result in results]
         for member, policy in enumerate(policies):
             if has_weights:

@@ -57,7 +57,7 @@ def is_savable(policy: Any) -> bool:
 
 
 def save_policy(path: Path, policy: Any, steps: int) -> None:
-    """With the suffix `.safetensors` or `.onnx`, whichever suits it. A file with the other goes."""
+    """Write it as `.safetensors` or `.onnx`, and delete any earlier file of the other kind."""
     header = {
         "format": FORMAT,
         "game": policy.task.game.name,

@@ -44,35 +44,29 @@ class Bridge:
 
     Args:
         callbacks: From `as_callback`.
-        games: The learner's `Games`.
-        chosen: Its hyperparameters.
+        games: The learner's `TrainingGames`.
         weights: Gives the present weights of its first member.
         folder: For TensorBoard's files.
     """
 
     def __init__(
-        self,
-        callbacks: list[BaseCallback],
-        games: Any,
-        chosen: Any,
-        weights: Callable[[], Arrays],
-        folder: Path,
+        self, callbacks: list[BaseCallback], games: Any, weights: Callable[[], Arrays], folder: Path
     ) -> None:
-        self.games, self.chosen, self.weights = games, chosen, weights
+        self.games, self.args, self.weights = games, games.args, weights
         self.env = BatchVecEnv(games.envs)
         self.env.returns[:], self.env.lengths[:] = games.returns, games.lengths
-        self.model = model = Mirror(self.env, chosen.model_dump(), weights())
+        self.model = model = Mirror(self.env, self.args.model_dump(), weights())
         model.set_logger(Logger(str(folder), [TensorBoardOutputFormat(str(folder))]))
         model.num_timesteps, model._last_obs = games.steps, games.report.observations
-        _, self.callback = model._setup_learn(chosen.total - games.steps, callbacks, False)
-        self._adjustable = [name for name in ADJUSTABLE if hasattr(chosen, name)]
+        _, self.callback = model._setup_learn(self.args.total - games.steps, callbacks, False)
+        self._adjustable = [name for name in ADJUSTABLE if hasattr(self.args, name)]
         fixed = [name for name in FIXED + ADJUSTABLE if name not in self._adjustable]
         self._fixed = {name: getattr(model, name) for name in fixed}
         self._seen, self._masks = self._shown(games.report.observations), self.env.action_masks()
 
     def start(self) -> None:
         known = {"self": self.model, "callback": self.callback, "env": self.env}
-        known["total_timesteps"] = self.chosen.total - self.games.steps
+        known["total_timesteps"] = self.args.total - self.games.steps
         self.callback.on_training_start(known, globals())
 
     def start_rollout(self) -> None:
@@ -89,7 +83,7 @@ class Bridge:
         self.callback.update_locals(before | {"actions": actions} | after)
         if not self.callback.on_step():
             return None
-        if not self.chosen.reads_rewards and (rewards != played[0].astype(np.float32)).any():
+        if not self.args.reads_rewards and (rewards != played[0].astype(np.float32)).any():
             raise Refusal("a callback changed rewards, which td does not read; use --algo ppo")
         self.model._update_info_buffer(infos, dones)
         self.model._last_obs = np.asarray(observations)
@@ -99,7 +93,7 @@ class Bridge:
         """The hyperparameters that callbacks may have set on the model."""
         model = self.model
         self.callback.on_rollout_end()
-        model._update_current_progress_remaining(self.games.steps, self.chosen.total)
+        model._update_current_progress_remaining(self.games.steps, self.args.total)
         for name, value in self._fixed.items():
             if getattr(model, name) == value:
                 continue
@@ -125,6 +119,6 @@ class Bridge:
         self.model.logger.close()
 
     def _shown(self, observations: Any) -> np.ndarray:
-        if not getattr(self.chosen, "central_critic", False):
+        if not self.args.central_critic:
             return observations
         return np.hstack([observations, self.games.envs.state("actor")])

@@ -136,7 +136,7 @@ def _check_env(name: str, env: Any, has_begun: bool) -> None:
 def _check_training(
     name: str, network: Any, saved: Mapping[str, Any], normalizer: Any, task: Task
 ) -> None:
-    """By what a model keeps even in its file. `saved` is its attributes."""
+    """Refuse signs of a wrapper in `saved`: the model's attributes, which its file has too."""
     last, raw = saved.get("_last_obs"), saved.get("_last_original_obs")
     if normalizer is not None:
         last = vars(normalizer).get("old_obs")
@@ -205,9 +205,8 @@ def _greedy(name: str, model: Any, normalizer: Any, task: Task, changes: dict[st
             return _masked_prediction(model, inputs, masks)
         return _best_legal(network, inputs, masks)
 
-    digest = (
-        weights_digest(_arrays(network, normalizer)) if hasattr(network, "state_dict") else None
-    )
+    has_weights = hasattr(network, "state_dict")
+    digest = weights_digest(_arrays(network, normalizer)) if has_weights else None
     vars(policy).update(name=name, origin=PolicyOrigin(digest=digest, trained_with=changes))
     return policy
 
@@ -246,9 +245,8 @@ class RecurrentModel(Remembering):
         logits, hidden, cell = (
             each.detach().cpu().numpy() for each in (choice.distribution.logits, *after)
         )
-        return (logits + offsets).argmax(1), np.vstack([hidden, cell]).swapaxes(0, 1).reshape(
-            rows, -1
-        )
+        memories = np.vstack([hidden, cell]).swapaxes(0, 1).reshape(rows, -1)
+        return (logits + offsets).argmax(1), memories
 
 
 def _as_in_training(observations: np.ndarray, model: Any, normalizer: Any, task: Task) -> Any:

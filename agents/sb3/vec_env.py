@@ -107,23 +107,22 @@ class BatchVecEnv(WithTask, VecEnv):
         self.returns += rewards
         self.lengths += 1
         dones = report.terminated | truncated
-        rows = dones.nonzero()[0]
-        episodes = np.empty((len(rows), 4))
-        if ended is not None:
-            episodes[:, ROW], episodes[:, TIME] = rows, time.time() - self._started
-            episodes[:, RETURN], episodes[:, LENGTH] = self.returns[rows], self.lengths[rows]
-            self.returns[rows], self.lengths[rows] = 0, 0
-        infos = self._infos(report, ended, episodes)
-        return report.observations, rewards.astype(np.float32), dones, infos
-
-    def _infos(self, report: Report, ended: Report | None, episodes: np.ndarray) -> Infos:
         self._log.total_steps += 1
+        infos = _step_infos(report)
         if ended is not None:
-            self._log.add(episodes)
-            rows = episodes[:, ROW].astype(np.intp)
+            rows = dones.nonzero()[0]
             for row, info in zip(rows.tolist(), _info_of_each(report.info(), rows), strict=True):
                 self.reset_infos[row] = info
-        return _with_endings(_step_infos(report), ended, episodes)
+            _put_endings(infos, ended, self._end_episodes(rows))
+        return report.observations, rewards.astype(np.float32), dones, infos
+
+    def _end_episodes(self, rows: np.ndarray) -> np.ndarray:
+        episodes = np.empty((len(rows), 4))
+        episodes[:, ROW], episodes[:, TIME] = rows, time.time() - self._started
+        episodes[:, RETURN], episodes[:, LENGTH] = self.returns[rows], self.lengths[rows]
+        self.returns[rows], self.lengths[rows] = 0, 0
+        self._log.add(episodes)
+        return episodes
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal in each game, as booleans."""
@@ -211,10 +210,8 @@ def _step_infos(report: Report) -> Infos:
     ]
 
 
-def _with_endings(infos: Infos, ended: Report | None, episodes: np.ndarray) -> Infos:
-    """`infos`, in which each game that has just ended has its last info instead."""
-    if ended is None:
-        return infos
+def _put_endings(infos: Infos, ended: Report, episodes: np.ndarray) -> None:
+    """Replace the info of each game that has just ended with its last one."""
     lasts, cut_off = _info_of_each(ended.info(), slice(None)), (~ended.terminated).tolist()
     totals = episodes.round(6).tolist()  # as `Monitor` rounds them
     endings = zip(lasts, ended.observations, cut_off, totals, strict=True)
@@ -222,4 +219,3 @@ def _with_endings(infos: Infos, ended: Report | None, episodes: np.ndarray) -> I
         info["TimeLimit.truncated"], info["terminal_observation"] = is_cut_off, observation
         info["episode"] = {"r": total, "l": int(length), "t": seconds}
         infos[int(row)] = info
-    return infos

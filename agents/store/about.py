@@ -11,10 +11,11 @@ from pydantic import Field, JsonValue, model_validator
 
 from coop_envs.core.task import make_task, stored_options
 from coop_envs.guards.checks import Refusal, at
+from coop_envs.guards.files import read_json
 
 from ..console.models import Stored, checked
 from .migrations import migrated
-from .migrations.runs import RUN_STEPS, read_unchecked
+from .migrations.runs import RUN_STEPS
 
 FORMAT = 3
 MAX_STEPS = 10**12
@@ -133,7 +134,7 @@ def read_about(path: Path) -> dict[str, Any]:
 @functools.lru_cache(maxsize=4)
 def _parsed(path: Path, version: Any) -> dict[str, Any]:
     """With the defaults of any options that the game has gained since."""
-    data = read_unchecked(path)
+    data = read_json(path)
     with at(path):
         data = migrated(_with_whole_numbers(data), FORMAT, RUN_STEPS)
         with at("damaged"):

@@ -75,7 +75,7 @@ class Run:
             self._become(typed_whole("member", member, 0, self.members - 1))
 
     def _become(self, member: int) -> "Run":
-        """From member 0."""
+        """Turn member 0's view of the run into this member's."""
         self.member, self.own_folder = member, member_folder(self.folder, member)
         own = self.about["other_members"][member - 1] if member and self.finished else {}
         self.about = self.about | copy.deepcopy(own)
@@ -98,8 +98,9 @@ class Run:
 
     @property
     def ancestor(self) -> int | None:
-        """With `init`, the number of the first team that it stems from. Copies have the same."""
-        return next(iter(self.about.get("ancestors", ())[self.member : self.member + 1]), None)
+        """With `init`, the member of the first run that it descends from. Copies share theirs."""
+        ancestors = self.about["ancestors"]
+        return ancestors[self.member] if self.member < len(ancestors) else None
 
     @property
     def finished(self) -> bool:

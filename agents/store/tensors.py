@@ -13,7 +13,7 @@ import safetensors.numpy
 from coop_envs.guards.checks import Refusal, at, known_format
 from coop_envs.guards.files import write_file
 
-FORMAT = 2  # of the header. Whoever reads a kind of file migrates it
+FORMAT = 2  # of the header. The reader of each kind of file migrates it
 _KEY = "coop-envs"  # one entry, since safetensors writes several in no fixed order
 
 

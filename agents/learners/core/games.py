@@ -122,11 +122,8 @@ class TrainingGames:
     def live_arrays(self) -> dict[str, np.ndarray]:
         """Everything that the games in progress depend on, to save or to overwrite."""
         arrays = {"returns": self.returns, "lengths": self.lengths, "tally": self.tally}
-        return (
-            arrays
-            | ({"seating": self.seating.rows} if self.seating else {})
-            | {"states": self.states}
-        )
+        seating = {"seating": self.seating.rows} if self.seating else {}
+        return arrays | seating | {"states": self.states}
 
     def on_host(self) -> AbstractContextManager[None]:
         """Within it, `live_arrays` can be read and changed, also if the games are on a GPU."""

@@ -27,10 +27,8 @@ class DeviceGames(TrainingGames):
     def __init__(self, envs: Any, args: Common, device: str) -> None:
         super().__init__(envs, args, device)
         features, tensor = self.usage.features, functools.partial(torch.tensor, device=device)
-        self._action_index, self._feature_index = (
-            tensor(self.action_numbers),
-            tensor(features.nonzero()[0]),
-        )
+        self._action_index = tensor(self.action_numbers)
+        self._feature_index = tensor(features.nonzero()[0])
         self._scale = tensor(self.task.observation_scale[features])
         self.batch = tensor_batch(envs.unwrapped.batch, device)
         self.partners = DeviceSeating(envs, self.batch) if self.seating else None

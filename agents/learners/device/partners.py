@@ -87,10 +87,8 @@ class Stack:
         return [self._linear(f"{name}.{n}.{{}}", None if n else inputs) for n in range(depth)]
 
     def _linear(self, pattern: str, inputs: int | None = None) -> Linear:
-        weight, bias = (
-            self._stacked(pattern.format("weight"), inputs),
-            self._stacked(pattern.format("bias")),
-        )
+        weight = self._stacked(pattern.format("weight"), inputs)
+        bias = self._stacked(pattern.format("bias"))
         return Linear(weight, bias[:, None], self._dtype)
 
     def _stacked(self, name: str, inputs: int | None = None) -> Tensor:

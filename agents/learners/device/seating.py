@@ -53,11 +53,8 @@ class DeviceSeating:
         rewards = rewards + self.unpaid
         self.unpaid.zero_()
         self._begin(ended.terminated)
-        return (
-            rewards,
-            self._learners(self._play_partners(self._batch.deal(ended.terminated))),
-            ended,
-        )
+        report = self._play_partners(self._batch.deal(ended.terminated))
+        return rewards, self._learners(report), ended
 
     def report(self) -> TensorReport:
         return self._learners(self._batch.report())

@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from coop_envs.apis.partners import Partners
+from coop_envs.apis.seating import NOBODY
 from coop_envs.core.task import Task
 
 from ..layouts import copy_records, flat_type, layout_of
-from .seating import from_first_release
 
 Arrays = dict[str, np.ndarray]
 
@@ -48,11 +49,9 @@ def _stack_members(header: dict[str, Any], task: Task) -> dict[str, Any]:
     arrays["games/tally"] = np.array([[progress["games"], progress["wins"], np.nan, np.nan]])
     if "env/tables" in old:
         layout = stored.get("tables") or first[f"tables of {task.players}"]
-        seating = from_first_release(old["env/tables"].view(flat_type(layout)))
-        arrays["games/seating"], layouts["seating"] = (
-            seating.view(np.uint8),
-            layout_of(seating.dtype),
-        )
+        seating = seating_rows(old["env/tables"].view(flat_type(layout)))
+        arrays["games/seating"] = seating.view(np.uint8)
+        layouts["seating"] = layout_of(seating.dtype)
     progress = {"seconds": progress["seconds"], "curves": [progress["curve"]]}
     return {"steps": header["steps"], "progress": progress, "layouts": layouts, "arrays": arrays}
 
@@ -88,6 +87,21 @@ def layer_names(parameters: Collection[str]) -> dict[str, str]:
                 names[f"{layer}.{part}"] = f"{network}.{depths[network]}.{part}"
             depths[network] += 1
     return names
+
+
+def seating_rows(old: np.ndarray) -> np.ndarray:
+    """From those of 0.1.0, which pickles hold too. Each game becomes a match of its own."""
+    size, players = old["partners"].shape
+    seating, everyone = Partners([], players, size, None), np.arange(size)
+    rows = seating.rows
+    for name in ("key", "draws", "learner", "unpaid"):
+        rows[name] = old[name]
+    seating.begin(everyone, old["game"])
+    rows["called"] = old["has_acted"] @ (1 << np.arange(players))
+    rows["games_begun"] = old["game"] // size + 1
+    rows["seated"] = old["partners"]
+    rows["seated"][everyone, old["learner"]] = NOBODY
+    return rows
 
 
 def _memories(old: Arrays) -> np.ndarray:

@@ -20,8 +20,8 @@ from coop_envs.guards.checks import Refusal
 from coop_envs.registration import GAME_MODULES
 
 from . import migrated
+from .checkpoints import seating_rows
 from .runs import RUN_STEPS
-from .seating import from_first_release
 
 State = dict[str, Any]
 
@@ -203,7 +203,7 @@ _FROM_FORMAT_1: Steps = {
     "Agent": _weights_by_name,
     "Batch": _limited_batch,
     "CardGameVectorEnv": _vector_env,
-    "Partners": lambda _, old: old | {"rows": from_first_release(old["rows"]), "_bounds": None},
+    "Partners": lambda _, old: old | {"rows": seating_rows(old["rows"]), "_bounds": None},
     "Run": _run_of_one_member,
     "SeatEnv": _seat_env,
     "SeatVectorEnv": _seat_vector_env,

@@ -83,7 +83,7 @@ def _may_share_references(parts: list[bytes]) -> bool:
     It numbers its references on through the file, uses each number once, and spells out each
     class or function once. The bytes do not say more than that.
     """
-    memo: dict[int, Any] = {}
+    memo: dict[Any, Any] = {}
     named, matters = set(), any(b"coop_" in part for part in parts[1:])
     last: tuple[Any, Any] = None, None  # the values of the last two operations
     for index, part in enumerate(parts if len(parts) > 1 else ()):

@@ -8,20 +8,18 @@ def _from_1(figures: dict[str, Any]) -> dict[str, Any]:
     if "set" not in figures:
         return figures
     match = figures.get("match", 1)
-    results = []
-    for result in figures["results"]:
-        by_round = [_on_set(one) for one in result.get("by_round", ())]
-        results.append({"by_kind": []} | _on_set(result) | {"by_round": by_round})
-    pairs = [
-        _on_set(pair) | {"by_round": [_on_set(one) for one in pair.get("by_round", ())]}
-        for pair in figures.get("pairs", ())
-    ]
+    results = [{"by_kind": []} | _with_rounds(result) for result in figures["results"]]
+    pairs = [_with_rounds(pair) for pair in figures.get("pairs", ())]
     added = {"match": match, "partners_remember": figures["set"] == "given" and match > 1}
     return figures | added | {"results": results, "pairs": pairs}
 
 
+def _with_rounds(figures: dict[str, Any]) -> dict[str, Any]:
+    return _on_set(figures) | {"by_round": [_on_set(one) for one in figures.get("by_round", ())]}
+
+
 def _on_set(figures: dict[str, Any]) -> dict[str, Any]:
-    """Each `ci95` counted the choice of partners. One for the set, if there was one, now leads."""
+    """Each old `ci95` is now an `across_partners_ci95`. Any `on_set_ci95` takes its key."""
     changed = dict(figures)
     for key in (key for key in figures if key.endswith("ci95") and "on_set" not in key):
         stem = key.removesuffix("ci95")

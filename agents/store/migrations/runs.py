@@ -5,17 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from coop_envs.core.task import make_task, stored_options
-from coop_envs.guards.files import MAX_FILE_BYTES, read_json
-from coop_envs.guards.memory import require_memory
 
 from ...rooms import files_of
 from .. import tensors
-
-
-def read_unchecked(path: Path) -> Any:
-    """A `run.json` of any format. It grows with members × partners, so only memory limits it."""
-    require_memory(20 * (size := path.stat().st_size), f"reading {path}")
-    return read_json(path, 2 * size + MAX_FILE_BYTES)  # the run may finish in between
 
 
 def _run_from_1(about: dict[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from coop_envs.core.task import make_task
+from coop_envs.guards.files import read_json
 
 from ..study_folder import EVALUATION, digest
-from .runs import read_unchecked
 
 
 @functools.cache
@@ -30,7 +30,7 @@ def _with_defaults(index: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def _with_digest(membership: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return membership | {"digest": _digest_of_settings(read_unchecked(folder / "run.json"))}
+    return membership | {"digest": _digest_of_settings(read_json(folder / "run.json"))}
 
 
 def _with_runs(result: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def _with_runs(result: dict[str, Any], path: Path) -> dict[str, Any]:
     if "seatings" in result:
         return result | {"runs": [agent.split("(")[-1].rstrip(")") for agent in result["agents"]]}
     if path.name == EVALUATION and "agents" not in result:
-        about = read_unchecked(path.with_name("run.json"))
+        about = read_json(path.with_name("run.json"))
         if "study" in about:
             about["study"] |= {"task": result["task"], "setting": result["name"]}
             return result | {"runs": [_digest_of_settings(about)]}
@@ -53,7 +53,7 @@ def _without_code(data: dict[str, Any], path: Path) -> dict[str, Any]:
 def adopt_unfinished(workshop: Path, header: Mapping[str, Any]) -> None:
     """If an earlier format left the run of this header unfinished, move it to today's place."""
     for path in workshop.parent.glob("*/run.json") if not workshop.exists() else ():
-        about, then = read_unchecked(path), dict(header)
+        about, then = read_json(path), dict(header)
         for part in ("options", "hyperparameters"):
             then[part] = {name: header[part].get(name) for name in about[part]}
         partners = [partner.split(" (")[0].split("@")[0] for partner in then["study"]["partners"]]

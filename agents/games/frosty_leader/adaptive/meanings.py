@@ -44,10 +44,8 @@ def _rates(library: Library, is_answer: bool) -> tuple[list[str], np.ndarray, np
         now = Situation(tuple(hands[0]), tuple(hands[1]), invited)
         if len(now.steps) < 2:
             continue
-        fitting, chances = (
-            [descriptions_of(now, step) for step in now.steps],
-            library.followers.chances(now),
-        )
+        fitting = [descriptions_of(now, step) for step in now.steps]
+        chances = library.followers.chances(now)
         for name in set().union(*fitting):
             fits = np.array([name in names for names in fitting])
             if not fits.all():
