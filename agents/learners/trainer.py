@@ -151,7 +151,7 @@ def _changes(hyperparameters: Any, steps: Any) -> dict[str, Any]:
 def _function(algo: Any, plan: Plan) -> Any:
     if algo is None:
         raise Refusal(
-            f"this run's learner is {plan.algo}, and code that only a run names is never "
+            f"this run's learner is {plan.algo}, and a learner that only a run names is never "
             "imported; to go on with it, give that algo (--algo) again"
         )
     return algo if callable(algo) else imported(plan.algo, "learner")

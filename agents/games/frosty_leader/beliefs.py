@@ -26,6 +26,7 @@ class Moment(NamedTuple):
     title: str
     words: list[dict[str, Any]]  # as `Adaptive.meanings` gives them
     said: int  # the word that the follower is to act on, from 1; or 0
+    used: frozenset[tuple[int, str]]  # each word so far, with "turn" or "answer"
 
 
 class Beliefs:
@@ -36,10 +37,13 @@ class Beliefs:
             raise Refusal("this game is played without words, so there is nothing to believe")
         seat, mind = whole("beliefs", seat, 0, 1), Mind(agent.task, agent.library)
         self.moments = []
+        used: frozenset[tuple[int, str]] = frozenset()
         for number, game in enumerate(games, 1):
             title = f"Game {number}: what seat {seat} believes that each word means"
             mind.new_game(seat)
-            words = described(agent.library, mind.code)
+            if agent.task.options["shuffle_words"]:
+                used = frozenset()
+            words, has_spoken = described(agent.library, mind.code), False
             for env, action in game.steps():
                 observations = checked_observations(agent.task, env.observe(seat)[None])
                 (view,) = views_of(agent.task, observations)
@@ -48,19 +52,28 @@ class Beliefs:
                     words = described(agent.library, mind.code)
                     if action is not None and action >= SAY:
                         mind.said = action - SAY
-                self.moments.append(Moment(title, words, view.word + 1))
+                if has_spoken:
+                    used |= {(view.word + 1, "answer" if view.situation.is_answer else "turn")}
+                has_spoken = action is not None and action >= SAY
+                self.moments.append(Moment(title, words, view.word + 1, used))
 
     def below_texts(self, texts: Iterable[str]) -> Iterator[str]:
         for text, moment in zip(texts, self.moments, strict=True):
-            yield "\n".join([text, "", moment.title, *map(_line, moment.words)])
+            lines = [_line(word, moment) for word in moment.words]
+            yield "\n".join([text, "", moment.title, *lines])
 
     def below(self, pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         for picture, moment in zip(pictures, self.moments, strict=True):
             yield np.vstack([picture, _panel(moment, self.moments[0].words[0])])
 
 
-def _line(word: dict[str, Any]) -> str:
-    turn, answer = (f"{word[m]['chance']:4.0%} {word[m]['means']}" for m in ("turn", "answer"))
+def _line(word: dict[str, Any], moment: Moment) -> str:
+    turn, answer = (
+        f"{word[mode]['chance']:4.0%} {word[mode]['means']}"
+        if (word["word"], mode) in moment.used
+        else "not said yet"
+        for mode in ("turn", "answer")
+    )
     return f"  word {word['word']}: {turn:<48}{answer}"
 
 
@@ -80,7 +93,8 @@ def _panel(moment: Moment, unknown: dict[str, Any]) -> np.ndarray:
             left = _PLACES_AT + place * _CELL
             canvas.box(left, top + 6, _CELL - 2, _CELL - 2, _shade(chance), FAINT, radius=3, pen=1)
         for left, mode in ((_TURN_AT, "turn"), (_ANSWER_AT, "answer")):
-            _meaning(canvas, left, top, word[mode], unknown[mode])
+            is_used = (word["word"], mode) in moment.used
+            _meaning(canvas, left, top, word[mode] if is_used else unknown[mode], unknown[mode])
     return canvas.pixels()
 
 

@@ -10,6 +10,7 @@ from coop_agents.cli.replay import replay
 from coop_agents.evaluation.stepwise import Match
 from coop_agents.games.frosty_leader.beliefs import Beliefs
 from coop_envs.apis.policy import Player
+from coop_envs.games.frosty_leader.actions import SAY
 from coop_envs.replay import Replay
 
 
@@ -31,11 +32,19 @@ def saved(folder, env_id, actions=()):
     return path
 
 
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_meaning_is_shown_only_for_a_word_that_was_said(tmp_path, capsys, seat):
+    replay([saved(tmp_path, LEADER, ["discard", SAY + 2])], beliefs=seat)
+    (guess,) = [line for line in capsys.readouterr().out.splitlines() if "%" in line]
+    assert guess.startswith("  word 3: ") and guess.endswith("not said yet")
+
+
 def test_the_beliefs_stand_below_each_position_of_each_game(tmp_path, capsys):
     files = [saved(tmp_path, LEADER, ["discard"])] * 2
     replay(files, beliefs=0)
     text = capsys.readouterr().out
     assert text.count("word 6: ") == 4 and text.count("Game 2: what seat 0 believes") == 2
+    assert "%" not in text and text.count("not said yet") == 4 * 6 * 2
     replay(files[:1], gif=tmp_path / "plain.gif")
     replay(files, gif=tmp_path / "match.gif", beliefs=0)
     with Image.open(tmp_path / "plain.gif") as plain, Image.open(tmp_path / "match.gif") as match:
