@@ -1,1 +1,1 @@
-"""Progress, figures, typed values such as 4M, and missing extras."""
+"""What users type and read: values, progress, tables, pictures and pages."""
