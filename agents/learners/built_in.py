@@ -16,7 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from coop_envs.apis.policy import Policy, name_of
 from coop_envs.devices import choice
-from coop_envs.devices.driver import require_gpu_memory
+from coop_envs.devices.gpu_batch import require_gpu_memory
 from coop_envs.guards.checks import Refusal, is_sequence, shown
 from coop_envs.guards.memory import require_memory
 

@@ -1,4 +1,4 @@
-"""A user's torch module as an ONNX graph, which is held to give the module's own outputs."""
+"""A user's torch module as an ONNX graph, checked against the module's own outputs."""
 
 import copy
 import inspect
@@ -55,7 +55,7 @@ class _AsPolicy(nn.Module):
 
 
 class Exporter:
-    """Tracing takes seconds. So a module like an earlier one only puts its weights in that graph.
+    """Tracing takes seconds, so a module like an earlier one reuses its graph with new weights.
 
     `observations`, as `float32`, and `masks` are real ones, by step and row.
     """
@@ -68,9 +68,8 @@ class Exporter:
         """The module is given observations times `factors`."""
         module = getattr(module, "_orig_mod", module)  # inside `torch.compile`
         with _ONE_AT_A_TIME, torch.random.fork_rng([]), torch.autocast("cpu", enabled=False):
-            network = _AsPolicy(
-                module, factors, [w for w in (self._task.game.actions, memory) if w]
-            )
+            widths = [self._task.game.actions, *([memory] if memory else [])]
+            network = _AsPolicy(module, factors, widths)
             calls = [call for rows in _CHECKED_ROWS for call in self._calls(network, rows)]
             key = repr(network), memory
             if key in self._traced and _takes_weights(self._traced[key], network):
@@ -100,12 +99,11 @@ class Exporter:
         return calls
 
     def _agrees(self, graph: Graph, calls: list[tuple[Any, Any]]) -> bool:
-        return all(
-            all(
-                map(are_alike, graph.run(self._task, observations, *memories, masks=masks), outputs)
-            )
-            for (observations, memories, masks), outputs in calls
-        )
+        for (observations, memories, masks), outputs in calls:
+            found = graph.run(self._task, observations, *memories, masks=masks)
+            if not all(map(are_alike, found, outputs)):
+                return False
+        return True
 
 
 class _Detaching(TorchFunctionMode):

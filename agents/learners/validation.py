@@ -10,7 +10,7 @@ from coop_envs.apis.policy import Player, Policy
 from ..deals import Deals
 from ..evaluation.play import evaluate, play_games
 from ..evaluation.result import Label, Result
-from ..evaluation.teams import counts_of, origin_of, team_name
+from ..evaluation.teams import counts_of, origins_of, team_name
 from ..policies.network import is_savable
 from ..store.packing import pack_wins
 from .plan import Plan
@@ -59,7 +59,7 @@ def _play(
 
 
 def _results(plan: Plan, table: np.ndarray, teams: list[list[Player]]) -> list[Result]:
-    labels = [Label(team=team_name(team), played=origin_of(team)["played"]) for team in teams]
+    labels = [Label(team=team_name(team), played=origins_of(team)) for team in teams]
     return [
         Result(plan.id, plan.task.options, "validation", 0, own[None], [label])
         for own, label in zip(table, labels, strict=True)

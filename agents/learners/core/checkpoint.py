@@ -9,7 +9,6 @@ import torch
 from coop_envs.guards.checks import Refusal, at
 
 from ...store import tensors
-from ...store.layouts import copy_records, layout_of
 from ...store.migrations import checkpoints, migrated
 from .games import TrainingGames
 from .learner import Learner
@@ -31,7 +30,7 @@ def state_of(learner: Learner) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     for name, live in games.live_arrays().items():
         arrays[f"games/{name}"] = live.view(np.uint8) if live.dtype.names else live
         if live.dtype.names:
-            layouts[name] = layout_of(live.dtype)
+            layouts[name] = tensors.layout_of(live.dtype)
     for name, memories in _partners_memories(games).items():
         numbers = np.concatenate([games.envs.seating.rows[field] for field in ("game", "match")])
         arrays[f"{name}/keys"], arrays[f"{name}/vectors"] = memories.of_games(numbers)
@@ -58,7 +57,7 @@ def restore(path: Path, learner: Learner) -> dict[str, Any]:
             live[...] = stored(f"games/{name}", live.shape)
             continue
         with at(f"{path} holds {name} that do not fit this version of coop-envs, or this run"):
-            copy_records(stored(f"games/{name}"), header["layouts"][name], live)
+            tensors.copy_records(stored(f"games/{name}"), header["layouts"][name], live)
     for name, memories in _partners_memories(games).items():
         memories.restore(stored(f"{name}/keys"), stored(f"{name}/vectors"))
     games.steps, games.report = header["steps"], games.look()

@@ -18,7 +18,7 @@ from coop_envs.apis.partners import Partners
 from coop_envs.apis.seating import NOBODY
 from coop_envs.core.task import Task
 
-from ..layouts import copy_records, flat_type, layout_of
+from ..tensors import copy_records, flat_type, layout_of
 
 Arrays = dict[str, np.ndarray]
 

@@ -44,7 +44,6 @@ _NAMES_BY_HOME = {
     "coop_agents.sb3.models": "_best_legal _masked_prediction",
     "coop_agents.sb3.vec_env": "BatchVecEnv EpisodeLog",
     "coop_agents.store.curve": "CurveRow",
-    "coop_agents.store.run": "Run",
 }
 # Today's module of each class or function that has moved. Exported ones need no entry.
 HOMES = {name: home for home, names in _NAMES_BY_HOME.items() for name in names.split()}

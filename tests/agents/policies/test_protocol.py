@@ -13,7 +13,13 @@ from remembering import Listening, Remembering
 
 from coop_agents import evaluate, load
 from coop_agents.evaluation.stepwise import Match
-from coop_agents.evaluation.teams import afresh, lone_players, origin_in_words, origin_of, seat_team
+from coop_agents.evaluation.teams import (
+    afresh,
+    lone_players,
+    origin_in_words,
+    origins_of,
+    seat_team,
+)
 from coop_envs import BasePolicy, Context, SeatEnv, SeatVectorEnv
 from coop_envs.apis.policy import Player
 from coop_envs.core.task import make_task
@@ -133,7 +139,7 @@ def test_a_policy_may_use_the_names_of_parts_for_other_things():
 
 def digests(env_id, *agents):
     task = make_task(env_id, {})
-    return [origin_of(seat_team([agent], task))["played"][0].get("digest") for agent in agents]
+    return [origins_of(seat_team([agent], task))[0].get("digest") for agent in agents]
 
 
 def test_built_in_agents_have_one_digest_for_each_way_to_play():
@@ -214,6 +220,6 @@ def test_the_agents_of_a_list_have_true_and_distinct_names(command):
     ],
 )
 def test_a_result_says_what_holds_an_agent_back_or_flatters_it(spec, options, remarks):
-    (played,) = origin_of(seat_team(spec, make_task(LEADER, options)))["played"]
+    (played,) = origins_of(seat_team(spec, make_task(LEADER, options)))
     _, *said = origin_in_words(played)
     assert all(remark in line for remark, line in zip(remarks, said, strict=True))

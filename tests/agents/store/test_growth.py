@@ -14,8 +14,8 @@ from coop_agents.learners import plan
 from coop_agents.learners import registry as learners
 from coop_agents.learners.core import checkpoint
 from coop_agents.store import tensors
-from coop_agents.store.layouts import copy_records, layout_of
 from coop_agents.store.run import Run
+from coop_agents.store.tensors import copy_records, layout_of
 from coop_envs.core.records import record
 from coop_envs.core.task import make_task
 from coop_envs.games.fairy_garden import GAME

@@ -1,1 +1,0 @@
-from .shipped import load_partner, sets_for  # noqa: F401
