@@ -63,14 +63,14 @@ def restore(path: Path, learner: Learner) -> dict[str, Any]:
     games.steps, games.report = header["steps"], games.look()
     for name, value in learner.carried().items():
         torch.as_tensor(value).copy_(torch.from_numpy(stored(f"learner/{name}", value.shape)))
-    optimizer = learner.optimizer.state_dict() | {"state": {}}
+    moments: dict[int, dict[str, torch.Tensor]] = {}
     for index, (name, shape) in enumerate(weights.shapes_in_file.items()):
         weights.load(name, stored(f"weights/{name}", (weights.members, *shape)))
         for key, array in arrays.items():
             if key.startswith(f"optimizer/{name}/"):
                 moment = weights.stacked(name, array) if array.ndim else torch.tensor(array)
-                optimizer["state"].setdefault(index, {})[key.rpartition("/")[2]] = moment
-    learner.optimizer.load_state_dict(optimizer)
+                moments.setdefault(index, {})[key.rpartition("/")[2]] = moment
+    learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})
     return dict(header["progress"])
 
 

@@ -8,7 +8,7 @@ def _from_1(figures: dict[str, Any]) -> dict[str, Any]:
     if "set" not in figures:
         return figures
     match = figures.get("match", 1)
-    results = [{"by_kind": []} | _with_rounds(result) for result in figures["results"]]
+    results = [{"by_kind": [], **_with_rounds(result)} for result in figures["results"]]
     pairs = [_with_rounds(pair) for pair in figures.get("pairs", ())]
     added = {"match": match, "partners_remember": figures["set"] == "given" and match > 1}
     return figures | added | {"results": results, "pairs": pairs}
