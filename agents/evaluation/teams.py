@@ -99,10 +99,6 @@ def origins_of(players: Sequence[Player]) -> list[dict[str, Any]]:
     return played
 
 
-def origin_of(players: Sequence[Player]) -> dict[str, Any]:
-    return {"played": origins_of(players)}
-
-
 def origin_in_words(agent: Mapping[str, Any]) -> Iterator[str]:
     """What its name leaves open about one entry of `played`."""
     name = agent["name"]
