@@ -13,7 +13,6 @@ from .records import Record, record
 from .rng import below
 
 MAX_KINDS = ROW
-MAX_CHANCE_EVENTS = 16  # in one deal or one step
 
 
 def chance_record(events: int) -> np.dtype:
@@ -107,7 +106,7 @@ def first_script(chance: Record) -> None:
     chance.scripted = True
     chance.events = 0
     chance.probability = 1.0
-    for event in range(MAX_CHANCE_EVENTS):
+    for event in range(len(chance.script)):
         chance.script[event] = 0
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from ..guards.checks import Refusal, whole
-from .chance import MAX_CHANCE_EVENTS, chance_record
+from .chance import chance_record
 from .records import Field, Layout, Record, record
 
 PLAYING, WIN, LOSS = 0, 1, 2
@@ -25,11 +25,11 @@ RELABELS = "relabels"  # it only renames those things
 CONTROL = "control"  # it is for control experiments, and is recorded only when it is on
 
 
-def state_record(actions: int, *fields: Field, solvable: bool = True) -> np.dtype:
+def state_record(actions: int, *fields: Field, chance_events: int = 16) -> np.dtype:
     """A game's state: its own `fields`, and those that the engine reads.
 
     A field that serves as an index is quicker unsigned: Numba tests a signed one for wrapping.
-    A smaller state is quicker too, so a game that is never `solvable` has no room for a script.
+    `chance_events` is the most that the solver meets in a deal or a step. Smaller is quicker.
     """
     return record(
         ("outcome", np.int8),  # these three the rules must keep up to date
@@ -41,7 +41,7 @@ def state_record(actions: int, *fields: Field, solvable: bool = True) -> np.dtyp
         ("legal", np.int8, whole("actions", actions, 1, MAX_ACTIONS)),
         *fields,
         ("deals", record(("rng", np.uint64))),  # seeds each new game, whatever was played before
-        ("chance", chance_record(MAX_CHANCE_EVENTS if solvable else 0)),
+        ("chance", chance_record(chance_events)),
     )
 
 

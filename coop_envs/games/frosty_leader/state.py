@@ -30,7 +30,7 @@ STATE = state_record(
     ("turns", np.uint8),
     ("trades", np.uint8, frosty.MAX_CARDS),  # `ROW * kid + other` for each; equal if none moved
     frosty.known_field(0),  # Frosty Parade's rules name it, but no hand is hidden here
-    solvable=False,
+    chance_events=0,  # it is never solved
 )
 
 

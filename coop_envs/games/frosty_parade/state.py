@@ -44,11 +44,13 @@ def known_field(seats: int) -> Field:
     return "known", np.int8, (seats, CARD_KINDS)
 
 
-STATE = state_record(ACTIONS, *FIELDS, known_field(MAX_PLAYERS))
+# The largest deal has the most chance events: two cards for each of four seats, and a tile.
+STATE = state_record(ACTIONS, *FIELDS, known_field(MAX_PLAYERS), chance_events=9)
 
 
 def _from_format_1(state: Record, old: Record, options: Options) -> None:
     """It kept `known` in the second deck, which hidden hands leave unused."""
+    state.chance.rng = old.chance.rng
     if options.hidden_hands:
         by_seat = old.second_deck.cards[: MAX_PLAYERS * ROW].reshape(MAX_PLAYERS, ROW)
         state.known[:] = by_seat[:, :CARD_KINDS]

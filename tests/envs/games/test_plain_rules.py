@@ -8,7 +8,20 @@ import gymnasium as gym
 import numba
 import numpy as np
 import pytest
-from playing import FAIRY, FROSTY, LEADER, TASKS, TESTS, dealt, each_task, random_actions
+from playing import (
+    FAIRY,
+    FROSTY,
+    LEADER,
+    TASKS,
+    TESTS,
+    dealt,
+    each_task,
+    random_action,
+    random_actions,
+)
+
+from coop_envs.core.chance import first_script
+from coop_envs.core.game import PLAYING
 
 
 @functools.cache
@@ -46,3 +59,18 @@ def test_the_plain_rules_cite_their_sheet_and_hold_nothing_of_the_compilers(env_
     cited = set(re.findall(r"[Rr]ules? (\d+)", source))
     assert cited and cited <= set(re.findall(r"^(\d+)\. ", sheet, re.MULTILINE))
     assert not re.search(r"\b(row|put|as_index|scripted)\b", source)
+
+
+@each_task([task for task in TASKS if task[0] in (FROSTY, FAIRY)])
+def test_a_script_has_room_for_all_the_chance_of_a_deal_and_of_a_step(env_id, options):
+    """As plain Python, which checks the bounds that the solver's kernel does not."""
+    task, rng = dealt(env_id, **options).task, np.random.default_rng(0)
+    game, packed, (state,) = task.game, task.packed[0], np.zeros(1, task.game.state)
+    with np.errstate(over="ignore"):
+        first_script(state.chance)
+        game.deal(state, packed)
+        assert state.chance.events > 0
+        while state.outcome == PLAYING:
+            first_script(state.chance)
+            legal = [game.is_legal(state, packed, action) for action in range(game.actions)]
+            game.apply(state, packed, random_action(legal, rng))
