@@ -77,9 +77,10 @@ class Seals:
         return words
 
     def _migrated(self, rows: np.ndarray) -> np.ndarray | None:
-        """Today's rows, if these have the width of an earlier format."""
+        """Today's rows, if these are of an earlier format."""
         for number, (state, _, idle_options) in enumerate(self.task.game.earlier_states, 1):
-            if rows.dtype != np.uint8 or rows.shape[1:] != (8 * _words_in_row(state),):
+            fits = rows.dtype == np.uint8 and rows.shape[1:] == (8 * _words_in_row(state),)
+            if not fits or (rows[:, -16] != number).any():  # a label's first byte
                 continue
             words = np.array(rows, order="C").view(np.uint64)
             keyed = words[:, :-1] ^ _keys(words.shape[1] - 1)
