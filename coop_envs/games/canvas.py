@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from ..core.game import LOSS, PLAYING, WIN
 
@@ -21,6 +20,8 @@ _SCALE = 3  # Pillow's shapes have hard edges, so they are drawn larger and then
 
 @functools.cache
 def _font(size: float) -> Any:
+    from PIL import ImageFont
+
     return ImageFont.load_default(size * _SCALE)  # part of Pillow, and good for ASCII only
 
 
@@ -41,6 +42,8 @@ class Canvas:
     """Boxes are placed by their top left corner, all else by its centre."""
 
     def __init__(self, height: int) -> None:
+        from PIL import Image, ImageDraw  # importing Pillow would slow every start
+
         self.height = height
         self._image = Image.new("RGB", (WIDTH * _SCALE, height * _SCALE), PAPER)
         self._draw = ImageDraw.Draw(self._image)

@@ -31,7 +31,7 @@ _SCENE, _PILES = 212, 92  # heights
 _CARDS_IN_A_ROW = 10  # a larger hand is drawn as one stack of each kind
 
 
-def draw(state: Record, options: Options) -> np.ndarray:
+def draw(state: Record, options: Options, viewer: int) -> np.ndarray:
     seats_top = HEADER + _SCENE + 8
     piles_top = seats_top + options.players * SEAT_ROW
     canvas = Canvas(piles_top + _PILES + FOOTER)

@@ -86,9 +86,8 @@ def _read_cards(state: Record, options: Options, data: dict[str, Any]) -> None:
 
 
 def _read_flowers(state: Record, options: Options, data: dict[str, Any]) -> None:
-    for name, value in typed_mapping(
-        "snow", data.get("snow", {}), (), CARD_NAMES[:MAX_COLOURS]
-    ).items():
+    snow = typed_mapping("snow", data.get("snow", {}), (), CARD_NAMES[:MAX_COLOURS])
+    for name, value in snow.items():
         colour, flakes = CARD_NAMES.index(name), typed_whole(f"snow.{name}", value, 0)
         if flakes and colour >= options.colours:
             raise Refusal(f"snow.{name}: there is no such flower with colours={options.colours}")

@@ -5,15 +5,7 @@ from ...core.chance import draw, shuffle_pile
 from ...core.game import LOSS, WIN
 from ...core.records import Record
 from ...core.seating import seat_after
-from .actions import (
-    DISCARD,
-    GIVE,
-    PASS,
-    SET_SIZE,
-    USE_WAND,
-    collect_parts,
-    give_parts,
-)
+from .actions import DISCARD, GIVE, PASS, SET_SIZE, USE_WAND, collect_parts, give_parts
 from .options import HAND_KINDS, MAX_PLAYERS, RAINBOW, UNICORN, WAND, WINTER
 from .state import ACTING, DISCARDING, SNOWED_IN
 

@@ -1,22 +1,12 @@
 """Follow the Leader: Frosty Parade in which one seat sees the tile, and has a few words."""
 
-import numpy as np
-
 from ...apis.env import CardGameEnv
 from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
-from ...core.records import Record
 from .. import frosty_parade
 from . import actions, fast, observation, position, rules, text
 from .options import Options
 from .state import EARLIER_STATES, STATE
-
-
-def _picture(state: Record, options: Options, seat: int) -> np.ndarray:
-    from ..frosty_parade.picture import with_captions  # importing Pillow would slow every start
-
-    return with_captions(state, options, seat, text.captions_of(state, options, seat))
-
 
 GAME = Game(
     name="FrostyParadeLeader",
@@ -40,7 +30,7 @@ GAME = Game(
     read_position=position.read,
     position_keys=position.KEYS,
     render_text=text.describe,
-    render_picture=_picture,
+    render_picture=text.draw,
     explain_rules=text.explain,
     action_as_seen=text.action_as_seen,
     mark_legal=fast.mark_legal,

@@ -35,7 +35,7 @@ STATE = state_record(
 
 
 def _from_format_1(state: Record, old: Record, options: Options) -> None:
-    """It kept `heard ^ word` after each hand's counts, and the turns in the first deck.
+    """Format 1 kept `heard ^ word` after each hand's counts, and the turns in the first deck.
 
     There, `ROW + trade` lay in the place that the turn's card had freed, and 255 marked a new tile.
     """

@@ -1,9 +1,10 @@
-"""Follow the Leader in words: the table as one seat sees and hears it, and the rules."""
+"""Follow the Leader in words: the captions of the table that one seat sees, and the rules."""
 
 import numpy as np
 
 from ...core.game import ALL_SEEING, NOBODY, PLAYING
 from ...core.records import Record
+from ..frosty_parade import picture
 from ..frosty_parade import text as frosty
 from ..frosty_parade.state import NO_KID
 from .actions import SAY
@@ -13,7 +14,11 @@ from .state import NO_WORD
 
 
 def describe(state: Record, options: Options, seat: int) -> str:
-    return frosty.with_captions(state, options, seat, captions_of(state, options, seat))
+    return frosty.describe(state, options, seat, captions_of(state, options, seat))
+
+
+def draw(state: Record, options: Options, seat: int) -> np.ndarray:
+    return picture.draw(state, options, seat, captions_of(state, options, seat))
 
 
 def action_as_seen(state: Record, options: Options, action: int, seat: int) -> int:

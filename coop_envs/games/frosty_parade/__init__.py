@@ -1,21 +1,11 @@
 """Frosty Parade: line the kids up as the tiles show, before the cards run out."""
 
-import numpy as np
-
 from ...apis.env import CardGameEnv
 from ...apis.vector import CardGameVectorEnv
 from ...core.game import Game
-from ...core.records import Record
-from . import actions, fast, observation, position, rules, text
+from . import actions, fast, observation, picture, position, rules, text
 from .options import PROGRESS_REWARD, Options
 from .state import EARLIER_STATES, STATE
-
-
-def _picture(state: Record, options: Options, seat: int) -> np.ndarray:
-    from .picture import draw  # importing Pillow would slow every start
-
-    return draw(state, options, seat)
-
 
 GAME = Game(
     name="FrostyParade",
@@ -39,7 +29,7 @@ GAME = Game(
     read_position=position.read,
     position_keys=position.KEYS,
     render_text=text.describe,
-    render_picture=_picture,
+    render_picture=picture.draw,
     explain_rules=text.explain,
     mark_legal=fast.mark_legal,
     is_usual=fast.is_usual,

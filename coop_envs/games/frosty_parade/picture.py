@@ -34,13 +34,10 @@ _SCENE, _DECKS = 240, 76  # heights
 _TILE_Y, _KID_Y = HEADER + 40, HEADER + 158
 
 
-def draw(state: Record, options: Options, viewer: int) -> np.ndarray:
-    return with_captions(state, options, viewer, text.captions_of(state, options))
-
-
-def with_captions(
-    state: Record, options: Options, viewer: int, captions: text.Captions
+def draw(
+    state: Record, options: Options, viewer: int, captions: text.Captions | None = None
 ) -> np.ndarray:
+    captions = captions or text.captions_of(state, options)
     seats_top = HEADER + _SCENE + 8
     decks_top = seats_top + options.players * SEAT_ROW
     canvas = Canvas(decks_top + _DECKS + FOOTER)
@@ -183,9 +180,9 @@ def _seat(
 
 def _decks(canvas: Canvas, state: Record, options: Options, viewer: int, top: int) -> None:
     decks = {"Deck 1": state.first_deck, "Deck 2": state.second_deck}
-    for index, (name, deck) in enumerate(
-        ({"Deck": state.first_deck} if options.one_deck else decks).items()
-    ):
+    if options.one_deck:
+        decks = {"Deck": state.first_deck}
+    for index, (name, deck) in enumerate(decks.items()):
         canvas.text(44 + 130 * index, top + 36, name, 15, align="l")
         canvas.pile(122 + 130 * index, top + 36, int(deck.height), _BACK)
     canvas.text(310, top + 15, "cards left", 11, MUTED, "l")

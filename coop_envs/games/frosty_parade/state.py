@@ -49,7 +49,7 @@ STATE = state_record(ACTIONS, *FIELDS, known_field(MAX_PLAYERS), chance_events=9
 
 
 def _from_format_1(state: Record, old: Record, options: Options) -> None:
-    """It kept `known` in the second deck, which hidden hands leave unused."""
+    """Format 1 kept `known` in the second deck, which hidden hands leave unused."""
     state.chance.rng = old.chance.rng
     if options.hidden_hands:
         by_seat = old.second_deck.cards[: MAX_PLAYERS * ROW].reshape(MAX_PLAYERS, ROW)

@@ -31,14 +31,11 @@ def captions_of(state: Record, options: Options) -> Captions:
     return Captions("Frosty Parade", *words, last_player(state, options))
 
 
-def describe(state: Record, options: Options, seat: int) -> str:
-    return with_captions(state, options, seat, captions_of(state, options))
-
-
-def with_captions(state: Record, options: Options, seat: int, captions: Captions) -> str:
+def describe(state: Record, options: Options, seat: int, captions: Captions | None = None) -> str:
     def row(label: str, cells: list[object]) -> str:
         return f"{label:<15}" + "".join(f"{cell!s:>5}" for cell in cells)
 
+    captions = captions or captions_of(state, options)
     kids = options.kids
     tile = (ORDERS[state.tile, :kids] + 1).tolist() if captions.shows_tile else ["?"] * kids
     lines = [
