@@ -20,6 +20,7 @@ from .guards.checks import (
     at,
     known_format,
     tidy,
+    typed_keys,
     typed_list,
     typed_mapping,
     typed_whole,
@@ -108,7 +109,7 @@ class Replay:
     @classmethod
     def from_data(cls, data: Any) -> "Replay":
         known_format(data, FORMAT)
-        if isinstance(data, Mapping) and not {"id", "actions"} & {str(tidy(key)) for key in data}:
+        if isinstance(data, Mapping) and not {"id", "actions"} & typed_keys(data).keys():
             raise Refusal(
                 "this is not a replay, as it has no 'id' and no 'actions'; "
                 "a position opens with `coop play ID --state FILE`"

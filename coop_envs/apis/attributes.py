@@ -1,4 +1,4 @@
-"""An env's attributes that cannot change: setting one raises, where it would else do nothing."""
+"""An env's attributes that cannot change: setting one raises instead of being ignored."""
 
 import operator
 from typing import Any
@@ -104,6 +104,6 @@ def add_option_attributes(game: Game) -> None:
 
 
 def add_direct_base(env_class: type, base: type) -> None:
-    """skrl's `wrap_env` tells an env's API by its direct bases alone."""
+    """Make `base` a direct base, since skrl's `wrap_env` looks no further to detect the API."""
     if base not in env_class.__bases__:
         env_class.__bases__ += (base,)

@@ -44,10 +44,10 @@ def _all_marked(size: int) -> np.ndarray:
     return np.ones((len(INFO_KEYS), size), bool)
 
 
-def vector_info(report: Report, rows: np.ndarray) -> dict[str, Any]:
+def vector_info(entries: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:
     """Gymnasium's form: zeros outside `rows`, and a `_key` that marks them beside each key."""
     info: dict[str, Any] = {}
-    for key, values in report.info().items():
+    for key, values in entries.items():
         values[~rows] = 0
         info[key], info["_" + key] = values, rows.copy()
     return info

@@ -91,7 +91,7 @@ class Partners(Seating):
         return report._replace(seats=learners)
 
     def game_over(self, rows: np.ndarray, observe: Callable[[np.ndarray, int], np.ndarray]) -> None:
-        """Once for each game, however long it waits to be dealt again."""
+        """Tell the policies only once, though a finished game may wait for many steps."""
         begun, ended = self.rows["games_begun"], self.rows["games_ended"]
         if len(rows := rows[ended[rows] < begun[rows]]):
             ended[rows] = begun[rows]

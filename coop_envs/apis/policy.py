@@ -111,7 +111,7 @@ class BasePolicy:
     pool_key: Hashable = None
     pooled: Any = None
     _reads_only = False  # if it never writes to its input, it needs no copy
-    _uses_context = True  # making one takes time
+    _uses_context = True  # if false, none is made, which saves time
 
 
 _TYPES: dict[str, Any] = {
@@ -124,7 +124,7 @@ _TYPES: dict[str, Any] = {
 
 
 def part(policy: Policy, name: str) -> Any:
-    """A part of `BasePolicy`, or its default: a user's policy may use the name for other things."""
+    """A policy's optional part, or `BasePolicy`'s default if it is missing or of another type."""
     value = getattr(policy, name, default := getattr(BasePolicy, name))
     return value if isinstance(value, _TYPES.get(name, object)) else default
 

@@ -91,17 +91,16 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         report = self._begin(chosen, continues)
         if self.render_mode == "human":
             self.render()
-        of_matches = _match_info(self.partner, self.round, chosen)
-        return report.observations, vector_info(report, chosen) | of_matches
+        return report.observations, vector_info(report.info() | self._match_info(), chosen)
 
     def step(self, actions: Any) -> VectorStep:
         """Play the learner's `actions`, then the partners' up to its next move in each game."""
-        before = self.partner, self.round
+        before = self._match_info()
         step = vector_step(*self.play(actions))
         info = step[-1]
-        info |= _match_info(self.partner, self.round, np.ones(self.num_envs, bool))
+        info |= vector_info(self._match_info(), np.ones(self.num_envs, bool))
         if "final_info" in info:
-            info["final_info"] |= _match_info(*before, info["_final_info"])
+            info["final_info"] |= vector_info(before, info["_final_info"])
         return step
 
     def play(self, actions: Any) -> Played:
@@ -162,16 +161,14 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
         return self.env.state(seat)
 
+    def _match_info(self) -> dict[str, np.ndarray]:
+        return {"partner": self.partner, "round": self.round}
+
     def _begin(self, chosen: np.ndarray, continues: np.ndarray) -> Report:
         rows = np.flatnonzero(chosen)
         rounds = (self.seating.rows["round"][rows] + 1) % self.match * continues[rows]
         self.seating.seat_everyone(rows, rounds)
         return self.seating.play_partners(self.env.batch, self.env.batch.report())
-
-
-def _match_info(partners: np.ndarray, rounds: np.ndarray, rows: np.ndarray) -> dict[str, Any]:
-    partners[~rows], rounds[~rows] = 0, 0
-    return {"partner": partners, "_partner": rows.copy(), "round": rounds, "_round": rows.copy()}
 
 
 def _checked_weights(weights: Any, partners: int) -> tuple[float, ...]:

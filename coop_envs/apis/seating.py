@@ -58,7 +58,7 @@ class Seating:
         """The same team at every game. A player in several seats gets one call for them all."""
         pool = [player for player in dict.fromkeys(team) if player is not None]
         seating = cls(pool, [NOBODY if each is None else pool.index(each) for each in team], size)
-        seating.pools = False  # each has many rows, and is quicker alone
+        seating.pools = False  # pooling is slower when each player has many rows
         return seating
 
     def begin(self, rows: np.ndarray, games: Any, rounds: Any = 0) -> None:
@@ -187,7 +187,7 @@ def _describe(
 
 
 def _taken(array: np.ndarray, rows: Any) -> np.ndarray:
-    """`take` is over twice as quick as an index."""
+    """`array[rows]`, over twice as fast."""
     return array if rows is EVERY_ROW else array.take(rows, 0)
 
 
@@ -197,5 +197,5 @@ def unused_number() -> int:
 
 
 def unused_block() -> int:
-    """The first number of an evaluation. A memory keyed on a game cannot meet its deal again."""
+    """Where an evaluation starts numbering games, so that no policy recalls an earlier one's."""
     return next(_blocks) * BLOCK

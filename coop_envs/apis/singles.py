@@ -22,7 +22,7 @@ _FIXED_ARGUMENTS += ["seat", "partners", "pool", "match", "weights"]
 
 
 class Singles:
-    """For the batch and `SeatVectorEnv`. The bare batch, `unwrapped`, keeps what is set."""
+    """A mixin of the batch and of `SeatVectorEnv`. Labels are stored in `unwrapped`."""
 
     num_envs: int
     unwrapped: Any

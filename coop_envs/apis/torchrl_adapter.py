@@ -11,7 +11,7 @@ from ..core.rng import mix, seed_keys, seed_words
 from ..core.task import Task
 from ..devices.batch import TensorReport
 from ..devices.choice import checked_device, tensor_batch
-from ..devices.driver import require_gpu_memory
+from ..devices.gpu_batch import require_gpu_memory
 from ..engine.batch import Batch
 from ..guards.checks import Refusal, whole
 from ..guards.memory import require_memory

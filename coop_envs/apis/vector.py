@@ -68,7 +68,7 @@ class CardGameVectorEnv(Singles, WithTask, VectorEnv):
     threads: int = set_once()
     copy: bool = set_once()
     autoreset_mode: AutoresetMode = set_once()
-    _seeds: Sequence[int | None] = ()  # the last that each game was given
+    _seeds: Sequence[int | None] = ()  # the seed that each game was last reset with
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -125,7 +125,7 @@ class CardGameVectorEnv(Singles, WithTask, VectorEnv):
         report = self._batch.report()
         if self.render_mode == "human":
             self.render()
-        return report.observations, vector_info(report, chosen)
+        return report.observations, vector_info(report.info(), chosen)
 
     def _deal(self, seed: Seeds, options: Any) -> Dealt:
         """All of `reset` but its report. Nothing changes until every argument has been checked."""

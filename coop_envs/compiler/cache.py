@@ -26,7 +26,7 @@ class KernelCache(FunctionCache):
     """Keeps one kernel's machine code, with a checksum: LLVM would abort on damaged code."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Without first importing all of Numba's compiler, which would double the start-up time.
+        """Load a kernel without importing Numba's compiler, which would double the start-up time.
 
         Kernels need none of it, since they use neither its memory manager nor its libraries.
         """

@@ -112,7 +112,7 @@ class Compiler:
 
 @contextlib.contextmanager
 def _ctrl_c_held() -> Iterator[None]:
-    """Until Numba's next pass. Python drops one that arrives while LLVM is calling back into it."""
+    """Delay Ctrl-C until Numba's next pass. Python would drop it during a callback from LLVM."""
     handler = signal.getsignal(signal.SIGINT)
     if not callable(handler) or not _on_main_thread():
         yield  # Python runs no handler here, so there is nothing to lose

@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from .jit import rule
 from .native import bytes_of, check_fits, compiles, has_feature
 
 ROW = 8
@@ -33,14 +34,15 @@ def put(target: np.ndarray, start: int, values: Any, count: int) -> None:
     target[start : start + count] = values[:count]
 
 
-def copy_into(target: np.ndarray, source: np.ndarray) -> None:
-    """Copy all of a contiguous `int8` array into one of the same size."""
-    target[...] = source
-
-
 def copy_bytes(target: np.ndarray, source: np.ndarray, start: Any, count: Any) -> None:
     """Copy `count` values from `source[start]` on to the start of `target`. Both are `int8`."""
     target[:count] = source[int(start) : int(start) + int(count)]
+
+
+@rule
+def copy_into(target: np.ndarray, source: np.ndarray) -> None:
+    """Copy all of a contiguous `int8` array into one of the same size."""
+    copy_bytes(target, source, 0, len(source))
 
 
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)
@@ -103,15 +105,6 @@ def _put(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     word = builder.extract_element(builder.bitcast(arguments[2], _WORDS), _INDEX(0))
     source = cgutils.alloca_once_value(builder, word)
     cgutils.raw_memcpy(builder, builder.gep(data, [start]), source, count, 1)
-    return context.get_dummy_value()
-
-
-@compiles(copy_into, types.none, (types.Array, types.Array))
-def _copy_into(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    target, room = bytes_of(context, builder, call.args[0], arguments[0])
-    source, length = bytes_of(context, builder, call.args[1], arguments[1])
-    check_fits(context, builder, length, room)
-    cgutils.raw_memcpy(builder, target, source, length, 1)
     return context.get_dummy_value()
 
 

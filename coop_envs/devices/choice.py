@@ -9,6 +9,7 @@ from ..guards.checks import Refusal, shown
 from .batch import TensorBatch
 from .kernel.ptx import require_numba
 from .launch import require_bindings
+from .lockstep import checked_batch
 
 
 def tensor_batch(batch: Batch, device: Any) -> TensorBatch:
@@ -16,8 +17,6 @@ def tensor_batch(batch: Batch, device: Any) -> TensorBatch:
     device = checked_device(device)
     if device.type == "cpu":
         return TensorBatch(batch)
-    from .lockstep import checked_batch
-
     return checked_batch(batch, device)
 
 

@@ -8,17 +8,51 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.game import Game
 from ..engine.actions import refusal
 from ..engine.batch import Batch, bytes_per_game, warn_of_illegal_action, warn_of_step_after_end
 from ..engine.steps import ACTOR, ILLEGAL_ACTION, RESET_SAME_STEP, STEP_AFTER_END
 from ..guards.checks import Refusal
 from .batch import TensorBatch, TensorReport, TensorStep
-from .driver import Gpu, require_gpu_memory
 from .kernel.block import DEAL, GAMES, LOOK, PLAY, REFUSED, BatchCall, aligned_options
+from .kernel.ptx import ptx_of
+from .launch import Kernel
+
+
+class Gpu:
+    """A game's kernel on one GPU, on torch's current stream."""
+
+    def __init__(self, game: Game, device: torch.device) -> None:
+        self.device, self._kernel = device, Kernel(ptx_of(game), device.index)
+
+    def launch(self, call: BatchCall) -> None:
+        self._kernel.launch(call, torch.cuda.current_stream(self.device).cuda_stream)
+
+    def wait(self) -> None:
+        torch.cuda.synchronize(self.device)
+
+    def is_capturing(self) -> bool:
+        return torch.cuda.is_current_stream_capturing()
+
+    def host_bytes(self, count: int) -> torch.Tensor:
+        """Zeros in the host's memory that a kernel can write to, at the same address."""
+        return torch.zeros(count, dtype=torch.int8, device="cpu", pin_memory=True)
+
+
+def require_gpu_memory(needed: int, purpose: str, device: torch.device) -> None:
+    """Refuse `purpose`, in a message that starts with it, unless `needed` bytes are free."""
+    if device.type != "cuda":
+        return
+    kept_by_torch = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    if needed > (free := torch.cuda.mem_get_info(device)[0] + kept_by_torch):
+        raise Refusal(
+            f"{purpose} needs about {needed // 2**20:,} MiB of memory on {device}, "
+            f"and {free // 2**20:,} MiB are available"
+        )
 
 
 class GpuBatch(TensorBatch):
-    """A kernel cannot raise. A game that gets a bad action stays as it is, and the others go on.
+    """A game that gets a bad action stays as it is, since a kernel cannot raise. Others go on.
 
     The kernel counts such actions and sets a byte in the host's memory. The first step that sees
     that byte raises, and so does any call that waits for the GPU.

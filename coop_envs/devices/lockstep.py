@@ -15,8 +15,7 @@ from ..engine.batch import Batch
 from ..engine.steps import ACTOR, NO_RESET, RESET_NEXT_STEP, RESET_SAME_STEP
 from ..guards.checks import Refusal
 from .batch import TensorBatch, TensorReport
-from .driver import Gpu
-from .gpu_batch import GpuBatch
+from .gpu_batch import Gpu, GpuBatch
 from .kernel.block import GAMES
 
 _SIZE = 2 * GAMES + 5  # the last block is not full

@@ -25,6 +25,7 @@ from ..guards.checks import (
     plain,
     shown,
     tidy,
+    typed_keys,
     typed_mapping,
     typed_whole,
 )
@@ -61,7 +62,8 @@ def read_position(task: Task, position: Any, key: np.uint64, reseed: bool) -> np
     with at("position"):  # a newer format or another game would explain any unknown keys
         position = plain(position)
         known_format(position, FORMAT)
-        _check_game(task, _header(position).get("game", task.game.name))
+        if not _is_of_game(task, header := typed_keys(position)):
+            raise Refusal(f"it is of the game {shown(header['game'])}, not {task.game.name!r}")
     required, optional = task.game.position_keys
     data = typed_mapping("position", position, required, (*optional, *_EXTRAS))
     with at("position"):
@@ -97,21 +99,15 @@ def _typed_value(value: Any) -> Any:
 
 def saved_options(task: Task, position: Any) -> dict[str, Any]:
     """The options that a position of this game was saved under, if it says."""
-    header = _header(position)
-    if tidy(header.get("game", task.game.name)) != task.game.name.casefold():
+    header = typed_keys(position)
+    if not _is_of_game(task, header):
         return {}  # reading the position will say so
     known_format(header, FORMAT)
     return stored_options(task.game, typed_options(task, header.get("options") or {}))
 
 
-def _header(position: Any) -> dict[Any, Any]:
-    items = position.items() if isinstance(position, Mapping) else ()
-    return {tidy(key): value for key, value in items if isinstance(key, str)}
-
-
-def _check_game(task: Task, name: Any) -> None:
-    if tidy(name) != task.game.name.casefold():
-        raise Refusal(f"it is of the game {shown(name)}, not {task.game.name!r}")
+def _is_of_game(task: Task, header: Mapping[str, Any]) -> bool:
+    return bool(tidy(header.get("game", task.game.name)) == task.game.name.casefold())
 
 
 def _check_options(task: Task, options: Any) -> None:

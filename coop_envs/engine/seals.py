@@ -56,7 +56,7 @@ class Seals:
             raise Refusal(f"row {row} of states {self._fault(int(words[row, -2]))}")
 
     def as_words(self, rows: Any) -> np.ndarray:
-        """The rows as kernels take them, in today's format. Today's seals are not yet checked."""
+        """The rows as `uint64`, migrated if they are old. The caller must check their seals."""
         if not isinstance(rows, np.ndarray):
             try:
                 rows = np.asarray(rows)
@@ -73,7 +73,7 @@ class Seals:
         words = np.ascontiguousarray(rows).view(np.uint64)
         if not words.flags.aligned:
             words = words.copy()
-        words.flags.writeable = False  # as some inputs are, so that one kernel serves for all
+        words.flags.writeable = False  # or read-only inputs would compile a second kernel
         return words
 
     def _migrated(self, rows: np.ndarray) -> np.ndarray | None:

@@ -167,10 +167,15 @@ def typed_mapping(
     return entries
 
 
+def typed_keys(data: Any) -> dict[Any, Any]:
+    """A mapping with its keys tidied, to look into before it is checked. Other data has none."""
+    items = data.items() if isinstance(data, Mapping) else ()
+    return {tidy(key): value for key, value in items if isinstance(key, str)}
+
+
 def known_format(data: Any, newest: int) -> int:
     """The format of stored data. That of a later release is refused before all else in it."""
-    items = data.items() if isinstance(data, Mapping) else ()
-    typed = next((value for key, value in items if tidy(key) == "format"), newest)
+    typed = typed_keys(data).get("format", newest)
     if (version := typed_whole("format", typed, 1)) > newest:
         raise Refusal(
             f"format {version} is newer than this release reads (up to {newest}); upgrade coop-envs"

@@ -116,7 +116,7 @@ def _assembly(game: Game, program: ModuleType) -> str:
 
 
 def _in_shared_memory(text: str) -> str:
-    """This comes last: through the cast, the optimiser would not see that it is aligned."""
+    """Move `@shared` there after optimising, since the cast hides its alignment from LLVM."""
     text = re.sub(r"@shared(?! =)", "addrspacecast (ptr addrspace(3) @shared to ptr)", text)
     return re.sub(r"@shared = .*(\[.*\])", r"@shared = internal addrspace(3) global \1 undef", text)
 
