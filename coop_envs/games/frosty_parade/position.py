@@ -180,6 +180,7 @@ def _read_invite(state: Record, options: Options, value: Any) -> None:
     invite = typed_mapping("invite", value, ("helper", "kid"))
     helper = state.actor = _read_helper(options, "invite.helper", invite["helper"], state.turn)
     kid = state.invited_kid = typed_whole("invite.kid", invite["kid"], 1, options.kids) - 1
+    state.turn_kids[state.turn, 0] = kid  # the answer completes this, even without `recent`
     if state.hand_sizes[state.turn] == options.largest_hand:
         raise Refusal(
             f"invite: seat {state.turn} holds a full hand; leave out the card that it invited with"

@@ -41,6 +41,16 @@ def test_a_follower_imagines_just_the_tiles_that_no_turn_has_ruled_out(options):
     assert fewest <= 2
 
 
+def test_a_swap_that_a_position_left_open_rules_out_the_right_tiles():
+    position = {"parade": [1, 2, 3], "tiles": [[2, 1, 3]], "hands": [[1, 1], [2, 2, 3]]}
+    position |= {"decks": [[1, 2], []], "invite": {"helper": 1, "kid": 3}}
+    env = at_position(SILENT, position, kids=3, goal=1)
+    env.step(env.parse_action("answer with kid 2"))
+    assert env.get_state()["trades"] == [[3, 2]]
+    imagined = {tuple(one["tiles"][0]) for one in resampled(SILENT, env, 50)}
+    assert imagined == set(map(tuple, ORDERS)) - {(1, 2, 3), (1, 3, 2)}
+
+
 def test_the_longest_game_keeps_its_whole_past_and_its_cards():
     env = dealt(SILENT, copies=5, wilds=5, one_deck=True)
     rng, turns, deck = np.random.default_rng(0), 0, env.get_state()["decks"][0]
