@@ -41,14 +41,14 @@ class LegalActions(Categorical):
         return twin
 
     def rand(self, shape: torch.Size | None = None) -> torch.Tensor:
-        # `ActionMask` may narrow the choice. Its mask is empty for what a partial reset left out.
-        if self.current.legal is None and (self.mask is None or not self.mask.any(-1).all()):
+        if self.current.legal is None:  # a partial reset can leave `ActionMask`'s mask stale
             raise Refusal(
                 "this action spec does not know which actions are legal: its env has not been "
                 "reset, or it is a copy, as in SerialEnv and ParallelEnv. Batch the games with "
                 "torchrl_env(id, num_envs), or pass a policy that reads ('player', 'action_mask')"
             )
         scores = torch.rand((*(shape or ()), *self.shape, self.n), device=self.device)
+        # `ActionMask` may narrow the choice among the legal actions.
         for weight, masks in ((4, self.current.legal), (2, self.mask)):
             if masks is not None:
                 scores.add_(masks.to(scores.device), alpha=weight)

@@ -10,7 +10,7 @@ import pytest
 import torch
 from playing import FAIRY_MINI, FROSTY, TASKS, TINY, dealt, each_game, each_task
 from torch.utils._python_dispatch import TorchDispatchMode
-from torchrl.collectors import Collector
+from torchrl.collectors import Collector, MultiSyncCollector
 from torchrl.envs import (
     ActionMask,
     CatFrames,
@@ -201,6 +201,21 @@ def test_in_torchrls_batches_a_policy_plays_and_the_spec_refuses_to_guess(name):
         with pytest.raises(ValueError, match="pass a policy that reads"):
             env.rollout(40, policy, break_when_any_done=False)
     collector = Collector(env, by_masks, frames_per_batch=320, trust_policy=True)
+    assert_random_and_legal(next(iter(collector)))
+    collector.shutdown()
+
+
+def test_the_masks_that_action_mask_gets_from_a_serial_env_are_not_trusted():
+    """A reset gives it old ones for the envs that go on."""
+    one_game = functools.partial(coop_envs.torchrl_env, FAIRY_MINI, on_illegal="raise")
+    env = masked(SerialEnv(2, one_game))
+    env.set_seed(0)
+    with pytest.raises(ValueError, match="pass a policy that reads"):
+        env.rollout(200, break_when_any_done=False)
+
+
+def test_collectors_in_other_processes_play_legally_with_no_policy():
+    collector = MultiSyncCollector([strict], None, frames_per_batch=160)
     assert_random_and_legal(next(iter(collector)))
     collector.shutdown()
 
