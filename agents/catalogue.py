@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from coop_envs.apis.policy import Policy, for_task, name_of, part
-from coop_envs.core.game import load_game
+from coop_envs.core.game import import_game
 from coop_envs.core.task import Task, make_task, task_of
 from coop_envs.guards.checks import Refusal, WrongType, at, one_of, shown, unknown
 from coop_envs.registration import GAME_MODULES
@@ -347,7 +347,7 @@ def _signature(function: Any) -> inspect.Signature | None:
 
 def _env_of(task: Task) -> Any:
     """One game of the task, under its id or else the one whose own options are nearest."""
-    ids = [env_id for env_id, module in GAME_MODULES.items() if load_game(module) is task.game]
+    ids = [env_id for env_id, module in GAME_MODULES.items() if import_game(module) is task.game]
     nearest = min(ids, key=lambda env_id: len(task.differences(make_task(env_id, {}).options)))
     return gymnasium.make(task.id or nearest, **task.options).unwrapped
 

@@ -9,12 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from coop_envs.core.game import Game, load_game
+from coop_envs.core.game import Game, import_game
 from coop_envs.registration import GAME_MODULES
 
 
 def all_games() -> list[Game]:
-    return [load_game(module) for module in dict.fromkeys(GAME_MODULES.values())]
+    return [import_game(module) for module in dict.fromkeys(GAME_MODULES.values())]
 
 
 def part_of(game: Game, name: str) -> Any:

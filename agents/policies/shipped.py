@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from coop_envs.core.game import Game, load_game
+from coop_envs.core.game import Game, import_game
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, at, known_format, typed_whole, unknown
 from coop_envs.guards.files import read_json
@@ -155,7 +155,7 @@ def sets_for(task: Task, for_training: bool = False) -> PartnerSets:
 
 
 def folder_of(env_id: str) -> Path:
-    return room_of(load_game(GAME_MODULES[env_id])) / "partners" / env_id
+    return room_of(import_game(GAME_MODULES[env_id])) / "partners" / env_id
 
 
 @functools.cache

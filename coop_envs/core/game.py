@@ -134,8 +134,8 @@ def import_game(module: str) -> Game:
     return import_module(module).GAME
 
 
-def load_game(module: str, pickle_format: int = PICKLE_FORMAT) -> Game:
-    """For pickles only. Those of every release call it, so it never moves."""
+def load_game(module: str, pickle_format: int = 0) -> Game:
+    """Only pickles call this, so it never moves. Those before format 3 give no format."""
     if pickle_format < PICKLE_FORMAT:
         raise Refusal(
             "this pickle is of an earlier release; convert it with `coop upgrade OLD NEW`"

@@ -40,7 +40,8 @@ class Task:
         self.on_illegal = one_of("on_illegal", own.pop("on_illegal"), ("lose", "raise"))
         self.skip_forced = flag("skip_forced", own.pop("skip_forced"))
         self.game_options = game.options(**own)
-        for name, count in _idle(self.game_options).items():
+        if idle := _idle(self.game_options):
+            name, count = idle.popitem()
             raise Refusal(
                 f"{name} changes nothing with {count}={getattr(self.game_options, count)}; "
                 f"leave it out, or play with two or more {count}"

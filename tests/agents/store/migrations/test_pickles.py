@@ -17,7 +17,7 @@ import pytest
 import torch
 from playing import FAIRY, LEADER, TESTS, dealt
 from released_play import pickled_play
-from releases import each, enter  # noqa: F401
+from releases import RELEASES, each, enter  # noqa: F401
 
 import coop_agents
 import coop_envs
@@ -145,6 +145,14 @@ def test_a_failed_write_leaves_no_file(stored, command, monkeypatch):
     monkeypatch.setattr("os.fsync", full)
     assert "No space left" in command("upgrade pickles/seat.pickle new", status=2).err
     assert not Path("new").exists()
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+@pytest.mark.parametrize("name", [f"env-{FAIRY}", "vector-sync", f"policy-{FAIRY}-random"])
+def test_an_old_pickle_that_is_loaded_as_it_is_names_the_cure(commit, name, enter):  # noqa: F811
+    enter(commit)
+    with pytest.raises(ValueError, match="coop upgrade OLD NEW"):
+        pickle.loads(Path(f"pickles/{name}.pickle").read_bytes())
 
 
 def test_a_pickle_of_a_later_release_is_refused(command, monkeypatch):
