@@ -30,7 +30,8 @@ def upgraded(data: bytes, note: Callable[[str], None], one_pickler: bool | None 
     if one_pickler is None and b"coop_" in data and _may_share_references(parts):
         raise Refusal(
             f"it holds {len(parts)} pickles, which may refer to each other. Add --one-pickler if "
-            "one Pickler wrote them all, or --no-one-pickler if each had a pickle.dump of its own"
+            "one Pickler wrote them all, or --no-one-pickler if each had a pickle.dump of its own. "
+            "If neither is so, split the file first"
         )
     if not one_pickler:
         return b"".join(_upgraded_alone(part, note) for part in parts)
@@ -78,28 +79,34 @@ def _each_pickle(data: bytes) -> Iterator[bytes]:
 
 
 def _may_share_references(parts: list[bytes]) -> bool:
-    """Whether one `Pickler` could have written them all, and that would change what they hold.
-
-    It numbers its references on through the file, uses each number once, and spells out each
-    class or function once. The bytes do not say more than that.
-    """
+    """Whether one `Pickler` could have written neighbours, and that would change what they hold."""
     memo: dict[Any, Any] = {}
-    named, matters = set(), any(b"coop_" in part for part in parts[1:])
-    last: tuple[Any, Any] = None, None  # the values of the last two operations
+    named: set[tuple[Any, Any]] = set()
     for index, part in enumerate(parts if len(parts) > 1 else ()):
-        for op, value, _ in pickletools.genops(part):
-            matters |= index > 0 and op.name.endswith("GET")
-            if op.name == "MEMOIZE" or op.name.endswith("PUT"):
-                if value in memo:
+        if not _can_follow(part, memo, named):
+            _can_follow(part, memo := {}, named := set())  # another `Pickler` begins here
+        elif index > 0:
+            names = (op.name for op, _, _ in pickletools.genops(part))
+            if b"coop_" in part or any(name.endswith("GET") for name in names):
+                return True
+    return False
+
+
+def _can_follow(part: bytes, memo: dict[Any, Any], named: set[tuple[Any, Any]]) -> bool:
+    """A `Pickler` numbers each reference once, and spells out each class or function once."""
+    last: tuple[Any, Any] = None, None  # the values of the last two operations
+    for op, value, _ in pickletools.genops(part):
+        if op.name == "MEMOIZE" or op.name.endswith("PUT"):
+            if value in memo:
+                return False
+            memo[len(memo) if value is None else value] = last[1]
+        elif op.name != "FRAME":
+            if op.name == "STACK_GLOBAL":
+                if not all(isinstance(name, str) for name in last) or last in named:
                     return False
-                memo[len(memo) if value is None else value] = last[1]
-            elif op.name != "FRAME":
-                if op.name == "STACK_GLOBAL":
-                    if not all(isinstance(name, str) for name in last) or last in named:
-                        return False
-                    named.add(last)
-                last = last[1], memo.get(value) if op.name.endswith("GET") else value
-    return matters
+                named.add(last)
+            last = last[1], memo.get(value) if op.name.endswith("GET") else value
+    return True
 
 
 # Only the unpickler that is written in Python lets a subclass see an object's attributes.

@@ -119,6 +119,16 @@ def test_pickles_that_share_references_keep_their_data_or_are_refused(protocol, 
     assert one["env"].get_state() == env.get_state()
 
 
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_a_file_that_two_picklers_appended_to_is_refused(protocol, command):
+    with Path("old").open("wb") as file:
+        pickle.dump(dealt(FAIRY), file, protocol)
+        pickler, shared = pickle.Pickler(file, protocol), ["shared"]
+        pickler.dump([dealt(FAIRY), shared])
+        pickler.dump([shared])
+    assert "split the file" in command("upgrade old new", status=2).err
+
+
 def test_separate_pickles_that_could_share_references_are_kept_once_that_is_said(stored, upgraded):
     before = pickle.dumps({"step": 1})
     file = io.BytesIO(upgraded(before + stored("seat")))  # its own references rule sharing out
