@@ -522,7 +522,9 @@ def test_the_example_runs_behind_the_manuals_proxy_and_outlives_a_kill(
             click(page, "Continue")
             page.evaluate(CLICK_TO_THE_END, True)
             assert not re.search("adaptive|pretrained", page.content())
-            click(page, "Continue", "6", "Yes", "Continue")
+            click(page, "Continue")
+            page.get_by_text(f"About Partner {partner}").wait_for()  # the table has a 6 too
+            click(page, "6", "Yes", "Continue")
         click(page, "Rarely", "Continue")
         assert page.locator(".code").inner_text() == "C0FFEE42"
         click(page, "Submit and finish")
