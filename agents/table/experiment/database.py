@@ -103,19 +103,20 @@ class Database:
                 self.rows(f"PRAGMA user_version = {number + 1}")
 
     @contextmanager
-    def snapshot(self) -> Iterator["Database"]:
+    def snapshot(self, migrated: bool = True) -> Iterator["Database"]:
         """This moment's data, in memory, so that reading it does not hold up a server."""
         with closing(sqlite3.connect(":memory:")) as connection:
             self.connection.backup(connection)
             copy = Database(connection, self.folder)
-            copy._migrate()
+            if migrated:
+                copy._migrate()
             yield copy
 
     def back_up(self, out: Path) -> None:
         if out.resolve().is_relative_to(self.folder.resolve()):
             raise Refusal(f"{out} is inside {self.folder}; keep a backup elsewhere")
         require_new(out).mkdir(parents=True, exist_ok=True)
-        with self.snapshot() as copy, atomic(out / DATABASE) as draft:
+        with self.snapshot(migrated=False) as copy, atomic(out / DATABASE) as draft:
             copy.rows("VACUUM INTO ?", str(draft.resolve()))
 
     def describe(self, about: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """An experiment's file and design, and going on with one."""
 
+import hashlib
 import itertools
 import json
 import random
@@ -10,11 +11,14 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
+import onnx
 import psutil
 import pytest
 from visitors import Visitor
 
 from coop_agents.table.experiment.design import next_slot, order
+from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal
 
 
@@ -112,28 +116,65 @@ def as_format_1(database, about):
     database.rows("PRAGMA user_version = 1")
 
 
-def test_format_1_goes_on_without_the_settings_that_did_nothing(start, command):
-    with start(silent := ("Leader", "Silent")) as site:
+def format_of(folder):
+    with closing(sqlite3.connect(f"{folder}/experiment.sqlite")) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize(
+    ("plain", "old"),
+    [("scripted", "scripted@words=shuffled"), ("m.onnx", "m.onnx@match=2@words=shuffled")],
+)
+def test_format_1_goes_on_under_its_old_names_without_the_settings_that_did_nothing(
+    start, command, tmp_path, plain, old
+):
+    task = make_task("FrostyParadeSilent-v0", {"kids": 4, "copies": 1, "wilds": 1, "goal": 2})
+    save_network(tmp_path / "m.onnx", task)
+    silent, stand_in = ("Leader", "Silent"), plain.replace("s", "S")
+    with pytest.raises(Refusal, match="nothing to shuffle"), start(silent, ("random", old)):
+        pass
+    with start(silent, ("random", stand_in)) as site:
         visitor = Visitor(site, PROLIFIC_PID="p1").go_on(lambda screen: screen.get("choices"))
-        about = json.dumps(site.database.about).replace('"scripted"', '"scripted@words=shuffled"')
-        as_format_1(site.database, json.loads(about.replace('"kids"', '"word_noise": 1, "kids"')))
+        about = json.dumps(site.database.about).replace(f'"{stand_in}"', f'"{old}"')
+        about = json.loads(about.replace('"kids"', '"word_noise": 1, "kids"'))
+        about["partners"][old]["spec"] = old
+        as_format_1(site.database, about)
     assert "1 playing" in command("report data").out
-    with start(silent) as site:
-        assert visitor.visit(site)["caption"] == "Practice game"
+    for _ in range(2):
+        with start(silent, ("random", old)) as site:
+            visitor.visit(site)
+            visitor.go_on()
+    scores = json.loads(command("report data --json").out)["scores"]
+    assert {row["partner"] for row in scores} == {"scripted", old}
 
 
-def test_a_digest_of_format_1_is_unknown_and_is_then_recorded_anew(start, tmp_path):
+def save_network(path, task):
+    helper, floats = onnx.helper, onnx.TensorProto.FLOAT
+    weights = np.ones((task.observation_size, task.game.actions), "f")
+    ends = zip("xy", weights.shape, strict=True)
+    x, y = (helper.make_tensor_value_info(name, floats, ["n", size]) for name, size in ends)
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["y"])]
+    graph = helper.make_graph(nodes, "g", [x], [y], [onnx.numpy_helper.from_array(weights, "w")])
+    opsets = [helper.make_opsetid("", 17)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
+
+
+def test_code_that_changed_since_format_1_is_refused_and_the_format_stays(start, command, tmp_path):
     module, own = tmp_path / "old_partner.py", ('"random"', '"old_partner:policy"')
-    module.write_text("policy = lambda observations, masks: masks.argmax(1)\n")
+    module.write_bytes(code := b"policy = lambda observations, masks: masks.argmax(1)\n")
     with start(own) as site:
         Visitor(site, PROLIFIC_PID="p1").step()
-        partners = site.database.about["partners"]
-        partners["old_partner:policy"]["fingerprint"] = "0" * 64
+        today, partners = site.database.about["partners"], site.database.about["partners"]
+        partners["old_partner:policy"]["fingerprint"] = hashlib.sha256(code).hexdigest()
         as_format_1(site.database, {"partners": partners})
-    with start(own):
-        module.write_text("policy = lambda seen, masks: masks.argmax(1)\n")
+    module.write_text("policy = lambda seen, masks: masks.argmax(1)\n")
     with pytest.raises(Refusal, match="'old_partner:policy' has changed"), start(own):
         pass
+    command("backup data copy")
+    assert (format_of("data"), format_of("copy")) == (1, 1)
+    module.write_bytes(code)
+    with start(own) as site:
+        assert (site.database.about["partners"], format_of("data")) == (today, 2)
 
 
 def test_the_report_counts_drop_outs_as_the_server_now_does(start, command, monkeypatch):
