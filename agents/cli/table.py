@@ -1,6 +1,5 @@
 """`coop play` and `coop serve`, and for an experiment's folder `coop backup` and `coop forget`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -105,10 +104,8 @@ def forget(
     with database.opened(folder) as stored:
         for removed in report.forget(stored, stored.number_of(participant)):
             say(f"Removed the report in {removed}; `coop report` writes it again.")
-        while not stored.empty_log():
+        while not stored.empty_log(wait_ms=5000):
             tell("waiting for another program to finish reading the database")
     say(f"Deleted {participant}. Copies of the data outside {folder} are yours to delete.")
-    mention = re.compile(rb"\b%b\b" % re.escape(participant.strip().encode()), re.IGNORECASE)
-    for path in filter(Path.is_file, sorted(folder.rglob("*"))):
-        if not path.name.startswith(database.DATABASE) and mention.search(path.read_bytes()):
-            say(f"So is {path}, a file of your own that still has that id.")
+    for path in report.files_naming(folder, participant):
+        say(f"So is {path}, a file of your own that still has that id.")

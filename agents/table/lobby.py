@@ -49,6 +49,8 @@ class OpenTable:
     @property
     def free_seats(self) -> list[int]:
         """First those that nobody has taken, then those of people who are away."""
+        if len(self.table.people) == 1:  # nobody waits for them, and their page does not ask
+            return []
         since = time.monotonic() - AWAY_SECONDS
         free = [seat for seat in self.table.people if self.seen.get(seat, since) <= since]
         return sorted(free, key=lambda seat: seat in self.seats.values())
@@ -206,7 +208,7 @@ class Lobby:
                 names = [_name_of(player) for player in opened.table.players]
                 names[seat] = "You"
                 return opened, Screen(opened.table, seat, numbered(names))
-        raise HTTPException(404, "This table has closed. Reload the page to open another.")
+        raise HTTPException(404, "This table has closed, or your seat was taken. Please reload.")
 
     def _table_screen(self, token: str, known: str = "") -> dict[str, Any]:
         opened, screen = self._seated(token)

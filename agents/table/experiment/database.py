@@ -79,6 +79,7 @@ class Database:
         self.connection, self.folder = connection, folder
         connection.row_factory = sqlite3.Row
         self._format = known_format({"format": self.rows("PRAGMA user_version")[0][0]}, FORMAT)
+        self._log_has_remains = True  # of deleted rows; an earlier process may have left some
         # A commit waits for the disk, and what is deleted is overwritten.
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON"
@@ -142,11 +143,17 @@ class Database:
         with self.connection:
             self.rows("DELETE FROM participants WHERE number = ?", number)
         self.rows("VACUUM")
+        self._log_has_remains = True
         self.empty_log()
 
-    def empty_log(self) -> bool:
-        """Whether it could: another program may be reading."""
-        return not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]
+    def empty_log(self, wait_ms: int = 0) -> bool:
+        """Whether it is free of deleted rows. It cannot be emptied while another program reads."""
+        if self._log_has_remains:
+            [[usual]] = self.rows("PRAGMA busy_timeout")
+            self.rows(f"PRAGMA busy_timeout = {wait_ms}")
+            self._log_has_remains = self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0]["busy"]
+            self.rows(f"PRAGMA busy_timeout = {usual}")
+        return not self._log_has_remains
 
     @contextmanager
     def serving(self) -> Iterator[None]:

@@ -66,6 +66,20 @@ def forget(stored: database.Database, number: int) -> list[Path]:
     return reports
 
 
+def files_naming(folder: Path, participant: str) -> list[Path]:
+    """Those that hold this id, other than the folder's own database."""
+    own = {folder / f"{database.DATABASE}{end}" for end in ("", "-wal", "-shm", "-journal")}
+    name = re.escape(participant.strip().encode())
+
+    def has_name(path: Path) -> bool:
+        data = path.read_bytes()  # in a binary file, nothing sets an id apart from its neighbours
+        return bool(re.search(name if b"\0" in data else rb"\b%b\b" % name, data, re.IGNORECASE))
+
+    return [
+        path for path in sorted({*folder.rglob("*")} - own) if path.is_file() and has_name(path)
+    ]
+
+
 def _remove_report(out: Path) -> None:
     with suppress(Refusal):  # its list of files is damaged
         remove_report(out)

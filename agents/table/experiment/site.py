@@ -15,13 +15,14 @@ from starlette.exceptions import HTTPException
 from coop_envs.apis.policy import Player
 from coop_envs.replay import Replay
 
+from ...console.output import tell
 from ..screen import Screen, numbered
 from ..server import Message, Tokens, play_move, require_current
 from ..table import CardTable
 from .database import Database
 from .design import PRACTICE, deal_name, next_slot, partner_of, seed_of, stages
 from .file import Experiment, Question
-from .report import forget
+from .report import files_naming
 
 MAX_ANSWER = 2000  # characters
 _CACHED_AGENTS = 1000  # seats, of all the tables in memory
@@ -50,6 +51,7 @@ class ExperimentSite:
     # Arriving.
 
     def screen(self, token: str, message: Message) -> dict[str, Any]:
+        self.database.empty_log()  # a reader may have kept a decline from doing so
         if who := self._participant(token):
             return self._screen_of(who, message.at) | {"participant": who["id"]}
         name = self._newcomer(message)
@@ -71,10 +73,20 @@ class ExperimentSite:
         return self._after_choice(token, message)
 
     def decline(self, token: str, message: Message) -> dict[str, Any]:
-        """After an earlier consent, as in another tab, it deletes all that was stored."""
-        if self._is_last_choice(token, message) and (who := self._participant(token)):
-            forget(self.database, who["number"])
+        """It undoes a consent, as from another tab, but only until the first move."""
+        who = self._participant(token)
+        if self._is_last_choice(token, message) and who and not self._has_played(who):
+            self._drop(who["number"], who["stage"])
+            self.database.forget(who["number"])
+            for path in files_naming(self.database.folder, who["id"]):
+                tell(f"note: {who['id']} has declined and is deleted, but {path} still has that id")
         return self._after_choice(token, message)
+
+    def _has_played(self, who: Participant) -> bool:
+        kind, match = self.stages[who["stage"]]
+        if match != PRACTICE:
+            return kind != "instructions"
+        return any(p.state.actor == self.experiment.seat for p in self._table(who).positions[:-1])
 
     def _is_last_choice(self, token: str, message: Message) -> bool:
         """Requests are repeated until they are answered, so an earlier choice may arrive later."""

@@ -90,6 +90,14 @@ def test_the_seat_of_someone_who_is_away_is_theirs_until_it_is_taken(lobby):
     assert host.send("screen")["absent"] == []
 
 
+def test_a_seat_beside_agents_alone_is_never_given_away(lobby):
+    host = seated(lobby)
+    [(code, opened)] = lobby.tables.items()
+    opened.seen[0] -= lobbies.AWAY_SECONDS
+    assert Visitor(lobby, table=code).send("join")["notice"] == "That table is full."
+    assert host.step()["absent"] == []
+
+
 def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(lobby):
     mimetypes.add_type("text/plain", ".js")  # as Windows' registry may
     response = post(application(lobby), "../page/main.js", method="GET")

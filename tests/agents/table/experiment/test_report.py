@@ -114,6 +114,18 @@ def test_a_report_is_forgotten_and_rewritten_though_a_file_of_it_is_lost(site, c
     assert ("paid.txt" in printed, "games.csv" in printed) == (True, False)
 
 
+def test_forgetting_names_the_copies_of_the_database_in_its_folder(site, command):
+    Visitor(site, PROLIFIC_PID="gone").step()
+    command("backup data monday")
+    Path("data/experiment.sqlite.bak").write_bytes(Path("monday/experiment.sqlite").read_bytes())
+    Path("monday").rename("data/monday")
+    named = re.findall(r"So is (.*?),", command("forget data gone").out)
+    assert [*map(Path, named)] == [
+        Path("data/experiment.sqlite.bak"),
+        Path("data/monday/experiment.sqlite"),
+    ]
+
+
 def test_the_manuals_function_reads_back_exactly_what_was_typed(start, command):
     texts = [
         "-1",

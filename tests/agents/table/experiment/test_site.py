@@ -1,8 +1,11 @@
 """The promises that a paid study relies on."""
 
 import shutil
+import sqlite3
 import time
 from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from visitors import Visitor
@@ -122,6 +125,39 @@ def test_the_last_choice_holds_in_whichever_order_they_arrive(site, last, arriva
     assert (screen, "p1" in str(stored(site))) == (
         ("text", True) if last == "consent" else ("declined", False)
     )
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_a_decline_deletes_only_until_the_first_move(start, seat):
+    with start(("rounds = 2", f"rounds = 2\nseat = {seat}")) as site:
+        early, late = (arrive(site, name).go_on(lambda s: s.get("choices")) for name in "ab")
+        assert early.send("decline")["screen"] == "declined"
+        for go_on in (late.step, late.go_on):
+            go_on()
+            before = stored(site), late.send("screen")
+            assert before == (stored(site), late.send("decline")) == (stored(site), late.screen)
+        assert [who["participant"] for who in read_records(site.database).participants] == ["b"]
+
+
+def test_a_decline_deletes_no_file_and_names_those_that_hold_the_id(site, command, capsys):
+    visitor = arrive(site, "unwilling")
+    visitor.step()
+    command("report data")
+    files = set(Path("data").rglob("*"))
+    assert visitor.send("decline")["screen"] == "declined"
+    assert set(Path("data").rglob("*")) == files
+    assert "participants.csv still has that id" in capsys.readouterr().err
+
+
+def test_a_declined_id_leaves_the_log_once_a_reader_has_finished(site):
+    site.database.rows("PRAGMA journal_mode = WAL")
+    visitor = arrive(site, "unwilling")
+    visitor.step()
+    with closing(sqlite3.connect(site.database.folder / "experiment.sqlite")) as reader:
+        reader.executescript("BEGIN; SELECT * FROM participants")
+        assert visitor.send("decline")["screen"] == "declined"
+    arrive(site)
+    assert not any(b"unwilling" in path.read_bytes() for path in site.database.folder.iterdir())
 
 
 def test_another_browser_is_told_what_is_true_of_an_id(site):
