@@ -34,10 +34,20 @@ export function last(items) {
   return items[items.length - 1];
 }
 
+/** Disable every control, also those drawn later. Returns what undoes that, and gives the focus back. */
+export function freeze() {
+  const [controls, focused] = [document.getElementById("controls"), document.activeElement];
+  controls.disabled = true;
+  return () => {
+    controls.disabled = false;
+    focused.focus({ preventScroll: true });
+  };
+}
+
 /** Replace the screen, and put the focus at its top. */
 export function page(...children) {
-  const main = document.querySelector("main");
-  main.replaceChildren(h("div.sheet", { tabindex: -1 }, children));
-  main.firstChild.focus();
+  const controls = document.getElementById("controls");
+  controls.replaceChildren(h("div.sheet", { tabindex: -1 }, children));
+  controls.firstChild.focus();
   scrollTo(0, 0);
 }

@@ -2,7 +2,7 @@
 
 import { art, h, page, range } from "./dom.js";
 import { session } from "./server.js";
-import { recall, remember } from "./storage.js";
+import { forgetAll, recall, remember } from "./storage.js";
 
 /** The server renders the researcher's Markdown, and escapes any HTML in it. */
 function prose(html) {
@@ -34,7 +34,7 @@ export function showConsent(screen, send) {
 }
 
 export function showDeclined(screen) {
-  remember(draftKey(), null);
+  forgetAll(draftKey());
   paper(
     screen,
     h("h1", {}, "Thank you"),
@@ -50,26 +50,28 @@ export function showText(screen, send) {
   paper(screen, prose(screen.html), next);
 }
 
-function draftKey() {
-  return `answers ${session.token}`;
+/** Each answer has a key of its own, so that a second tab overwrites no other. */
+function draftKey(...place) {
+  return `answers ${[session.token, ...place].join(" ")} `;
 }
 
 /** The browser keeps what has been entered until the server has it. */
 export function showQuestions({ at, heading, questions, longest, ...screen }, send) {
-  const key = draftKey();
-  const draft = JSON.parse(recall(key) ?? "{}");
-  const answers = new Map(draft.at === at ? draft.answers : []);
+  const answers = new Map(questions.map(({ name }) => [name, recall(draftKey(at, name)) ?? ""]));
   const fields = questions.map((question) =>
-    asked(question, longest, answers.get(question.name) ?? "", (answer) => {
+    asked(question, longest, answers.get(question.name), (answer) => {
       answers.set(question.name, answer);
-      remember(key, JSON.stringify({ at, answers: [...answers] }));
+      remember(draftKey(at, question.name), answer);
     }),
   );
   async function submit(event) {
     event.preventDefault();
-    if (await send("answer", { at, answers: Object.fromEntries(answers) })) remember(key, null);
+    if (await send("answer", { at, answers: Object.fromEntries(answers) })) forgetAll(draftKey(at));
   }
-  paper(screen, h("h1", {}, heading), h("form.questions", { onsubmit: submit }, fields, h("button.primary", {}, "Continue")));
+  // Answers are final, so only the button sends them.
+  const onkeydown = (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault();
+  const form = h("form.questions", { onsubmit: submit, onkeydown }, fields, h("button.primary", {}, "Continue"));
+  paper(screen, h("h1", {}, heading), form);
 }
 
 function asked({ name, text, scale, ends, choices, optional }, longest, given, keep) {

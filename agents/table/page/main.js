@@ -1,6 +1,6 @@
 // Shows the screen that the server names, and sends what the person does there.
 
-import { h, page } from "./dom.js";
+import { freeze, h, page } from "./dom.js";
 import { showConsent, showDeclined, showDone, showQuestions, showText } from "./experiment.js";
 import "./gestures.js";
 import { showInvitation, showLobby } from "./lobby.js";
@@ -27,26 +27,30 @@ let pending = null; // the request that is under way
 
 /**
  * Send a request, and show the screen that comes back. Resolves to whether it did. While one is
- * under way, another is ignored, unless it `overrules` that one.
+ * under way, the controls are disabled, unless it is one of those that overrule each other.
  */
 async function send(name, body = {}, overrules = false) {
   if (pending && !overrules) return false;
   const request = (pending = { name });
   document.body.setAttribute("aria-busy", "true");
   complain("");
+  const thaw = overrules ? null : freeze();
   if (offered) accept();
+  if (overrules) remember(declineKey(), name === "decline" ? String(body.time) : null);
   const earliest = sleep(BLIND_MS);
   const answer = ask(name, { link, ...body }, () => pending === request).catch(catchUp);
   const screen = await answer.catch((error) => ({ error }));
   if (screen?.participant) await earliest;
   if (pending !== request) return false;
   pending = null;
+  thaw?.();
   document.body.removeAttribute("aria-busy");
   if (screen.error) {
     if (document.querySelector(".sheet")) complain(screen.error.message);
     else page(h("section.paper.narrow", {}, h("h1", {}, "Sorry"), h("p", {}, screen.error.message)));
     return false;
   }
+  if (name === "decline") remember(declineKey(), null);
   if (screen.token) [offered, session.token] = [screen.link, screen.token];
   if (screen.screen === "declined") remember(storageKeys()[0], null);
   document.querySelector("footer").textContent = screen.participant ? `Your id: ${screen.participant}` : "";
@@ -78,6 +82,11 @@ function storageKeys() {
   return Object.entries(link).map(([name, value]) => `seat ${name}=${value.trim().toLowerCase()}`);
 }
 
+/** A decline is kept until it is answered, so that a reload cannot lose it. */
+function declineKey() {
+  return `decline ${session.token}`;
+}
+
 function storedToken() {
   return storageKeys().map((key) => recall(key)).find(Boolean);
 }
@@ -90,4 +99,6 @@ function olderToken() {
 
 session.token = storedToken() ?? olderToken() ?? "";
 addEventListener("popstate", () => location.reload());
-send("screen");
+const declinedAt = recall(declineKey());
+if (declinedAt) send("decline", { time: Number(declinedAt) }, true);
+else send("screen");

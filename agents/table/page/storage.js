@@ -11,6 +11,14 @@ export function recall(key, site = SITE) {
   }
 }
 
+export function forgetAll(prefix) {
+  try {
+    for (const key of Object.keys(localStorage)) if (key.startsWith(`${SITE} ${prefix}`)) localStorage.removeItem(key);
+  } catch {
+    for (const key of Object.keys(history.state ?? {})) if (key.startsWith(prefix)) remember(key, null);
+  }
+}
+
 /** A value of `null` is forgotten. */
 export function remember(key, value) {
   try {

@@ -21,9 +21,10 @@ let offeredAt = 0;
 
 export async function showTable(screen, sender) {
   const isNewGame = screen.first === 0;
+  if (screen.at !== table?.at) picks = []; // a half-made move outlasts a friend's coming and going
   [table, send, room] = [screen, sender, await roomOf(screen.room)];
   frames = [...frames.slice(0, screen.first), ...screen.frames];
-  [picks, isSettled] = [[], false];
+  isSettled = false;
   if (screen.people.length > 1) watch(screen);
   if (isNewGame) await begin();
   for (let index = isNewGame ? screen.resume : screen.first; index < frames.length; index++) {
@@ -265,7 +266,7 @@ function slideFrom(places) {
 }
 
 addEventListener("keydown", (event) => {
-  if (!document.querySelector(".prompt.yours") || document.querySelector("dialog[open]")) return;
+  if (!document.querySelector(".prompt.yours") || document.querySelector("dialog[open], #controls:disabled")) return;
   if (event.key === "Escape" && picks.length) undo();
   const isOwnKey = event.altKey || event.metaKey || event.target.matches("input, ol");
   if (event.key in ARROWS && !isOwnKey) {

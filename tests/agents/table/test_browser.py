@@ -345,6 +345,54 @@ def test_one_gesture_is_one_choice(visit, tables, device, size):
     expect(page.locator(".log")).to_contain_text("You said word")
 
 
+@pytest.mark.parametrize("device", ["mouse", "key"])
+def test_steady_pressing_is_not_ignored_without_end(visit, tables, device):
+    page = sit_down(visit(tables.url, size=DESKTOP), "Frosty Parade", "Standard", SCRIPTED)
+    button = page.get_by_text("Discard my hand")
+    button.focus()
+    page.keyboard.press("Shift")
+    page.evaluate("addEventListener('click', () => (window.heard = (window.heard ?? 0) + 1))")
+    box, began = button.bounding_box(), time.time()
+    for press in range(4):
+        strike(page, device, (box["x"] + 20, box["y"] + 20), began + 0.45 * press)
+    assert page.evaluate("heard") == 2
+
+
+def test_the_second_half_of_a_double_click_picks_nothing_on_the_next_page(visit, tables):
+    page = visit(tables.url, size=DESKTOP)
+    page.locator(".cover").last.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.locator(".cover input").first.is_checked()
+
+
+def test_a_tap_leaves_nothing_looking_selected(visit, tables):
+    page = sit_down(visit(tables.url), "Frosty Parade", "Standard", SCRIPTED)
+    button, look = page.get_by_text("Discard my hand"), "(it) => getComputedStyle(it).background"
+    before = button.evaluate(look)
+    button.hover()  # as a tap leaves it
+    assert button.evaluate(look) == before
+
+
+def test_a_move_that_is_under_way_cannot_seem_to_be_changed(visit, tables):
+    page = sit_down(visit(tables.url), "Frosty Parade", "Standard", SCRIPTED)
+    page.route("**/api/move", lambda route: route.abort())
+    click(page, "Discard my hand", "Yes, discard them")
+    page.keyboard.press("Escape")
+    assert page.locator(".table button:enabled").count() == 0
+    assert page.inner_text("#asked") == "Throw away all your cards?"
+    page.unroute_all(behavior="wait")
+    expect(page.locator(".log")).to_contain_text("You discarded the whole hand")
+
+
+def test_a_half_made_move_outlasts_a_friends_arrival(visit, tables):
+    host = sit_down(visit(tables.url), "Frosty Parade", "Standard", FRIEND)
+    click(host, "Discard my hand")
+    click(visit(host.locator(".invitation input").input_value()), "Take a seat")
+    host.wait_for_selector(".invitation", state="detached")
+    expect(host.locator("#asked")).to_have_text("Throw away all your cards?")
+
+
 def test_a_held_key_is_one_choice(visit, tables):
     page = sit_down(visit(tables.url), "Frosty Parade", "Standard", SCRIPTED)
     page.get_by_text("Discard my hand").focus()
@@ -443,13 +491,63 @@ def test_declining_in_a_second_tab_deletes_what_agreeing_stored(visit, study):
 
 
 @pytest.mark.parametrize("script", ["", NO_STORAGE], ids=["storage", "none"])
-def test_nothing_typed_is_lost_or_cut_unseen(visit, study, script):
-    name, long = f"typist{len(script)}", "é😀" * 1151 + "!"
-    page = visit(f"{study.url}?PROLIFIC_PID={name}", script)
+def test_a_lost_decline_is_sent_again_after_a_reload(visit, study, script):
+    page = visit(f"{study.url}?PROLIFIC_PID={(name := f'reloads{len(script)}')}", script)
+    page.route("**/api/consent", lambda route: (route.fetch(), route.abort()))
+    page.route("**/api/decline", lambda route: route.abort())
+    for choice in (AGREE, DECLINE):
+        click(page, choice)
+        page.get_by_text("The server has not answered").wait_for()
+    page.reload()
+    assert is_stored(study, name)
+    page.unroute_all(behavior="wait")
+    page.get_by_text(NOT_STORED).wait_for()
+    assert not is_stored(study, name)
+
+
+def at_the_questions(page):
     click(page, AGREE)
     page.get_by_text("How it goes").wait_for()
     page.evaluate(SKIP_TO_THE_QUESTIONS)
     page.reload()
+    return page
+
+
+def test_answers_are_sent_by_the_button_alone_and_then_cannot_be_edited(visit, study):
+    page = at_the_questions(visit(f"{study.url}?PROLIFIC_PID=offline"))
+    page.route("**/api/answer", lambda route: route.abort())
+    page.get_by_role("radio", name="4").press("Enter")
+    assert page.is_enabled("textarea")
+    click(page, "Continue")
+    assert page.locator("form :is(input, textarea, button):enabled").count() == 0
+    page.unroute_all(behavior="wait")
+    page.get_by_text("Meet Partner B").wait_for()
+
+
+def test_a_second_tab_wipes_no_typed_answer(visit, study):
+    page = at_the_questions(visit(f"{study.url}?PROLIFIC_PID=drafts"))
+    other = visit(page.url, beside=page)
+    other.wait_for_selector("textarea")
+    page.fill("textarea", "about A")
+    click(other, "3")
+    page.reload()
+    assert page.input_value("textarea") == "about A"
+    click(page, "Continue")
+    page.get_by_text("Meet Partner B").wait_for()
+    page.evaluate(SKIP_TO_THE_QUESTIONS)
+    page.reload()
+    page.fill("textarea", "about B")
+    other.fill("textarea", "late")
+    click(other, "Continue")
+    other.get_by_text("About Partner B").wait_for()
+    page.reload()
+    assert page.input_value("textarea") == "about B"
+
+
+@pytest.mark.parametrize("script", ["", NO_STORAGE], ids=["storage", "none"])
+def test_nothing_typed_is_lost_or_cut_unseen(visit, study, script):
+    name, long = f"typist{len(script)}", "é😀" * 1151 + "!"
+    page = at_the_questions(visit(f"{study.url}?PROLIFIC_PID={name}", script))
     page.get_by_role("radio", name="4").check()
     page.focus("textarea")
     page.keyboard.insert_text(long)
