@@ -330,6 +330,10 @@ def _call_factory(name: str, factory: Any, settings: Mapping[str, Any], env: Any
     return policy
 
 
+def settings_digest(spec: Spec) -> str:
+    return digest({key: _content(value) for key, value in spec.settings.items()})
+
+
 def _content(setting: Any) -> Any:
     """A setting that names a file, such as one of weights, counts by what the file holds."""
     if not isinstance(setting, str) or not os.path.isfile(setting):  # noqa: PTH113

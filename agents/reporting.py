@@ -9,11 +9,12 @@ from coop_envs.guards.checks import Refusal, flag
 
 from .console.page import Page, write_report
 from .console.values import count
+from .store.run import Run
 from .studies.report.collect import Found
 from .studies.report.page import make_page
 from .studies.report.summary import summarise
 from .studies.stored import MAX_GAMES
-from .table.experiment.database import is_experiment
+from .table.experiment.database import DATABASE, is_experiment
 from .table.experiment.report import report_experiment
 
 
@@ -42,7 +43,8 @@ def reported(
 ) -> tuple[dict[str, Any], Page, Path]:
     """The report's figures, its page and its folder."""
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
-    if not (places := [Path(place) for place in given]):
+    places = list(dict.fromkeys(one.folder if isinstance(one, Run) else Path(one) for one in given))
+    if not places:
         raise Refusal("a report needs at least one folder")
     first = places[0]
     out = Path(out or (f"{first.stem}-report" if first.is_file() else first / "report"))
@@ -54,6 +56,8 @@ def reported(
         raise Refusal("--games goes with --test")
     number = None if games is None else count("--games", games, 1, MAX_GAMES)
     found = Found(places, flag("test", test), number, flag("alike", alike))
+    for file in (file for place in places for file in place.rglob(DATABASE)):
+        found.notes.append(f"the experiment {file.parent} is left out; report it by itself")
     summary = summarise(found)
     page = make_page(summary, found.commands)
     write_report(out, summary, page)

@@ -24,6 +24,8 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",  # after a row's \\, these two would be read as its arguments
     "[": "{[}",
 }
+# No-break and wide spaces, and the joiners of Persian and of emoji.
+_OF_WRITING = "\xa0\u202f\u3000\u200c\u200d"
 
 
 class Number(NamedTuple):
@@ -69,7 +71,7 @@ def cell_text(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{cell:.4f}"
     line = re.sub(r"[\t\n]+", " ", str(cell or ""))
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+    return "".join(c if c.isprintable() or c in _OF_WRITING else ascii(c)[1:-1] for c in line)
 
 
 def print_table(table: Table) -> None:

@@ -24,7 +24,7 @@ from ..policies.search.solver import Solver, known_optimum, solver_for
 from .comparison import regret_table
 from .play import play_games
 from .protocol import header, remarks
-from .teams import origins_of, seat_team
+from .teams import each_agent, origins_of, seat_team
 
 
 def solve_game(
@@ -32,7 +32,7 @@ def solve_game(
 ) -> dict[str, Any]:
     task = make_task(env_id, options)
     solver = solver_for(task, max_positions)
-    lineups = [_seated(team, solver, deals.seed) for team in teams]
+    lineups = [_seated(team, solver, deals.seed) for team in _each_team(teams, solver)]
     found = header(task) | {"value": solver.value_before_deal, "positions": solver.positions}
     found["shipped"] = known_optimum(task) is not None
     results = [play_games(task, team, deals, solver=solver) for team in lineups]
@@ -54,6 +54,7 @@ def solve_position(
         env: Any = gymnasium.make(known_id(env_id), **options).unwrapped
         observation, info = env.reset(options={"state": position})
     solver, mask, seat = solver_for(env.task, max_positions), env.action_masks(), info["seat"]
+    teams = _each_team(teams, solver)
     choices, players = [], [_seated(team, solver, seed)[seat] for team in teams]
     for player in players:
         seating = Seating.of_team([player] * env.task.players, 1)
@@ -74,6 +75,11 @@ def solve_position(
     found = header(make_task(env_id, options)) | {"played": origins_of(players)}
     found["without_memory"] = [player.name for player in players if player.has_memory]
     return found | {"value": actions[0]["value"], "positions": solver.positions, "actions": actions}
+
+
+def _each_team(teams: Sequence[str], solver: Solver) -> list[str]:
+    every = (each for team in teams for each in each_agent(team, solver.task))
+    return [one.text if picked else one for one, picked in every]
 
 
 def _seated(team: str, solver: Solver, seed: int) -> list[Player]:

@@ -32,7 +32,7 @@ from ..store.migrations.results import PROTOCOL_STEPS
 from .moves import Move
 from .play import play_games
 from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Label, Result
-from .teams import origin_in_words
+from .teams import counts_of, origin_in_words
 
 FORMAT = 2  # of the protocols' JSON
 
@@ -91,11 +91,13 @@ def play_lineups(
     with progress_bar("games", total, progress) as show:
         for place, lineup in enumerate(lineups):
             if (first := first_places.setdefault(tuple(lineup.players), place)) == place:
-                follower = functools.partial(follow, lineup)
+                follower, own = functools.partial(follow, lineup), [lineup.players[lineup.seat]]
+                counted_before = counts_of(own)
                 played = play_games(task, lineup.players, deals, match, solver, follower)
-                table[place], label = played.table[0][list(row.names or ())], played.labels[0]
+                table[place] = played.table[0][list(row.names or ())]
+                label = played.labels[0]._replace(own_counts=counts_of(own, counted_before))
             else:
-                table[place], label = table[first], labels[first]._replace(counts={})
+                table[place], label = table[first], labels[first]._replace(counts={}, own_counts={})
             _, agent, partner, seat = lineup
             labels.append(label._replace(agent=agent, partner=partner, seat=seat))
     return Result(str(task.id), task.options, deals.split, deals.seed, table, labels)

@@ -33,6 +33,7 @@ class Label(NamedTuple):
     played: Sequence[Mapping[str, Any]] = ()
     counts: Mapping[str, int] = {}
     regret_by_kind: dict[str, float] | None = None
+    own_counts: Mapping[str, int] = {}  # the agent's part of `counts`
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ more are played. That is the one to publish. Its key ends in `ci95`, or equally 
 One that ends in `across_partners_ci95` also counts the choice of partners: see `crossed_interval`.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -91,8 +92,9 @@ def strangers(
         - `by_round`, with each round's `gain` over round 0, and `by_kind` and `partners`.
 
         Each of `partners` has a `digest`, which is the same wherever its content is. The reference
-        of one of your own, or of a shipped one under `word_noise`, is what it scores in this very
-        test as its own partner, and at least 1. Matches have up to 1,000 games.
+        of one of your own, or of a shipped one under other options, is what it scores in this very
+        test as its own partner. If that is 0, its `share` is `None`, and no part of the mean.
+        Matches have up to 1,000 games.
     """
     task, split = make_task(id, options), "validation" if flag("practice", practice) else "test"
     deals, match = checked_deals(games, seed, split, MAX_GAMES), whole("match", match, 1, MAX_MATCH)
@@ -141,7 +143,7 @@ def rated_partners(
         partner = player if remember else afresh(player)
         lineups = in_each_seat(task, [player], [partner])
         own = play_lineups(task, lineups, deals, match, progress=False)
-        return RatedPartner(partner, name, kind, max(own.mean_score, 1))
+        return RatedPartner(partner, name, kind, own.mean_score)
 
     if given is not None:
         if len(given) < 2:
@@ -163,13 +165,23 @@ def with_each(meeting: Result, partners: Sequence[RatedPartner]) -> list[dict[st
     figures, ceiling = [], _ceiling(meeting)
     for partner, own in zip(partners, meeting.by("partner").values(), strict=True):
         played = origins_of([partner.player])
+        share = own.mean_score / partner.reference if partner.reference else None
         figures.append(
             {"partner": partner.player.name, "name": partner.name, "kind": partner.kind}
             | {"digest": played[0].get("digest"), "played": played}
             | own.means(ceiling)
-            | {"reference": partner.reference, "share": own.mean_score / partner.reference}
+            | {"reference": partner.reference, "share": share}
+            | {"counts": dict(Counter(own.counts) - _own_counts(own))}
         )
     return figures
+
+
+def _own_counts(meeting: Result) -> Counter[str]:
+    """What the agent counted, without its partners."""
+    counts: Counter[str] = Counter()
+    for label in meeting.labels:
+        counts.update(label.own_counts)
+    return counts
 
 
 def _summary(
@@ -189,20 +201,26 @@ def _summary(
     ]
     figures = {"team": player.name} | _overall(meeting, partners)
     figures |= {"by_round": by_round, "by_kind": by_kind, "partners": with_each(meeting, partners)}
-    return figures | notes(origins_of([player]), meeting.counts)
+    return figures | notes(origins_of([player]), dict(_own_counts(meeting)))
 
 
 def _overall(meeting: Result, partners: Sequence[RatedPartner]) -> dict[str, Any]:
     scores, ceiling = _scores(meeting), _ceiling(meeting)
     references = np.array([partner.reference for partner in partners])
-    low, high = crossed_interval(scores, 0.0, float(references.mean()))
-    shares, means = (scores / references[:, None]).mean(0), meeting.means(ceiling)
-    return means | {
-        "mean_score_on_set_ci95": means["mean_score_ci95"],
-        "mean_score_across_partners_ci95": (max(low, 0.0), min(high, ceiling)),
-        "share": float(shares.mean()),
-        "share_ci95": score_interval(shares, float(np.mean(ceiling / references))),
-    }
+    low, high = crossed_interval(scores, 0.0, _reach(partners))
+    figures = meeting.means(ceiling)
+    figures["mean_score_on_set_ci95"] = figures["mean_score_ci95"]
+    figures["mean_score_across_partners_ci95"] = max(low, 0.0), min(high, ceiling)
+    if not (rated := references > 0).any():
+        return figures | {"share": None, "share_ci95": None}
+    shares = (scores[rated] / references[rated, None]).mean(0)
+    interval = score_interval(shares, float(np.mean(ceiling / references[rated])))
+    return figures | {"share": float(shares.mean()), "share_ci95": interval}
+
+
+def _reach(partners: Sequence[RatedPartner]) -> float:
+    """How much of a score can depend on the partner."""
+    return float(np.mean([max(partner.reference, 1) for partner in partners]))
 
 
 def _pair(partners: Sequence[RatedPartner], meeting: Result, other: Result) -> dict[str, Any]:
@@ -221,7 +239,7 @@ def _difference(
     if meeting is not other:
         ceiling, games = max(_ceiling(meeting), _ceiling(other)), meeting.games_a_match
         value, interval = score_difference(meeting.scores, other.scores, ceiling, games)
-        reach = float(np.mean([one.reference for one in partners]))  # what a code can matter
+        reach = _reach(partners)
         low, high = crossed_interval(_scores(meeting) - _scores(other), -reach, reach)
         across = max(low, -ceiling), min(high, ceiling)
     return {
@@ -256,15 +274,15 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     if figures["partners_remember"]:
         yield "The partners kept their memories through each match, so a gain may be theirs."
     overall = (_overall_row(result, result is results[0]) for result in results)
-    yield Table.of(
-        "With all partners. The 95% intervals hold for these partners", overall, "overall"
-    )
-    cell = "{mean_score:.2f}, {win_rate:.3f}, {share:.0%}".format_map
+    caption = "With all partners. The 95% intervals hold for these partners"
+    if "share_across_partners_ci95" in results[0]:  # an earlier release stored no narrower ones
+        caption += ", but those of win rates and shares also count the choice of partners"
+    yield Table.of(caption, overall, "overall")
     yield Table(
         "Mean score, win rate and share of the reference",
         ["partner", "recipe", "reference", *teams],
         [
-            [own[0]["partner"], own[0]["name"], f"{own[0]['reference']:.2f}", *map(cell, own)]
+            [own[0]["partner"], own[0]["name"], f"{own[0]['reference']:.2f}", *map(_cell, own)]
             for own in _side_by_side(results, "partners")
         ],
         "partners",
@@ -290,7 +308,19 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         scores = [(one["team"], [*map(_score, one["by_round"])]) for one in results]
         plot = partial(plot_rounds, title, scores, references[-1])
         yield Picture("rounds.png", "Scores by game of the match", plot)
-    yield from remarks([*results, *(partners if figures["set"] == "given" else ())])
+    yield from remarks(results)
+    if figures["set"] == "given":
+        met = [
+            one | {"team": f"{one['partner']}, with {result['team']}"}
+            for result in results
+            for one in result["partners"]
+        ]
+        yield from (f"the partner {sentence}" for sentence in remarks(met))
+
+
+def _cell(figures: Mapping[str, Any]) -> str:
+    share = "" if figures["share"] is None else f", {figures['share']:.0%}"
+    return f"{figures['mean_score']:.2f}, {figures['win_rate']:.3f}{share}"
 
 
 def _side_by_side(results: Sequence[Any], key: str) -> list[tuple[Any, ...]]:
@@ -306,7 +336,7 @@ def _overall_row(result: Mapping[str, Any], is_best: bool) -> dict[str, Cell]:
         "agent": result["team"],
         "mean score": _score(result),
         "win rate": Number.of(result, "win_rate", ".3f"),
-        "share of the references": Number.of(result, "share", ".0%"),
+        "share of the references": result["share_ci95"] and Number.of(result, "share", ".0%"),
         "difference from the best": None if is_best else Number.of(result, "difference", "+.2f"),
         "verdict": "best" if is_best else verdict(result),
     }

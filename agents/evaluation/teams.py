@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,11 +55,11 @@ def lone_players(agents: Any, task: Task, seed: int, threads: int, does: str) ->
     return players
 
 
-def each_agent(agent: Any, task: Task) -> list[tuple[Any, dict[str, Any]]]:
+def each_agent(agent: Any, task: Task, home: Path = Path()) -> list[tuple[Any, dict[str, Any]]]:
     """The agents that one entry of a list stands for, each with the settings that pick it."""
-    if not isinstance(agent, str) or len(split_team(agent)) > 1:
+    if not isinstance(agent, str) or len(split_team(agent, home)) > 1:
         return [(agent, {})]
-    spec = resolve(agent, task)
+    spec = resolve(agent, task, home)
     if (specs := each_spec(spec, task)) == [spec]:
         return [(agent, {})]
     keys = [key for key, value in spec.settings.items() if value == "all"]

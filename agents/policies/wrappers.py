@@ -118,5 +118,5 @@ def _as_new_matches(call: Callable[[np.ndarray, Context], None], context: Contex
         own = context.take(opening)
         try:
             call(opening, own)
-        except LookupError:  # it starts a memory only in round 0, so this one call has to say so
+        except Exception:  # it starts a memory only in round 0, so this one call has to say so
             call(opening, own._replace(round=0 * own.round))

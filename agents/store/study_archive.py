@@ -28,9 +28,14 @@ def may_hold_results(archive: Path) -> bool:
     """False for a sound zip of other things, such as a model."""
     try:
         with zipfile.ZipFile(archive) as zipped:
-            return any(name.endswith(".json") for name in zipped.namelist())
+            return any(name.casefold().endswith((".json", ".zip")) for name in zipped.namelist())
     except _DAMAGE:
         return True
+
+
+def zips_in(archive: Path) -> list[str]:
+    with zipfile.ZipFile(archive) as zipped:
+        return [name for name in zipped.namelist() if name.casefold().endswith(".zip")]
 
 
 def unpack(archive: Path, folder: Path) -> None:

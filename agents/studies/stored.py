@@ -136,7 +136,8 @@ class WithPartner(Stored):
     digest: str | None = None  # of its content
     mean_score: Score
     win_rate: Share
-    share: Annotated[float, Field(ge=0)]
+    share: Annotated[float, Field(ge=0)] | None
+    counts: dict[str, int] = Field(default_factory=dict)
 
 
 class WithStrangers(OnDeals):

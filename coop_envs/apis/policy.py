@@ -37,7 +37,8 @@ class Context(_Fields):
         first: Whether this is that seat's first step of the game.
         seed: A `uint64` for this one decision, which does not depend on the batching.
         match: A number that no other match has.
-        round: The game's place in its match, from 0. It is 0 at a seat's first call of a match.
+        round: The game's place in its match, from 0. It is 0 at a seat's first call of a match,
+            except for a partner that starts afresh: each of its games has a new `match`.
         match_seed: A `uint64` that is the same for all seats and decisions of the match.
     """
 
@@ -87,7 +88,7 @@ class BasePolicy:
     Attributes:
         name: What results call it. By default, the name of its function or class.
         has_memory: Whether earlier steps sway it. By default, whether it takes a `context`.
-        counts: Running totals of events, such as failed replies, which results report.
+        counts: Your own dict of running totals, such as of failed replies, which results report.
         game_over: `game_over(observations, context)` gets each seat's last observation of a game.
         match_over: `match_over(context)` says that these seats' matches have ended or were left,
             so their memories can go. It comes once for each seat that the policy was called in.

@@ -17,7 +17,7 @@ from ...deals import Deals
 from ...evaluation.protocol import load, protocols
 from ...policies.search.solver import known_optimum
 from ...store.run import ABOUT, CURVE, MEMBERS, Run
-from ...store.study_archive import may_hold_results, unpacked
+from ...store.study_archive import may_hold_results, unpacked, zips_in
 from ...store.study_folder import BASELINES, INDEX, OPTIMUM
 from ..stored import Index, Optimum, membership_of, read
 from .entries import Entry, baseline_entry, played_on, run_entry
@@ -81,6 +81,8 @@ class Found:
         self._seen.add(archive.resolve())
         folder = self._stack.enter_context(unpacked(archive))
         self._archives[folder] = archive
+        if inner := zips_in(archive):
+            self.notes.append(f"a zip in a zip is left out, such as {inner[0]} in {archive}")
         return folder
 
     def _as_given(self, text: str) -> str:
@@ -96,7 +98,8 @@ class Found:
                 inner.clear()
                 continue
             self._seen.add(folder.resolve())
-            if not inner and _holds_baselines(folder, names):
+            is_of_study = (folder.resolve().parent.parent / INDEX).exists()
+            if (is_of_study or not inner) and _holds_baselines(folder, names):
                 self._entries += map(baseline_entry, sorted(folder.glob("[!.]*.json")))
                 continue
             if ABOUT in names:

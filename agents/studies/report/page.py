@@ -76,7 +76,7 @@ def make_page(summary: Mapping[str, Any], commands: Sequence[CommandResult]) -> 
         if uses[name.casefold()] > 1:  # some file systems take such names for one
             name += f"-{digest(task['task'])}"
         own = [_of_task(table, task["task"]) for table in tables.values()]
-        sections.append((task["task"], [*own, *_pictures(task, name, trained)]))
+        sections.append((task["task"], [*own, *_given_sets(task), *_pictures(task, name, trained)]))
     for number, command in enumerate(commands, 1):
         sections.append((command.file, [_numbered(part, number) for part in command.parts]))
     glossary = Path(__file__).with_name("glossary.html").read_text("utf-8") if tasks else ""
@@ -134,9 +134,16 @@ def _scores_by_partner(team: Mapping[str, Any]) -> Row:
 def partners_name(met: Mapping[str, Any]) -> str:
     matches = f", matches of {met['match']}" if met["match"] > 1 else ""
     if met["set"] == "given":
-        return f"given partners {digest(met['agents'])[:6]}{matches}"
+        content = sorted(partner["digest"] or partner["name"] for partner in met["partners"])
+        return f"given partners {digest(content)[:6]}{matches}"
     who = "strangers" if met["set"] == "held-out" else "practice partners"
     return f"{who}, version {met['version']}{matches}"
+
+
+def _given_sets(task: Mapping[str, Any]) -> list[str]:
+    tests = [team["strangers"] for team in task["teams"] if "strangers" in team]
+    sets = {partners_name(met): met["partners"] for met in tests if met["set"] == "given"}
+    return [f"The {name}: {', '.join(one['name'] for one in own)}" for name, own in sets.items()]
 
 
 def _with_optimum(task: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -177,9 +177,10 @@ def _team(team: Team, ceiling: int) -> dict[str, Any]:
 def _strangers(team: Team, goal: int) -> dict[str, Any]:
     results = team.with_strangers
     stored = [entry.strangers for entry in team.entries if entry.strangers]
+    shares = [each.share for one in stored for each in one.partners if each.share is not None]
     figures = _means(results, goal) | {
         "mean_scores": rounded([one.mean_score for one in results]),
-        "share": rounded(np.mean([partner.share for one in stored for partner in one.partners])),
+        "share": rounded(np.mean(shares)) if shares else None,
         "partners": [{"name": one.name, "digest": one.digest} for one in stored[-1].partners],
     }
     if results[0].match > 1:
@@ -279,12 +280,16 @@ def _remarks_on(team: Team) -> Iterator[str]:
     """What it counted, and whatever keeps its figures from being those of a like-for-like test."""
     if (stored := team.entries[0].evaluation) is None:
         return
-    if counts := [f"{name}: {number:,}" for name, number in stored.counts.items()]:
-        yield f"{team.name} counted {', '.join(counts)}"
+    partners = test.partners if (test := stored.strangers) else []
+    counted = {f"{team.name}'s partner {one.name}": one.counts for one in partners}
+    for who, counts in {team.name: stored.counts, **counted}.items():
+        if counts:
+            yield f"{who} counted {', '.join(f'{key}: {n:,}' for key, n in counts.items())}"
+    sets_met = {test.set, *(one.name.casefold().split("@")[0] for one in partners)} if test else ()
     for origin in stored.played:
-        agent, test = origin.model_dump(exclude_none=True), stored.strangers
+        agent = origin.model_dump(exclude_none=True)
         is_unlike = origin.trained_with or origin.checkpoint is not None
-        if not team.is_trained and (is_unlike or (test and agent.get("built_from") == test.set)):
+        if not team.is_trained and (is_unlike or agent.get("built_from") in sets_met):
             yield from origin_in_words(agent)
         if test and test.match > 1 and agent.get("memory") == "game":
             yield (

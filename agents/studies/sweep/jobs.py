@@ -40,8 +40,13 @@ class StudyJob:
     strangers: dict[str, Any] | None = None  # the test that it also takes: partners, deals, match
     given: tuple[StudyAgent, ...] = ()  # the partners of that test, unless they are shipped ones
     crossplay: bool = False  # whether a run's members also play with each other
-    code: dict[str, str] = dataclasses.field(default_factory=dict)  # digests, by import path
+    code: dict[str, str] = dataclasses.field(default_factory=dict)  # digests, by import or by spec
     after: str | None = None  # the run that goes first, to show that its learner's can be loaded
+
+    @property
+    def imports(self) -> list[str]:
+        """The other keys of `code` are specs, with a digest of their settings and those files."""
+        return [name for name in self.code if "@" not in name]
 
     @property
     def needs(self) -> list[str]:

@@ -41,7 +41,7 @@ def sources_for(home: Path, jobs: Sequence[StudyJob]) -> dict[str, bytes]:
     files = {path: (folder / path).read_bytes() for folder, path in found}
     given = {one.spec.name for job in jobs for one in job.given if one.spec.kind is Kind.IMPORT}
     with importable(home):
-        for name in given.union(*(job.code for job in jobs)):
+        for name in given.union(*(job.imports for job in jobs)):
             files |= source_files(name)
     return {f"sources/{path}": content for path, content in files.items()}
 

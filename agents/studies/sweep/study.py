@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,15 @@ from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, at, unknown, whole
 from coop_envs.registration import known_id
 
-from ...catalogue import each_spec, fingerprint, policy_for, pool_of, resolve
+from ...catalogue import each_spec, fingerprint, policy_for, pool_of, resolve, settings_digest
 from ...console.values import count
 from ...evaluation.strangers import GAMES, set_for
+from ...evaluation.teams import each_agent
 from ...learners.registry import LEARNERS, VALUE_LEARNERS
 from ...policies.search.solver import is_quickly_solved
 from ...policies.sources import source_digest
 from ...policies.spec import Kind, Spec, join_spec, split_spec, split_team
-from ...store.study_folder import BASELINES, OPTIMUM, file_name, task_name
+from ...store.study_folder import BASELINES, OPTIMUM, digest, file_name, task_name
 from ..stored import require_room
 from .jobs import StudyAgent, StudyJob
 from .modules import importable
@@ -60,10 +61,12 @@ class Study:
         if job.path.casefold() in self._paths:  # as some file systems compare them
             raise Refusal(f"{job.path} would be made twice; drop or rename one")
         self._paths.add(job.path.casefold())
-        imports = [agent.spec.name for agent in job.agents if agent.spec.kind is Kind.IMPORT]
+        users = [agent for agent in job.agents if agent.spec.kind is Kind.IMPORT]
+        imports = [agent.spec.name for agent in users]
         if job.kind == "run" and job.training["algo"] not in LEARNERS:
             imports.append(job.training["algo"])
-        code = {name: digest for name in imports if (digest := self._code_of(name))}
+        code = {name: found for name in imports if (found := self._code_of(name))}
+        code |= {agent.name: settings_digest(agent.spec) for agent in users if agent.spec.settings}
         self.jobs.append(dataclasses.replace(job, code=code))
         within_limit(len(self.jobs))
 
@@ -88,7 +91,7 @@ class _Task:
 
     def add_jobs(self, baselines: list[Baseline], optimum: bool | None) -> None:
         with at(f"{BASELINES} (on {self.name})"):
-            for baseline in baselines:
+            for baseline in itertools.chain(*map(self._each_baseline, baselines)):
                 self._add_baseline(baseline)
         if is_quickly_solved(self.task) if optimum is None else optimum:
             if reason := self.task.game_options.unsolvable():
@@ -104,12 +107,18 @@ class _Task:
         self.study.add(job)
         return job
 
+    def _each_baseline(self, baseline: Baseline) -> Iterator[Baseline]:
+        """One for each agent that a spec such as `RUN@member=all` stands for."""
+        for one, picked in each_agent(baseline.agent, self.task, self.study.home):
+            name = baseline.name and join_spec(baseline.name, picked)
+            yield baseline.model_copy(update={"agent": one.text if picked else one, "name": name})
+
     def _add_baseline(self, baseline: Baseline) -> None:
         team = tuple(map(self._agent, split_team(baseline.agent, self.study.home)))
         if len(team) not in (1, self.task.players):
             raise Refusal(f"{baseline.agent!r} must be one agent, or one for each seat")
         if any(pool_of(agent.spec, self.task) != [agent.spec] for agent in team):
-            raise Refusal(f"{baseline.agent!r}: a baseline is one policy; =all is for partners")
+            raise Refusal(f"{baseline.agent!r}: =all stands for several agents, and a seat has one")
         name = baseline.name or baseline.agent
         deals = self.deals | {"games": baseline.games or self.deals["games"]}
         if (baseline.strangers and len(team) > 1) or (
@@ -131,13 +140,15 @@ class _Task:
             given = tuple(self._given(text) for text in asked)
             size = sum(len(each_spec(agent.spec, self.task)) for agent in given)
             whole("the number of partners", size, 2, MAX_GIVEN)
-        partners = {"set": "given", "version": None, "agents": [one.identity for one in given]}
+        partners = {"set": "given", "version": None, "agents": sorted(a.identity for a in given)}
         return {"strangers": partners | test, "given": given}
 
     def _given(self, text: str) -> StudyAgent:
         agent = self._agent(text, each_spec)  # a test, unlike training, may name strangers
-        is_code = agent.spec.kind is Kind.IMPORT
-        return agent._replace(fingerprint=source_digest(agent.spec.name)) if is_code else agent
+        if agent.spec.kind is not Kind.IMPORT:
+            return agent
+        content = source_digest(agent.spec.name), settings_digest(agent.spec)
+        return agent._replace(fingerprint=digest(content))
 
     def _add_setting(self, stem: str, setting: Setting) -> list[StudyJob]:
         if stem.casefold() in (BASELINES, OPTIMUM):

@@ -82,8 +82,8 @@ def _failure(error: BaseException) -> Outcome:
 def _do(
     job: StudyJob, scratch: Path, workshop: Path | None
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    for name, expected in job.code.items():
-        if source_digest(name) != expected:
+    for name in job.imports:
+        if source_digest(name) != job.code[name]:
             raise Refusal(f"the worker has other code for {name} than the sweep began with")
     task = make_task(job.id, job.options)
     if job.kind == "optimum":

@@ -5,7 +5,7 @@ from playing import FAIRY_MINI, TESTS
 
 from coop_agents.console import extras
 from coop_agents.console.figures import label, new_figure
-from coop_agents.console.tables import Table, as_csv
+from coop_agents.console.tables import Table, as_csv, cell_text
 from coop_envs.guards.checks import at
 
 NAME = "a\x1b[2J\x9b\r\u202eb"
@@ -48,3 +48,7 @@ def test_a_name_that_starts_with_an_underscore_is_in_a_legend():
     _, axes = new_figure(1, 1)
     axes.plot([0], label=label("_base"))
     assert len(axes.get_legend_handles_labels()[0]) == 1
+
+
+def test_ordinary_writing_is_shown_as_it_was_typed():
+    assert cell_text("oui\xa0! \u0645\u200c\u062f \u202e") == "oui\xa0! \u0645\u200c\u062f \\u202e"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playing import FAIRY, LEADER, SILENT
+from playing import FAIRY, FAIRY_MINI, LEADER, SILENT, TESTS
 from scipy import stats
 
 from coop_agents import crossplay, evaluate, from_text, strangers
@@ -211,3 +211,46 @@ def test_a_spec_that_stands_for_several_does_so_in_every_list(command):
 
 def test_an_agent_that_was_built_from_its_partners_is_said_to_be(command):
     assert "practice partners" in command(f"strangers {LEADER} adaptive --games 1").out
+
+
+def test_a_reference_is_never_raised_and_nothing_is_a_share_of_zero(command):
+    (weak,) = strangers(FAIRY_MINI, "random", 50, partners=["scripted", "random"])["results"]
+    assert weak["partners"][1]["reference"] < 1
+    assert weak["partners"][1]["share"] == pytest.approx(1, abs=0.3)
+    command(f"strangers {LEADER} scripted --partners scripted random --games 1 --out out")
+    (result,) = json.loads(Path("out/strangers.json").read_text())["results"]
+    good, idle = result["partners"]
+    assert (idle["reference"], idle["share"], result["share"]) == (0, None, good["share"])
+    command(f"strangers {LEADER} scripted --partners random random --games 1 --out none")
+    assert json.loads(Path("none/strangers.json").read_text())["results"][0]["share"] is None
+    assert command("report out none").out.count("With all partners") == 2
+
+
+def mute(env):
+    return from_text(lambda prompt: "?", env)
+
+
+def test_what_is_true_of_a_partner_is_not_said_of_the_agent(command):
+    line = f"strangers {LEADER} adaptive --partners adaptive {__name__}:mute --match 2 --games 1"
+    remarks = [one for one in command(line).out.splitlines() if "memory" in one or "repl" in one]
+    assert len(remarks) > 1 and all(one.startswith("the partner ") for one in remarks)
+
+
+def test_a_partner_that_starts_its_memory_only_in_round_0_can_play_afresh():
+    memories = {}
+
+    def partner(observations, masks, context):
+        for match, first, round in zip(context.match, context.first, context.round, strict=True):
+            if first and round == 0:
+                memories[match] = []
+            memories.get(match).append(round)
+        return masks.argmax(1)
+
+    strangers(FAIRY_MINI, "random", 2, match=2, partners=[partner, "random"])
+    assert any(memories.values())
+
+
+def test_a_spec_that_stands_for_several_does_so_for_coop_solve_too(command):
+    run = TESTS / "format1/sweep/results" / FAIRY_MINI / "solo/seed0"
+    found = json.loads(command(f"solve {FAIRY_MINI} {run}@member=all --games 2 --json").out)
+    assert [result["team"] for result in found["results"]] == [f"{run}@member=0"]

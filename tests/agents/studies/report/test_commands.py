@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,23 @@ def test_an_out_folder_may_be_called_baselines_and_a_baseline_results(tmp_path):
     found = coop_agents.report(tmp_path)
     assert [one["file"] for one in found["commands"]] == [str(tmp_path / "baselines/results.json")]
     assert [team["name"] for team in found["tasks"][0]["teams"]] == ["results"]
+
+
+def test_a_report_says_what_it_leaves_out_and_a_folder_among_baselines_hides_none(tmp_path):
+    shutil.copytree(TESTS / "format1/sweep/results", tmp_path / "study")
+    before = coop_agents.report(tmp_path, tmp_path / "report")
+    for baselines in tmp_path.glob("study/*/baselines"):
+        (baselines / "report").mkdir()
+    (tmp_path / "people").mkdir()
+    (tmp_path / "people/experiment.sqlite").touch()
+    with zipfile.ZipFile(tmp_path / "outer.zip", "w") as outer:
+        outer.writestr("inner.zip", b"")
+    after = coop_agents.report(tmp_path)
+    assert after["tasks"] == before["tasks"] and after["tasks"][0]["teams"][0]["kind"] == "baseline"
+    notes = "\n".join(after["warnings"])
+    assert "people is left out" in notes and "inner.zip" in notes
+
+
+def test_an_earlier_releases_wider_intervals_are_said_to_be(tmp_path, command):
+    shutil.copy(TESTS / f"stored/strangers/{SILENT}-practice.json", "strangers.json")
+    assert "also count the choice of partners" in command("report .").out

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playing import FAIRY, LEADER, SILENT, TESTS
-from sweeping import finish
+from sweeping import do, finish, study_in
 from training_runs import few_games  # noqa: F401
 
-from coop_agents import strangers
+from coop_agents import from_text, report, strangers
 from coop_agents.store.run import Run
 from coop_agents.studies.report.collect import Found
 from coop_agents.studies.report.summary import summarise
@@ -126,6 +126,48 @@ def test_a_study_tests_with_partners_of_ones_own_and_names_them_by_content(tmp_p
         study_folder.missing_jobs(study_of(tmp_path, fewer, FAIRY))
 
 
+def from_file(env, weights):
+    return first
+
+
+def mute(env):
+    return from_text(lambda prompt: "?", env)
+
+
+def test_a_study_stops_when_a_file_that_an_agents_setting_names_has_changed(tmp_path):
+    spec = f"{__name__}:from_file@weights={tmp_path / 'weights.txt'}"
+    for number, use in enumerate([f'"{spec}"', f'"random", strangers = ["{spec}", "blind"]']):
+        (home := tmp_path / str(number)).mkdir()
+        (tmp_path / "weights.txt").write_text("1")
+        text = f'out = "out"\ntasks = "{FAIRY}"\nsettings = {{}}\nevaluation.games = 2\n'
+        text += f"baselines = {{ agent = {use} }}"
+        finish(study_in(home, text))
+        assert study_folder.missing_jobs(study_in(home, text)) == []
+        (tmp_path / "weights.txt").write_text("2")
+        with pytest.raises(ValueError, match="from_file@weights"):
+            study_folder.missing_jobs(study_in(home, text))
+
+
+def test_a_report_names_a_given_set_once_in_any_order_and_says_what_its_partners_counted(tmp_path):
+    partners = [f"{__name__}:mute", "practice@n=0"]
+    text = f'out = "out"\ntasks = "{LEADER}"\nsettings = {{}}\nevaluation.games = 1\n'
+    for agent, order in (("adaptive", partners), ("random", partners[::-1])):
+        text += f'[[baselines]]\nagent = "{agent}"\nstrangers = {json.dumps(order)}\n'
+    do(study := study_in(tmp_path, text))
+    found = report(study.out)
+    one, other = (team["strangers"] for team in found["tasks"][0]["teams"])
+    assert one["agents"] == other["agents"]
+    assert (study.out / "report/index.html").read_text().count("The given partners") == 1
+    notes = "\n".join(found["warnings"])
+    assert f"random's partner {partners[0]} counted" in notes and "so they flatter it" in notes
+
+
+def test_a_baseline_that_stands_for_several_agents_is_one_for_each(tmp_path):
+    top = 'baselines = { agent = "practice@n=all", name = "own" }'
+    names = [job.name for job in study_of(tmp_path, "", top=top).jobs if job.kind == "baseline"]
+    assert names == [f"own@n={n}" for n in range(12)]
+
+
 def test_a_studys_own_list_may_name_strangers_and_specs_for_several(tmp_path):
     (job,) = study_of(tmp_path, 'strangers = ["stranger@n=0", "practice@n=all"]').jobs
     assert job.strangers["set"] == "given" and len(job.given) == 2
@@ -141,7 +183,7 @@ def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):
     [
         ('partners = ["stranger@n=0"]', SILENT, "", "held out"),
         ("", SILENT, 'baselines = ["scripted,stranger@n=0"]', "held out"),
-        ("", SILENT, 'baselines = ["practice@n=all"]', "=all is for partners"),
+        ("", SILENT, 'baselines = ["scripted,practice@n=all"]', "a seat has one"),
         ("strangers = true", FAIRY, "", f"strangers: .*each of {LEADER}, {SILENT}"),
         ('strangers = ["scripted"]', FAIRY, "", "strangers: the number of partners"),
         ('strangers = ["scripted", "scriptd"]', FAIRY, "", "strangers: .*scriptd"),
