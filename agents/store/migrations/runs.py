@@ -34,15 +34,19 @@ def _run_from_2(about: dict[str, Any]) -> dict[str, Any]:
     pairs = zip(digests["partners"], about["partner_specs"], strict=False)
     partners = [None if _names_code(spec) else digest for digest, spec in pairs]
     known = digests | {"algo": None, "partners": partners}
-    specs = about["partner_specs"]
-    if about["options"].get("words") in (0, 1):  # shuffling them did nothing, and is now refused
-        specs = [re.sub("(?i)@words=shuffled", "", spec) for spec in specs]
-    return about | {
-        "partner_specs": specs,
-        "fingerprints": known,
-        "ancestors": [0] * copies,
-        "curve_games": 500,
-    }
+    names = {key: unshuffled(about[key], about) for key in ("partners", "partner_specs")}
+    return about | names | {"fingerprints": known, "ancestors": [0] * copies, "curve_games": 500}
+
+
+def is_wordless(about: dict[str, Any]) -> bool:
+    """Noise and shuffling did nothing to fewer than two words, and are now refused there."""
+    return about["options"].get("words") in (0, 1)
+
+
+def unshuffled(specs: list[str], about: dict[str, Any]) -> list[str]:
+    return (
+        [re.sub("(?i)@words=shuffled", "", one) for one in specs] if is_wordless(about) else specs
+    )
 
 
 def _names_code(spec: str) -> bool:

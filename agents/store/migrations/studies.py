@@ -1,15 +1,17 @@
 """The files of a study's folder, from format 1 on."""
 
 import functools
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from coop_envs.core.task import make_task
-from coop_envs.guards.files import read_json
+from coop_envs.core.task import make_task, stored_options
+from coop_envs.guards.files import read_json, write_json
 
-from ..study_folder import EVALUATION, digest
+from ..study_folder import EVALUATION, digest, file_name
+from .runs import is_wordless, unshuffled
 
 
 @functools.cache
@@ -45,26 +47,59 @@ def _with_runs(result: dict[str, Any], path: Path) -> dict[str, Any]:
     return result
 
 
-def _without_code(data: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Format 2 hashed a user's code in another way, so what the code was is no longer known."""
-    return {key: value for key, value in data.items() if key != "code"}
+def _from_2(data: dict[str, Any], about: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 hashed a user's code in another way, so what the code was is no longer known.
+
+    Names lose what is now refused. The digests by which results name their runs stay.
+    """
+    data = {key: value for key, value in data.items() if key != "code"}
+    if not is_wordless(about):
+        return data
+    task = re.sub(r" (word_noise|shuffle_words)=\S+", "", data["task"])
+    old_folder, folder = f"^{re.escape(file_name(data['task']))}/", f"{file_name(task)}/"
+    for key in data.keys() & {"partners", "agents"}:
+        data[key] = [re.sub(old_folder, folder, name) for name in unshuffled(data[key], about)]
+    return data | {"task": task}
 
 
-def adopt_unfinished(workshop: Path, header: Mapping[str, Any]) -> None:
-    """If an earlier format left the run of this header unfinished, move it to today's place."""
+def adopt_unfinished(
+    workshop: Path, header: dict[str, Any], partners: list[str], imports: Collection[str]
+) -> None:
+    """If an earlier format left the run of this header unfinished, move it to today's place.
+
+    `partners` has today's name for each one of its pool, and `imports` names the user's code.
+    """
     for path in workshop.parent.glob("*/run.json") if not workshop.exists() else ():
         about, then = read_json(path), dict(header)
-        for part in ("options", "hyperparameters"):
+        # Without what was added since. All of a user's learner's hyperparameters are the user's.
+        for part in ("options",) if ":" in header["algo"] else ("options", "hyperparameters"):
             then[part] = {name: header[part].get(name) for name in about[part]}
-        partners = [partner.split(" (")[0].split("@")[0] for partner in then["study"]["partners"]]
-        is_of_format_2 = (
-            about["format"] == 2
-            and all(about.get(key) == value for key, value in then.items() if key != "study")
-            and list(dict.fromkeys(one.split("@")[0] for one in about["partners"])) == partners
-        )
-        if is_of_format_2 or path.parent.name == f"run-{_digest_of_settings(then)}":
-            path.parent.rename(workshop)
-            return
+        if about["format"] == 2 and (
+            path.parent.name == digest([then, _code_of(about, partners, imports)])
+            or _is_alike(about, then | {"options": header["options"]}, partners, imports)
+        ):
+            write_json(path, about | {"partners": partners})  # `h:low` was stored as `low`
+        elif path.parent.name != f"run-{_digest_of_settings(then)}":
+            continue
+        path.parent.rename(workshop)
+        return
+
+
+def _code_of(about: Any, partners: list[str], imports: Collection[str]) -> dict[str, str]:
+    """Format 2's hashes of a user's functions, which were part of a folder's name."""
+    names = [about["algo"], *(name.partition("@")[0] for name in partners)]
+    hashes = [about["fingerprints"]["algo"], *about["fingerprints"]["partners"]]
+    return {name: own for name, own in zip(names, hashes, strict=False) if own and name in imports}
+
+
+def _is_alike(about: Any, header: Any, partners: list[str], imports: Collection[str]) -> bool:
+    """Where the folder's name held what the run did not record, all else must be the same."""
+    now = about | {"options": stored_options(about["id"], about["options"])}
+    return (
+        (is_wordless(about) or any(name.partition("@")[0] in imports for name in partners))
+        and all(now.get(key) == value for key, value in header.items() if key != "study")
+        and unshuffled(about["partners"], about) == partners
+    )
 
 
 def _digest_of_settings(about: Mapping[str, Any]) -> str:
@@ -88,5 +123,5 @@ def _digest_of_settings(about: Mapping[str, Any]) -> str:
 
 
 INDEX_STEPS = {1: _with_defaults, 2: lambda index, path: index}
-MEMBERSHIP_STEPS = {1: _with_digest, 2: _without_code}
-RESULT_STEPS = {1: _with_runs, 2: _without_code}
+MEMBERSHIP_STEPS = {1: _with_digest, 2: lambda own, run: _from_2(own, read_json(run / "run.json"))}
+RESULT_STEPS = {1: _with_runs, 2: lambda result, path: _from_2(result, result)}

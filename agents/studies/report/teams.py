@@ -89,6 +89,8 @@ def _grouped(
     groups: dict[tuple[str, str], dict[tuple[int, int], Entry]] = {}
     for entry, name in zip(entries, _names(entries), strict=True):
         code = entry.code or codes.get((recipe(entry), scope(entry)))
+        if code and not (entry.is_known or pool_unknown or entry.member):
+            notes.append(f"{entry.path} is of unknown code, but is pooled with its setting's runs")
         if not code and not pool_unknown:
             code = entry.version if entry.is_known else scope(entry)
         key = json.dumps([recipe(entry), code], sort_keys=True)

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal
 from coop_envs.guards.files import write_file, write_json
 
-from ...catalogue import files_of_spec
+from ...catalogue import files_of_spec, pool_of
 from ...learners.plan import differences
 from ...learners.registry import with_implied
 from ...store.folder import locked
@@ -168,7 +169,9 @@ def pack(job: StudyJob, out: Path, local: bool) -> Parcel:
         return Parcel(job, files_in(out / job.path, "run/"))
     if job.kind == "run" and local:
         workshop = _workshop(job, out).resolve()
-        adopt_unfinished(workshop, job.run_header())
+        task = make_task(job.id, job.training["options"])
+        partners = [one.text for agent in job.agents for one in pool_of(agent.spec, task)]
+        adopt_unfinished(workshop, job.run_header(), partners, job.code)
     files = {
         f"{number}/{name}": content
         for number, agent in enumerate(job.agents + job.given)

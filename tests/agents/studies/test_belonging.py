@@ -2,20 +2,23 @@
 
 import functools
 import json
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from playing import FAIRY, LEADER, TESTS
+from playing import FAIRY, LEADER, SILENT, TESTS
 from sweeping import finish, played, report_of, study_in
 from training_runs import few_games  # noqa: F401
 
 from coop_agents import crossplay, evaluate, train
 from coop_agents.store.migrations import studies as migrations
 from coop_agents.store.run import Run
+from coop_agents.store.study_folder import digest
 from coop_agents.studies.report.collect import Found
+from coop_agents.studies.report.summary import summarise
 from coop_agents.studies.sweep import folder, runner
 from coop_agents.studies.sweep.study import Study
 
@@ -244,12 +247,59 @@ def test_members_that_go_on_count_as_seeds_and_copies_of_one_team_never_do(tmp_p
     assert "is not another seed" in copies.notes[0]
 
 
-def test_a_users_run_that_the_last_release_left_unfinished_is_taken_up(tmp_path, edit):
-    finish(study := study_in(tmp_path, WITHOUT))
-    run = (study.out / FAIRY / "mine/seed1").rename(study.out / ".work/by-another-digest")
-    (run / "run.json").write_text(json.dumps(Run(run).about | {"format": 2}))
-    (job,) = folder.missing_jobs(study)
-    assert Run(folder.pack(job, study.out, local=True).workshop).about["seed"] == 1
+def stopped_by_the_last_release(job, out, partners, **more):
+    """A run of this job, in the folder and with the names that format 2 gave it."""
+    header = job.run_header()
+    old = header | {"study": header["study"] | more}
+    code = {name: f"old {name}" for name in job.code}
+    hashes = [code.get(f"belonging:{name}") for name in partners]
+    about = {key: value for key, value in header.items() if key != "study"} | {"format": 2}
+    about |= {"partners": partners, "fingerprints": {"algo": code[old["algo"]], "partners": hashes}}
+    (place := out / ".work" / digest([old, code])).mkdir(parents=True)
+    (place / "run.json").write_text(json.dumps(about))
+    (place / "mine").write_text(job.name)
+
+
+def test_each_run_that_the_last_release_left_unfinished_goes_on_in_its_own_folder(tmp_path, edit):
+    edit("def unsaved", "def low(_, masks):\n    return masks.argmax(1)\n\ndef unsaved")
+    pools = [[], ["pretrained"], ["pretrained@sample=true"], ["belonging:low", "pretrained"]]
+    pools += [["practice@n=0", "practice@n=1"], ["practice@n=0@words=shuffled", "practice@n=1"]]
+    text = f'out = "out"\ntasks = ["{LEADER}"]\n[settings]\n'
+    for number, pool in enumerate(pools):
+        text += f's{number} = {{ algo = "belonging:learn", steps = 1, partners = {pool} }}\n'
+    study = study_in(tmp_path, text)
+    for job, pool in zip(study.jobs, pools, strict=True):
+        stopped_by_the_last_release(job, study.out, [name.split(":")[-1] for name in pool])
+    for job, pool in zip(study.jobs, pools, strict=True):
+        workshop = folder.pack(job, study.out, local=True).workshop
+        assert (workshop / "mine").read_text() == job.name
+        assert json.loads((workshop / "run.json").read_text())["partners"] == pool
+
+
+def test_a_study_of_the_last_release_goes_on_without_what_is_now_refused(tmp_path, edit):
+    small = "steps = 40, n_envs = 10, n_steps = 4, batch_size = 40"
+    text = f"""
+        out = "out"
+        tasks = ["{SILENT}"]
+        baselines = ["random"]
+        evaluation.games = 4
+        settings.first = {{ {small} }}
+        settings.later = {{ {small}, partners = ["random", {{ setting = "first" }}] }}
+    """
+    finish(study := study_in(tmp_path, text))
+    for path in (study.out / SILENT).rglob("*.json"):
+        old = path.read_text().replace('"format": 3', '"format": 2')
+        old = old.replace(f'"task": "{SILENT}"', f'"task": "{SILENT} word_noise=0.5"')
+        old = old.replace(f"{SILENT}/first", f"{SILENT}_word_noise=0.5/first")
+        old = old.replace('"words": 0', '"words": 0, "word_noise": 0.5')
+        path.write_text(re.sub(r'\[\s*"random"', '["random@words=shuffled"', old))
+    assert Run(study.out / SILENT / "later/seed0").about["partners"][0] == "random"
+    assert folder.missing_jobs(study) == []
+    assert [task["task"] for task in report_of(study.out)["tasks"]] == [SILENT]
+    text += 'settings.own = { algo = "belonging:learn", steps = 1, partners = ["random"] }'
+    (job,) = folder.missing_jobs(study_in(tmp_path, text))
+    stopped_by_the_last_release(job, study.out, ["random@words=shuffled"], task="another")
+    assert (folder.pack(job, study.out, local=True).workshop / "mine").exists()
 
 
 def test_runs_whose_partner_was_trained_again_in_between_are_not_pooled(tmp_path, setting):
@@ -304,6 +354,14 @@ def test_studies_that_do_not_say_their_learners_code_are_not_pooled(tmp_path, se
         for place, alike in (("out", False), ("apart", False), ("apart", True))
     ]
     assert sizes == [[2], [1, 1], [2]]
+
+
+def test_a_report_says_that_it_pools_runs_of_unknown_code_with_others(tmp_path, setting):
+    path = setting / "seed0/run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    alike = summarise(Found([tmp_path / "out"], alike=True))["warnings"]
+    (note,) = set(report_of(tmp_path / "out")["warnings"]) - set(alike)
+    assert "seed0 is of unknown code, but is pooled" in note and "cross_play" in team_in(setting)
 
 
 def test_a_study_knows_its_partners_by_their_versions(tmp_path):
