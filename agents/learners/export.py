@@ -21,6 +21,7 @@ from coop_envs.guards.checks import Refusal
 from ..policies.onnx_network import BLOCK, Graph, are_alike
 
 _CHECKED_ROWS = (None, 5, 2)  # of a batch: all that there are, and fewer
+_MASKS_NAMES = ("action_mask", "action_masks")  # these get them even if they have a default
 _ONE_AT_A_TIME = threading.Lock()  # torch traces with global state
 
 
@@ -130,7 +131,11 @@ def _checked_masks_name(module: nn.Module, has_memory: bool) -> str | None:
     names = ("observations", "memories") if has_memory else ("observations alone",)
     signature = inspect.signature(module.forward)
     others = list(signature.parameters.values())[len(names) :]
-    masks = [one.name for one in others if "mask" in one.name and one.default is one.empty][:1]
+    masks = [
+        one.name
+        for one in others
+        if one.name in _MASKS_NAMES or ("mask" in one.name and one.default is one.empty)
+    ][:1]
     try:
         signature.bind(*names, **dict.fromkeys(masks))
     except TypeError as error:

@@ -205,6 +205,21 @@ def test_a_module_may_take_the_masks_and_give_a_value_and_probabilities(job):
     assert actions_of(job.network(module)) == actions_of(own)
 
 
+class MayTakeMasks(nn.Linear):
+    def forward(self, observations, action_masks=None):
+        logits = super().forward(observations)
+        return logits if action_masks is None else logits + action_masks.cumsum(1)
+
+
+def test_a_module_gets_the_masks_even_if_it_could_do_without(job):
+    module = MayTakeMasks(80, 49)
+
+    def own(observations, masks):
+        return by_hand(lambda seen: module(seen, torch.tensor(masks)))(observations, masks)
+
+    assert actions_of(job.network(module)) == actions_of(own) != actions_of(by_hand(module))
+
+
 class Changed(nn.Linear):
     def __init__(self, change):
         super().__init__(80, 49)
