@@ -22,6 +22,7 @@ from coop_envs.guards.memory import require_memory
 
 from ..deals import first_seed
 from ..policies.learned import with_inputs
+from ..policies.memories import LAST_ACTION
 from ..store.run import RESUME
 from .core import checkpoint
 from .core.games import Diverged, Stopped, TrainingGames
@@ -225,6 +226,8 @@ def _load_member(weights: Weights, member: int, plan: Plan) -> None:
         if plan.start.only_actor and layer.startswith("critic."):
             continue
         given, shape = arrays.get(layer), weights.shapes_in_file.get(layer)
+        if given is None and shape is not None and layer == LAST_ACTION:
+            given = np.zeros(shape, np.float32)  # so that it first plays as its start did
         if given is not None and shape is not None and layer in _FIRST_LAYERS:
             given = with_inputs(given, shape[1])
         if given is None or given.shape != shape:

@@ -48,14 +48,7 @@ from .registry import (
 )
 
 DEFAULT_ID = "FrostyParade-v0"
-_SHAPES = {
-    "actor_layers",
-    "critic_layers",
-    "shared_layers",
-    "layers",
-    "memory_size",
-    "recalls_action",
-}
+_SHAPES = {"actor_layers", "critic_layers", "shared_layers", "layers", "memory_size"}
 
 
 class Start(NamedTuple):
@@ -112,6 +105,8 @@ class Plan:
         with at("init"):
             settings = own_settings(name, typed, ("step", "only", "member"))
             one_of("only", settings.get("only", "actor"), ("actor",))
+        if settings.get("member") == "all":
+            del settings["member"]
         run, members = Run(name, settings.get("member", 0)), self.hyperparameters.teams
         teams = [run] * members if "member" in settings else run.each_member()[:members]
         return Start(name, teams, settings.get("step"), "only" in settings)
@@ -244,9 +239,9 @@ def _names_of(partners: Sequence[Any]) -> list[str]:
 def _with_layers_of(init: str, defaults: Mapping[str, Any]) -> Mapping[str, Any]:
     """Default layers differ by id, players and release, and a run starts from any of them."""
     theirs = with_implied(Run(split_spec(init)[0]).about)["hyperparameters"]
-    layers = {
-        name: theirs[name] for name in _SHAPES & theirs.keys() & defaults["hyperparameters"].keys()
-    }
+    # A table of last actions can be added to a memory, but not taken from it.
+    kept = _SHAPES | {"recalls_action"} if theirs.get("recalls_action") else _SHAPES
+    layers = {name: theirs[name] for name in kept & theirs.keys() & {*defaults["hyperparameters"]}}
     return {**defaults, "hyperparameters": defaults["hyperparameters"] | layers}
 
 

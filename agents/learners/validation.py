@@ -32,8 +32,9 @@ def with_itself(
 
 
 def among_partners(plan: Plan, policies: Sequence[Policy], games: int) -> list[Result]:
-    """The matches are spread evenly over the partners and the policy's seats."""
-    matches, seats = np.arange(max(games // plan.match, 1)), np.arange(plan.task.players)
+    """The matches, at least one for each partner, are spread evenly over partners and seats."""
+    matches = np.arange(max(games // plan.match, len(plan.partners)))
+    seats = np.arange(plan.task.players)
     partners = 1 + matches * len(plan.partners) // len(matches)
     lineups = np.where(matches[:, None] % len(seats) == seats, 0, partners[:, None])
     return _play(plan, policies, plan.named_partners, lineups, plan.match)

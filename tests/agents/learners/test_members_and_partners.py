@@ -102,6 +102,21 @@ def test_validation_meets_each_partner_as_often_in_each_seat_on_the_deals_of_eva
             assert together[~own].tolist() != apart[~own].tolist()
 
 
+def test_even_a_small_validation_meets_every_partner():
+    def partner(number):
+        return lambda _, masks: met.add(number) or masks.argmax(1)
+
+    met, plan = set(), make_plan(FAIRY, partners=[*map(partner, range(12))], match=6)
+    among_partners(plan, [load("random", FAIRY)], 20)
+    assert met == set(range(12))
+
+
+def test_init_from_all_members_is_init_from_the_run(tmp_path):
+    run = train(FAIRY, 10, out=tmp_path, algo=three)
+    plan = make_plan(FAIRY, changes={"members": 3}, init=f"{run.folder}@member=all")
+    assert [team.member for team in plan.start.teams] == [0, 1, 2]
+
+
 def test_members_are_validated_in_one_batch_as_each_is_alone_unless_a_policy_keeps_counts():
     def partner(_, masks):
         rows.append(len(masks))

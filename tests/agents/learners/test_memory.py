@@ -69,7 +69,17 @@ def test_by_default_it_recalls_its_action_where_there_are_words(tmp_path):
     earlier = brief(
         tmp_path / "b", "rmappo", LEADER, 500, hyperparameters={"recalls_action": False}
     )
-    assert recalls(LEADER, saved=earlier) is recalls(LEADER, init=earlier) is False
+    assert recalls(LEADER, saved=earlier) is False
+    assert recalls(LEADER, init=earlier) is recalls(SILENT, init=tmp_path / "a") is True
+
+
+def test_a_start_that_recalled_no_action_first_plays_as_it_did_and_then_learns_to(tmp_path):
+    old = brief(tmp_path / "a", "rmappo", LEADER, 500, hyperparameters={"recalls_action": False})
+    new = brief(tmp_path / "b", "rmappo", LEADER, 500, init=old)
+    first = f"{new.folder}@step=0"
+    assert evaluate(LEADER, first, 20).rows.tolist() == evaluate(LEADER, old, 20).rows.tolist()
+    tables = [load(spec, LEADER).weights[memories.LAST_ACTION] for spec in (first, new)]
+    assert [table.any() for table in tables] == [False, True]
 
 
 def test_it_says_what_it_needs(new_policy):
