@@ -7,7 +7,7 @@ import numpy as np
 
 from coop_envs.apis.policy import Context
 from coop_envs.core.task import Task
-from coop_envs.guards.checks import Refusal
+from coop_envs.guards.checks import Refusal, flag
 from coop_envs.guards.memory import require_memory
 
 from .agent import Agent, Query
@@ -134,7 +134,8 @@ class Remembering(Neural):
     ) -> None:
         super().__init__(task, weights, seed, sample)
         self.match = match
-        self.skip_forced = task.skip_forced if skip_forced is None else skip_forced
+        skips = task.skip_forced if skip_forced is None else skip_forced
+        self.skip_forced = flag("skip_forced", skips)
         self.add_to_digest(match > 1, self.skip_forced)
         self.note(memory="match" if match > 1 else "game")
         self._prepare()

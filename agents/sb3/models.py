@@ -45,7 +45,7 @@ def from_model(model: Any, task: Task) -> Policy:
     env: Any = getattr(model, "env", None)
     name = type(model).__name__
     _check_spaces(name, model, task)
-    normalizer, changes = getattr(model, "_vec_normalize_env", None), {}
+    normalizer, changes, skip_forced = getattr(model, "_vec_normalize_env", None), {}, None
     if hasattr(env, "env_is_wrapped") and not getattr(env.unwrapped, "closed", False):
         _check_env(name, env, has_begun=getattr(model, "_last_obs", None) is not None)
         if hasattr(getattr(model, "policy", None), "lstm_actor") and not env.has_attr("seating"):
@@ -54,15 +54,20 @@ def from_model(model: Any, task: Task) -> Policy:
                 "agent's may; train it in a coop_envs.SeatEnv, or use --algo rmappo"
             )
         if env.has_attr("task") and (own := env.get_attr("task", 0)[0]).game is task.game:
-            changes = transfer(task, own.rule_options)
+            changes, skip_forced = transfer(task, own.rule_options), own.skip_forced
     if hasattr(model, "policy"):  # some objects only imitate `predict`
         _check_training(name, model.policy, vars(model), normalizer, task)
     warn_of_transfer(name, task, changes)
-    return _greedy(name, model, normalizer, task, changes)
+    return _greedy(name, model, normalizer, task, changes, skip_forced)
 
 
-def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
-    """The policy of a saved model. `normalize` is the file that `VecNormalize.save` wrote."""
+def from_file(
+    path: Path, task: Task, normalize: Path | None = None, skip_forced: Any = None
+) -> Policy:
+    """The policy of a saved model. `normalize` is the file that `VecNormalize.save` wrote.
+
+    `skip_forced` is that of a `RecurrentPPO`'s training, which its file does not say.
+    """
     require("train")
     from ..store.migrations.sb3_zips import read_model
 
@@ -75,12 +80,14 @@ def from_file(path: Path, task: Task, normalize: Path | None = None) -> Policy:
     except Exception as error:  # unpickling can fail in any way
         raise Refusal(f"{path} is not a saved Stable-Baselines3 model: {error!r}") from error
     _check_spaces(str(path), network, task)
+    if skip_forced is not None and not hasattr(network, "lstm_actor"):
+        raise Refusal(f"skip_forced= sets which steps a memory takes in, and {path} has none")
     normalizer = None if normalize is None else _read_normalizer(normalize, task)
     has_trained = saved.get("_last_obs") is not None
     if normalizer is not None and has_trained and saved.get("_last_original_obs") is None:
         raise Refusal(f"{path} was not trained under VecNormalize; drop @normalize=")
     _check_training(str(path), network, saved, normalizer, task)
-    return _greedy(str(path), network, normalizer, task, {})
+    return _greedy(str(path), network, normalizer, task, {}, skip_forced)
 
 
 def _read_normalizer(path: Path, task: Task) -> Any:
@@ -186,11 +193,14 @@ def _learned_impossible_actions(network: Any, last: np.ndarray | None, task: Tas
     return True
 
 
-def _greedy(name: str, model: Any, normalizer: Any, task: Task, changes: dict[str, Any]) -> Policy:
+def _greedy(
+    name: str, model: Any, normalizer: Any, task: Task, changes: dict[str, Any], skip_forced: Any
+) -> Policy:
     network = getattr(model, "policy", model)
     if hasattr(network, "lstm_actor"):
-        recurrent = RecurrentModel(task, _arrays(network, normalizer), network, normalizer)
-        recurrent.note(trained_with=changes)
+        weights = _arrays(network, normalizer)
+        recurrent = RecurrentModel(task, weights, network, normalizer, skip_forced=skip_forced)
+        recurrent.note(trained_with=recurrent.changes_from(task.rule_options | changes))
         return recurrent
     takes_masks = "action_masks" in inspect.signature(model.predict).parameters
     if not takes_masks and not {"q_net", "quantile_net", "get_distribution"} & set(dir(network)):
@@ -217,15 +227,15 @@ class RecurrentModel(Remembering):
     name = kind = "RecurrentPPO"
 
     def __init__(
-        self, task: Task, weights: Any, network: Any, normalizer: Any, sample: bool = False
+        self, task: Task, weights: Any, network: Any, normalizer: Any, **settings: Any
     ) -> None:
         _check_spaces(self.name, network, task)
         self.network, self.normalizer = network, normalizer
-        super().__init__(task, weights, sample=sample)
+        super().__init__(task, weights, **settings)
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"network": self.network, "normalizer": self.normalizer}
+        return super().settings | {"network": self.network, "normalizer": self.normalizer}
 
     def _prepare(self) -> None:
         lstm = self.network.lstm_actor

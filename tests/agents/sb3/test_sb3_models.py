@@ -4,14 +4,16 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
-from playing import FAIRY
+from playing import FAIRY, LEADER
 from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from coop_agents import evaluate, load, sb3_vec_env
+from coop_agents.sb3.models import from_file
 from coop_envs import Context, SeatEnv
+from coop_envs.core.task import make_task
 
 pytestmark = pytest.mark.usefixtures("quiet_illegal_actions")
 
@@ -195,3 +197,19 @@ def test_a_recurrent_model_of_one_seat_plays_with_a_memory_for_each_seat(steps, 
             assert actions.tolist() == [expected[step][row] for row in own]
         with_three = evaluate(FAIRY, policy, 3, players=3).played[0]
         assert (with_three["memory"], with_three["trained_with"]) == ("game", {"players": 2})
+
+
+def test_a_recurrent_model_that_trained_without_forced_steps_never_remembers_one(tmp_path):
+    def memories(policy, skip_forced):
+        evaluate(LEADER, policy, 1, skip_forced=skip_forced)
+        return policy.memories.vectors[:2]
+
+    env = gym.make(LEADER, skip_forced=True)
+    env, sizes = SeatEnv(env, 1, [load("scripted", env)]), {"lstm_hidden_size": 8}
+    model = RecurrentPPO("MlpLstmPolicy", env, n_steps=8, batch_size=8, policy_kwargs=sizes, seed=0)
+    model.save(file := tmp_path / "model.zip")
+    expected, task = memories(load(model, env), True), make_task(LEADER, {})
+    assert expected.any()
+    for policy in (load(model, LEADER), from_file(file, task, skip_forced=True)):
+        assert np.allclose(memories(policy, False), expected, atol=1e-6)
+    assert not np.allclose(memories(from_file(file, task), False), expected, atol=1e-6)
