@@ -1,6 +1,7 @@
 """Any network as a policy, played by onnxruntime."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from ..store.study_folder import digest
 from .agent import Query, forced_actions
 from .learned import Neural, offsets_of, require_finite, shares, with_inputs
 from .memories import Memories, Remembering
-from .onnx_files import files_of_onnx
+from .onnx_files import HEADER_KEY, files_of_onnx
 
 KIND = "onnx"
 MAX_MEMORY = 2**18  # numbers, for one seat
@@ -25,10 +26,12 @@ _MAX_BLOCK = 2**16
 _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(int8)": np.int8}
 _MASK_TYPES = _TYPES | {f"tensor({name})": name for name in ("bool", "uint8", "int32", "int64")}
+_MEMORY_NAME = re.compile("(?i)memor|state|hidden")
 _CONTRACT = (
-    "a policy takes observations (rows, features) and gives logits (rows, actions). It may take "
-    "action masks, in an input with 'mask' in its name. Each other input is a memory (rows, size), "
-    "and needs one output of its size"
+    "a policy takes observations (rows, features) and gives logits or probabilities (rows, "
+    "actions), but not both. It may take action masks, in an input with 'mask' in its name. Each "
+    "other input is a memory (rows, size), and needs one output of its size; export an nn.LSTM in "
+    "a module that takes and gives its states in that shape"
 )
 
 
@@ -43,6 +46,8 @@ class Graph:
             self.digest = digest([digest(file.read_bytes()) for file in files_of_onnx(source)])
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        if len(inputs) > 1 and re.search("(?i)masks?$", inputs[0].name):
+            inputs = [inputs[1], inputs[0], *inputs[2:]]
         # Without a second output, no input can be a memory.
         masks = [each for each in inputs[1:] if "mask" in each.name.lower() or len(outputs) == 1]
         others = [each for each in inputs if each not in masks]
@@ -58,6 +63,9 @@ class Graph:
         self._block = rows if isinstance(rows, int) else BLOCK
         self._sizes: list[int] = [each.shape[1] for each in others[1:]]
         self.memory = sum(self._sizes)  # several lie side by side, such as an LSTM's two
+        # By width, the memories that could as well be masks. A run's file has been checked before.
+        unclear = [] if masks or HEADER_KEY in self.metadata else others[1:]
+        self._unclear = {e.shape[1]: e.name for e in unclear if not _MEMORY_NAME.search(e.name)}
         if not 0 < self._block <= _MAX_BLOCK or self.memory > MAX_MEMORY:
             raise Refusal(
                 f"it takes {_listed(inputs)}; the limits are {_MAX_BLOCK:,} rows and a memory of "
@@ -74,6 +82,11 @@ class Graph:
         if self.dtypes[0] == np.int8:
             observations = observations / task.observation_scale
         rows, block, actions = len(observations), self._block, task.game.actions
+        if actions in self._unclear:
+            raise Refusal(
+                f"its input {self._unclear[actions]!r} could be action masks or a memory. Put "
+                f"'mask' or 'memory' in its name; {_CONTRACT}"
+            )
         filled = np.arange(-(-rows // block) * block) % rows
         arrays = [with_inputs(observations, self.features)]
         if self.memory:

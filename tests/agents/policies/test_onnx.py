@@ -12,6 +12,7 @@ from training_runs import few_games  # noqa: F401
 
 from coop_agents import evaluate, load, train
 from coop_agents.catalogue import files_of_spec, fingerprint, policy_for, resolve
+from coop_agents.policies.onnx_files import save_onnx
 from coop_envs.core.task import make_task
 
 WEIGHTS = np.random.default_rng(0).normal(size=(80, 49)).astype(np.float32)
@@ -71,10 +72,11 @@ def test_it_plays_a_legal_action_even_if_it_rules_them_all_out():
 def test_its_memory_lasts_for_a_game_unless_it_is_told_that_it_trained_in_matches():
     nodes = [
         helper.make_node("MatMul", ["x", "w"], ["z"]),
-        helper.make_node("Add", ["z", "m"], ["y"]),
+        helper.make_node("Add", ["z", "state"], ["y"]),
         helper.make_node("Identity", ["y"], ["next"]),
     ]
-    spec = saved(nodes, inputs=[tensor("x", "n", 80), tensor("m", "n", 49)], outputs=["y", "next"])
+    inputs = [tensor("x", "n", 80), tensor("state", "n", 49)]
+    spec = saved(nodes, inputs=inputs, outputs=["y", "next"])
     forgetting, keeping = (np.array(games(each, match=2)) for each in (spec, f"{spec}@match=2"))
     assert (forgetting[:, 0] == keeping[:, 0]).all() and (forgetting[:, 1] != keeping[:, 1]).any()
     for each, memory in ((spec, "game"), (f"{spec}@match=2", "match")):
@@ -123,6 +125,22 @@ def test_an_input_for_the_masks_gets_them(kind, name, outputs):
         return np.where(masks, seen @ WEIGHTS + masks.cumsum(1), -np.inf).argmax(1)
 
     assert games(saved(nodes, WITH_AXES, inputs, (), outputs)) == games(expected) != games(by_hand)
+
+
+@pytest.mark.parametrize("outputs", [["y"], ["y", "value"]])
+def test_the_masks_may_be_the_first_input(outputs):
+    inputs = [tensor("action_mask", "n", 49), tensor("x", "n", 80)]
+    assert games(saved([PRODUCT, VALUE], WITH_AXES, inputs, (), outputs)) == games(by_hand)
+
+
+def test_an_input_that_could_be_masks_or_a_memory_is_refused_unless_a_run_has_stored_it():
+    nodes = [PRODUCT, helper.make_node("Softmax", ["y"], ["chances"])]
+    inputs = [tensor("x", "n", 80), tensor("legal", "n", 49)]
+    spec = saved(nodes, inputs=inputs, outputs=["y", "chances"])
+    with pytest.raises(ValueError, match=r"'legal' could be action masks or a memory.* not both"):
+        load(spec, FAIRY)
+    save_onnx(Path("stored.onnx"), Path(spec), {})
+    assert games("stored.onnx") == games(by_hand)
 
 
 def test_it_may_have_two_memories_beside_masks_and_a_value():
