@@ -89,7 +89,7 @@ AGENTS = {
 }
 SETTINGS = {
     Kind.RUN: ("step", "sample", "member"),
-    Kind.SB3: ("normalize",),
+    Kind.SB3: ("normalize", "skip_forced"),
     Kind.ONNX: ("sample", "match"),
 }
 _PATH_SETTINGS = ("run", "normalize")  # they name a folder or a file, and so keep their case

@@ -26,7 +26,7 @@ _MAX_BLOCK = 2**16
 _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(int8)": np.int8}
 _MASK_TYPES = _TYPES | {f"tensor({name})": name for name in ("bool", "uint8", "int32", "int64")}
-_MEMORY_NAME = re.compile("(?i)memor|state|hidden")
+_LIKE_MASKS = re.compile("(?i)legal|valid|avail|allow")
 _CONTRACT = (
     "a policy takes observations (rows, features) and gives logits or probabilities (rows, "
     "actions), but not both. It may take action masks, in an input with 'mask' in its name. Each "
@@ -65,7 +65,7 @@ class Graph:
         self.memory = sum(self._sizes)  # several lie side by side, such as an LSTM's two
         # By width, the memories that could as well be masks. A run's file has been checked before.
         unclear = [] if masks or HEADER_KEY in self.metadata else others[1:]
-        self._unclear = {e.shape[1]: e.name for e in unclear if not _MEMORY_NAME.search(e.name)}
+        self._unclear = {e.shape[1]: e.name for e in unclear if _LIKE_MASKS.search(e.name)}
         if not 0 < self._block <= _MAX_BLOCK or self.memory > MAX_MEMORY:
             raise Refusal(
                 f"it takes {_listed(inputs)}; the limits are {_MAX_BLOCK:,} rows and a memory of "
@@ -85,7 +85,7 @@ class Graph:
         if actions in self._unclear:
             raise Refusal(
                 f"its input {self._unclear[actions]!r} could be action masks or a memory. Put "
-                f"'mask' or 'memory' in its name; {_CONTRACT}"
+                f"'mask' in its name, or call it 'memory'; {_CONTRACT}"
             )
         filled = np.arange(-(-rows // block) * block) % rows
         arrays = [with_inputs(observations, self.features)]

@@ -72,10 +72,10 @@ def test_it_plays_a_legal_action_even_if_it_rules_them_all_out():
 def test_its_memory_lasts_for_a_game_unless_it_is_told_that_it_trained_in_matches():
     nodes = [
         helper.make_node("MatMul", ["x", "w"], ["z"]),
-        helper.make_node("Add", ["z", "state"], ["y"]),
+        helper.make_node("Add", ["z", "m"], ["y"]),
         helper.make_node("Identity", ["y"], ["next"]),
     ]
-    inputs = [tensor("x", "n", 80), tensor("state", "n", 49)]
+    inputs = [tensor("x", "n", 80), tensor("m", "n", 49)]
     spec = saved(nodes, inputs=inputs, outputs=["y", "next"])
     forgetting, keeping = (np.array(games(each, match=2)) for each in (spec, f"{spec}@match=2"))
     assert (forgetting[:, 0] == keeping[:, 0]).all() and (forgetting[:, 1] != keeping[:, 1]).any()

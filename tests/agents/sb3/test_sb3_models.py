@@ -11,9 +11,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 from coop_agents import evaluate, load, sb3_vec_env
-from coop_agents.sb3.models import from_file
 from coop_envs import Context, SeatEnv
-from coop_envs.core.task import make_task
 
 pytestmark = pytest.mark.usefixtures("quiet_illegal_actions")
 
@@ -208,8 +206,8 @@ def test_a_recurrent_model_that_trained_without_forced_steps_never_remembers_one
     env, sizes = SeatEnv(env, 1, [load("scripted", env)]), {"lstm_hidden_size": 8}
     model = RecurrentPPO("MlpLstmPolicy", env, n_steps=8, batch_size=8, policy_kwargs=sizes, seed=0)
     model.save(file := tmp_path / "model.zip")
-    expected, task = memories(load(model, env), True), make_task(LEADER, {})
+    expected = memories(load(model, env), True)
     assert expected.any()
-    for policy in (load(model, LEADER), from_file(file, task, skip_forced=True)):
+    for policy in (load(model, LEADER), load(f"sb3:{file}@skip_forced=true", LEADER)):
         assert np.allclose(memories(policy, False), expected, atol=1e-6)
-    assert not np.allclose(memories(from_file(file, task), False), expected, atol=1e-6)
+    assert not np.allclose(memories(load(f"sb3:{file}", LEADER), False), expected, atol=1e-6)
