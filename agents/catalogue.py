@@ -309,7 +309,7 @@ def _from_import(name: str, settings: Mapping[str, Any], task: Task, env: Any) -
     policy = _from_object(found, task)
     code, origin = source_digest(name), part(policy, "origin")
     if code and (settings or origin.digest):
-        code = digest([code, origin.digest, {key: _content(v) for key, v in settings.items()}])
+        code = digest([code, origin.digest, _contents(settings)])
     return labelled(policy, name=name, origin=origin._replace(digest=code), **made_for)
 
 
@@ -331,7 +331,11 @@ def _call_factory(name: str, factory: Any, settings: Mapping[str, Any], env: Any
 
 
 def settings_digest(spec: Spec) -> str:
-    return digest({key: _content(value) for key, value in spec.settings.items()})
+    return digest(_contents(spec.settings))
+
+
+def _contents(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _content(value) for key, value in settings.items()}
 
 
 def _content(setting: Any) -> Any:

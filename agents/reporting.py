@@ -14,7 +14,7 @@ from .studies.report.collect import Found
 from .studies.report.page import make_page
 from .studies.report.summary import summarise
 from .studies.stored import MAX_GAMES
-from .table.experiment.database import DATABASE, is_experiment
+from .table.experiment.database import is_experiment
 from .table.experiment.report import report_experiment
 
 
@@ -56,8 +56,6 @@ def reported(
         raise Refusal("--games goes with --test")
     number = None if games is None else count("--games", games, 1, MAX_GAMES)
     found = Found(places, flag("test", test), number, flag("alike", alike))
-    for file in (file for place in places for file in place.rglob(DATABASE)):
-        found.notes.append(f"the experiment {file.parent} is left out; report it by itself")
     summary = summarise(found)
     page = make_page(summary, found.commands)
     write_report(out, summary, page)

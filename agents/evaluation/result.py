@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,10 +104,12 @@ class Result:
     @property
     def counts(self) -> dict[str, int]:
         """How much the `counts` of the policies grew during these games."""
-        counts: Counter[str] = Counter()
-        for label in self.labels:
-            counts.update(label.counts)
-        return dict(counts)
+        return _summed(label.counts for label in self.labels)
+
+    @property
+    def own_counts(self) -> dict[str, int]:
+        """In a protocol's result, the agents' part of `counts`, without their partners'."""
+        return _summed(label.own_counts for label in self.labels)
 
     @property
     def regret_by_kind(self) -> dict[str, float] | None:
@@ -214,6 +216,13 @@ class Result:
             f"<{self.team} on {self.id}: wins {self.win_rate:.4f} "
             f"[{low:.4f}, {high:.4f}] of {self.games:,} {self.split} {unit}>"
         )
+
+
+def _summed(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    totals: Counter[str] = Counter()
+    for each in counts:
+        totals.update(each)  # unlike +, it keeps the zeros
+    return dict(totals)
 
 
 def notes(played: Sequence[Mapping[str, Any]], counts: Any = None) -> dict[str, Any]:

@@ -171,17 +171,9 @@ def with_each(meeting: Result, partners: Sequence[RatedPartner]) -> list[dict[st
             | {"digest": played[0].get("digest"), "played": played}
             | own.means(ceiling)
             | {"reference": partner.reference, "share": share}
-            | {"counts": dict(Counter(own.counts) - _own_counts(own))}
+            | {"counts": dict(Counter(own.counts) - Counter(own.own_counts))}
         )
     return figures
-
-
-def _own_counts(meeting: Result) -> Counter[str]:
-    """What the agent counted, without its partners."""
-    counts: Counter[str] = Counter()
-    for label in meeting.labels:
-        counts.update(label.own_counts)
-    return counts
 
 
 def _summary(
@@ -201,7 +193,7 @@ def _summary(
     ]
     figures = {"team": player.name} | _overall(meeting, partners)
     figures |= {"by_round": by_round, "by_kind": by_kind, "partners": with_each(meeting, partners)}
-    return figures | notes(origins_of([player]), dict(_own_counts(meeting)))
+    return figures | notes(origins_of([player]), meeting.own_counts)
 
 
 def _overall(meeting: Result, partners: Sequence[RatedPartner]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from coop_envs.guards.files import write_file
 
 from .run import ABOUT, SNAPSHOTS
 
+DATABASE = "experiment.sqlite"  # it makes a folder an experiment's
 _LOCK = ".lock"
 # What network file systems without locks answer.
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP)

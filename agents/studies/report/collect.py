@@ -16,6 +16,7 @@ from ...console.progress import progress_bar
 from ...deals import Deals
 from ...evaluation.protocol import load, protocols
 from ...policies.search.solver import known_optimum
+from ...store.folder import DATABASE
 from ...store.run import ABOUT, CURVE, MEMBERS, Run
 from ...store.study_archive import may_hold_results, unpacked, zips_in
 from ...store.study_folder import BASELINES, INDEX, OPTIMUM
@@ -98,8 +99,7 @@ class Found:
                 inner.clear()
                 continue
             self._seen.add(folder.resolve())
-            is_of_study = (folder.resolve().parent.parent / INDEX).exists()
-            if (is_of_study or not inner) and _holds_baselines(folder, names):
+            if _holds_baselines(folder, inner, names):
                 self._entries += map(baseline_entry, sorted(folder.glob("[!.]*.json")))
                 continue
             if ABOUT in names:
@@ -110,6 +110,8 @@ class Found:
             elif OPTIMUM in names:
                 optimum = read(Optimum, folder / OPTIMUM)
                 self._optima[optimum.task] = optimum.value
+            if DATABASE in names:
+                self.notes.append(f"the experiment {folder} is left out; report it by itself")
             for name in sorted(names):
                 if name.casefold().endswith(".zip") or (name in protocols() and ABOUT not in names):
                     self._read_file(folder / name)
@@ -173,9 +175,11 @@ class Found:
         return TaskResults(name, teams, optimum)
 
 
-def _holds_baselines(folder: Path, names: list[str]) -> bool:
+def _holds_baselines(folder: Path, inner: list[str], names: list[str]) -> bool:
     """A run or an `--out` folder may be called "baselines" too, and a baseline "results"."""
     if folder.name != BASELINES or CURVE in names:
+        return False
+    if inner and not (folder.resolve().parent.parent / INDEX).exists():  # outside a study
         return False
     in_doubt = [read_json(folder / name) for name in names if name in protocols()]
     return all(isinstance(data, dict) and "task" in data for data in in_doubt)

@@ -13,11 +13,11 @@ from coop_envs.guards.checks import Refusal, at, known_format, shown
 from coop_envs.guards.files import atomic, require_new
 from coop_envs.replay import Replay
 
+from ...store.folder import DATABASE
 from ...store.migrations.experiments import EXPERIMENT_STEPS
 from .file import Experiment
 
 FORMAT = 2
-DATABASE = "experiment.sqlite"
 _LOCAL_DISKS = {"apfs", "btrfs", "ext3", "ext4", "hfs", "ntfs", "overlay", "tmpfs", "xfs", "zfs"}
 
 # Times are seconds since 1970. Rounds and steps count from 0, and match 0 is the practice game.

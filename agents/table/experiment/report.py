@@ -12,6 +12,7 @@ from coop_envs.guards.checks import Refusal
 
 from ...console.page import DATA, PAGE, Page, Part, remove_report, write_report
 from ...console.tables import Cell, Number, Table, as_text
+from ...store.folder import DATABASE
 from . import database
 from .records import COLUMNS, Row, read_records
 from .summary import summarise
@@ -68,7 +69,7 @@ def forget(stored: database.Database, number: int) -> list[Path]:
 
 def files_naming(folder: Path, participant: str) -> list[Path]:
     """Those that hold this id, other than the folder's own database."""
-    own = {folder / f"{database.DATABASE}{end}" for end in ("", "-wal", "-shm", "-journal")}
+    own = {folder / f"{DATABASE}{end}" for end in ("", "-wal", "-shm", "-journal")}
     name = re.escape(participant.strip().encode())
 
     def has_name(path: Path) -> bool:
