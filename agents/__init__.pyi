@@ -1,4 +1,6 @@
 from .catalogue import load as load
+from .datasets import load_matches as load_matches
+from .evaluation.benchmark import benchmark as benchmark
 from .evaluation.crossplay import crossplay as crossplay
 from .evaluation.exam import exam as exam
 from .evaluation.lexicon import lexicon as lexicon

@@ -76,6 +76,15 @@ AGENTS = {
         ),
         shipped.pin_adaptive,
     ),
+    "informed": BuiltIn(
+        "the reference, which questions its partner's policy",
+        functools.partial(shipped.load_from_room, "informed", "Informed"),
+    ),
+    "generated": BuiltIn(
+        "a partner that draws a new code for each match",
+        functools.partial(shipped.load_from_room, "codes", "Generated"),
+        ("track", "family", "code"),
+    ),
     "stranger": BuiltIn(
         "a held-out partner of `coop strangers`",
         functools.partial(shipped.load_partner, "stranger"),
@@ -86,6 +95,7 @@ AGENTS = {
         functools.partial(shipped.load_partner, "practice"),
         ("n",),
     ),
+    "team": BuiltIn("a practice team of the benchmark", shipped.load_team, ("n",)),
 }
 SETTINGS = {
     Kind.RUN: ("step", "sample", "member"),
@@ -195,17 +205,26 @@ def own_settings(name: str, settings: Mapping[str, Any], known: tuple[str, ...])
 
 
 def pool_of(spec: Spec, task: Task) -> list[Spec]:
-    """The partners to train with that a spec stands for. The strangers are refused."""
-    if spec.kind is Kind.BUILT_IN and spec.name == "stranger":
+    """The partners to train with that a spec stands for. Held-out ones are refused."""
+    if spec.kind is Kind.BUILT_IN and is_held_out(str(spec), task):
         raise Refusal(shipped.HELD_OUT)
     return each_spec(spec, task)
+
+
+def is_held_out(text: str, task: Task) -> bool:
+    """Whether a spec names such a partner. It loads nothing of a user's."""
+    name = split_spec(text)[0].casefold()
+    is_generated = name == "generated" and part(policy_for(text, task), "origin").is_held_out
+    return name == "stranger" or is_generated
 
 
 def each_spec(spec: Spec, task: Task) -> list[Spec]:
     """The agents that a spec stands for: several with `n=all`, `member=all` or `step=all`."""
     if not (keys := _set_to_all(spec)):
         return [spec]
-    if keys[0] == "n":
+    if spec.kind is Kind.BUILT_IN and spec.name == "team":
+        values = list(range(len(shipped.team_files(task))))
+    elif keys[0] == "n":
         values = list(range(len(getattr(shipped.sets_for(task, for_training=True), spec.name))))
     elif keys[0] == "member":
         values = list(range(Run(spec.paths[NAME]).members))
@@ -269,7 +288,7 @@ def policy_for(agent: Any, task: Task, seed: int = 0, threads: int = 1, env: Any
     # A file may have changed by then, and so may a user's object.
     if not spec.paths and (wrapping or spec.kind is Kind.BUILT_IN):
         policy.for_task = functools.partial(policy_for, spec.text, seed=seed, threads=threads)
-    return policy
+    return for_task(policy, task)
 
 
 def _made(

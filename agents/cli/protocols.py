@@ -5,12 +5,20 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from coop_envs.guards.checks import Refusal
+
 from ..console.output import print_json, say
 from ..console.page import print_parts
 from ..console.values import count
 from .arguments import EnvId, Games, Json, Seed, Settings, Split, Threads, checked_settings
 
 Out = Annotated[Path | None, Option(help="A new folder for the JSON, any CSV files and pictures.")]
+Record = Annotated[
+    bool, Option("--record", help="Keep each game's seed and actions in --out, as a data set.")
+]
+MatchLength = Annotated[
+    int, Option(metavar="K", help="Games in a match, over which an agent may learn.")
+]
 
 
 def _show(protocol: Any, figures: dict[str, Any], as_json: bool, out: Path | None) -> None:
@@ -29,12 +37,14 @@ def evaluate(
     games: Games = "10k",
     seed: Seed = 0,
     split: Split = "test",
+    match: MatchLength = 1,
     settings: Settings = None,
     regret: Annotated[
         bool | None,
         Option(help="Measure the win probability thrown away. On where solving is quick."),
     ] = None,
     out: Out = None,
+    record: Record = False,
     replay: Annotated[
         list[int] | None,
         Option(metavar="GAME", help="Save this game of each team in --out as a replay."),
@@ -48,7 +58,8 @@ def evaluate(
 
     options = checked_settings(env_id, settings)
     deals = checked_deals(count("--games", games), seed, split)
-    figures = comparison.compare(env_id, options, teams, deals, regret, threads, out, replay or [])
+    given = regret, threads, out, replay or [], match, record
+    figures = comparison.compare(env_id, options, teams, deals, *given)
     _show(comparison, figures, as_json, out)
 
 
@@ -79,9 +90,10 @@ def strangers(
     games: Annotated[
         str, Option(metavar="N", help="Matches with each partner, in each seat.")
     ] = "1000",
-    match: Annotated[
-        int, Option(metavar="K", help="Games in a match, over which an agent may learn.")
-    ] = 1,
+    match: MatchLength = 1,
+    split: Annotated[
+        str | None, Option(help="training: those deals, and the practice partners, for --record.")
+    ] = None,
     partners: Annotated[
         list[str] | None,
         Option(metavar="SPEC...", help="Your own partners, in place of the shipped ones."),
@@ -92,6 +104,7 @@ def strangers(
     seed: Seed = 0,
     settings: Settings = None,
     out: Out = None,
+    record: Record = False,
     threads: Threads = 1,
     as_json: Json = False,
 ) -> None:
@@ -100,8 +113,45 @@ def strangers(
 
     options: Any = checked_settings(env_id, settings) | {"threads": threads, "out": out}
     options |= {"match": match, "practice": practice, "partners": partners or None}
-    options["partners_remember"] = partners_remember
+    options |= {"partners_remember": partners_remember, "split": split, "record": record}
     _show(protocol, protocol.strangers(env_id, agents, games, seed, **options), as_json, out)
+
+
+def benchmark(
+    agents: Annotated[list[str] | None, Argument(metavar="SPEC...", help="The agents.")] = None,
+    practice: Annotated[
+        bool, Option("--practice", help="Play each track's twin, which is for tuning.")
+    ] = False,
+    games: Annotated[
+        str | None, Option(metavar="N", help="Play only the first N of each track's 400 matches.")
+    ] = None,
+    seeds_of: Annotated[
+        str | None, Option(metavar="NAME", help="Count the agents as seeds of this one method.")
+    ] = None,
+    check: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Play a recorded result again, and verify it.")
+    ] = None,
+    out: Out = None,
+    record: Record = False,
+    threads: Threads = 1,
+    as_json: Json = False,
+) -> None:
+    """Play Follow the Leader with a fresh stranger in each match, on five tracks."""
+    from ..evaluation import benchmark as protocol
+    from ..evaluation import checking
+
+    if check is None:
+        entries = {seeds_of: agents or []} if seeds_of else agents or []
+        given: Any = {"practice": practice, "record": record, "threads": threads, "out": out}
+        _show(
+            protocol, protocol.benchmark(entries, games or protocol.MATCHES, **given), as_json, out
+        )
+    elif agents or practice or games or seeds_of or out or record:
+        raise Refusal("--check takes only the folder, which says what was played")
+    elif as_json:
+        print_json(checking.check(check))
+    else:
+        print_parts([*protocol.parts(checking.check(check)), f"Every figure in {check} follows."])
 
 
 def lexicon(

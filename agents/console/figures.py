@@ -1,6 +1,6 @@
 """Matplotlib figures, drawn without pyplot so that no display or global state is involved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -76,17 +76,37 @@ def plot_points(
 def plot_rounds(title: str, series: Series, reference: float | None = None, *, path: Path) -> None:
     """The mean score in each game of a match, in a band for its interval."""
     figure, axes = new_figure(8, 4.2 + 0.12 * len(series))
+    _draw_rounds(axes, title, series, [] if reference is None else [reference])
+    axes.set_ylabel("mean score, with its 95% interval")
+    _save_with_legend(figure, path)
+
+
+def plot_panels(
+    title: str, panels: Mapping[str, tuple[Series, Sequence[float]]], top: float, *, path: Path
+) -> None:
+    """`plot_rounds` for several groups side by side, each with a reference for each game."""
+    lines = max(len(series) for series, _ in panels.values())
+    figure, row = new_figure(11, 3.9 + 0.08 * lines, len(panels))
+    for axes, (name, (series, references)) in zip(row, panels.items(), strict=True):
+        _draw_rounds(axes, name, series, references)
+        axes.set_ylim(0, top)
+        axes.label_outer()
+    row[0].set_ylabel("mean score, with its 95% interval")
+    figure.suptitle(title)
+    _save_with_legend(figure, path)
+
+
+def _draw_rounds(axes: Any, title: str, series: Series, references: Sequence[float]) -> None:
     for (name, numbers), marker in zip(series, cycle(_MARKERS), strict=False):
         places, values, ends = _arrays(numbers)
         axes.plot(places + 1, values, marker=marker, markersize=4, label=label(name, 56))
         axes.fill_between(places + 1, *ends, alpha=0.2, linewidth=0)
-    if reference is not None:
-        axes.axhline(reference, color="grey", linestyle=":", label="reference")
+    if references:
+        games = np.arange(1, len(series[0][1]) + 1)
+        axes.plot(games, np.resize(references, len(games)), ":", color="grey", label="reference")
     axes.set(title=title, xlabel="game of the match", ylim=(0, None))
-    axes.set_ylabel("mean score, with its 95% interval")
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.grid(axis="y", alpha=0.3)
-    _save_with_legend(figure, path)
 
 
 def _arrays(numbers: Sequence[Number | None]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -97,7 +117,8 @@ def _arrays(numbers: Sequence[Number | None]) -> tuple[np.ndarray, np.ndarray, n
 
 
 def _save_with_legend(figure: Any, path: Path) -> None:
-    if names := figure.axes[0].get_legend_handles_labels()[1]:
+    handles, names = figure.axes[0].get_legend_handles_labels()
+    if names:
         across = 100 // (max(map(len, names)) + 10)
-        figure.legend(loc="outside lower center", ncols=across, frameon=False)
+        figure.legend(handles, names, loc="outside lower center", ncols=across, frameon=False)
     save_figure(figure, path)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import Refusal, whole
 from coop_envs.guards.files import output_folder, require_new, write_csv
@@ -17,6 +18,7 @@ from ..deals import Deals
 from ..policies.search.solver import is_quickly_solved, known_optimum, solver_for
 from .moves import Move
 from .protocol import Lineup, header, play_lineups, ranking, remarks, save, task_in_words, verdict
+from .recording import folder_to_record_in
 from .result import ROW, Result
 from .statistics import paired_difference
 from .teams import each_agent, seat_team
@@ -34,13 +36,16 @@ def compare(
     threads: int,
     out: Path | None,
     replays: Sequence[int],
+    match: int = 1,
+    record: bool = False,
 ) -> dict[str, Any]:
     """JSON data with the teams' results, best first. Everything is checked before any game."""
     task = make_task(env_id, options)
     if replays and out is None:
         raise Refusal("--replay needs --out, the folder to save it in")
+    match, kept_in = whole("match", match, 1, MAX_MATCH), folder_to_record_in(record, out, task)
     for game in replays:
-        whole("--replay", game, 0, deals.games - 1)
+        whole("--replay", game, 0, deals.games * match - 1)
     every = [one for team in teams for one, _ in each_agent(team, task)]
     lineups = [Lineup(seat_team(one, task, deals.seed, threads), n) for n, one in enumerate(every)]
     solver = solver_for(task) if (is_quickly_solved(task) if regret is None else regret) else None
@@ -55,36 +60,62 @@ def compare(
         for game, actions in followed[lineup.agent].items():
             actions += move.actions[move.games == game].tolist()
 
-    results = play_lineups(task, lineups, deals, row=ROW, solver=solver, watch=follow).by("agent")
+    results = play_lineups(
+        task, lineups, deals, match, row=ROW, solver=solver, watch=follow, record_in=kept_in
+    ).by("agent")
     ranked = sorted(results.values(), key=lambda result: -result.wins)
     figures |= ranking(
-        [(result.summary(), result.rows["won"]) for result in ranked],
+        [(result.summary(), result.won) for result in ranked],
         lambda won, other: paired_difference(won, other).named("difference"),
     )
     if out is not None:
         write_csv(out / "games.csv", _game_rows(list(results.values())))
         for team, result in results.items():
             for game, actions in followed[team].items():
-                replay = Replay(result.id, task.options, actions, int(result.rows["seed"][game]))
+                replay = Replay(
+                    result.id, task.options, actions, int(result.table["seed"].flat[game])
+                )
                 replay.save(out / f"team{team + 1}-game{game}.json")
     save(out, FILE, figures, parts(figures))
     return figures
 
 
 def _game_rows(results: Sequence[Result]) -> Iterator[tuple[Any, ...]]:
-    yield "team", "game", *(results[0].rows.dtype.names or ())
+    """Games count from 0, match after match. A match's rounds count from 1."""
+    match = results[0].match
+    yield "team", "game", *(results[0].rows.dtype.names or ()), *["match", "round"] * (match > 1)
     for result in results:
         team = as_text(result.team)
-        for first in range(0, result.games, _CSV_CHUNK):
-            rows = result.rows[first : first + _CSV_CHUNK].tolist()
+        for first in range(0, result.table.size, _CSV_CHUNK):
+            rows = result.table.ravel()[first : first + _CSV_CHUNK].tolist()
             for game, (seed, won, *rest) in enumerate(rows, first):
-                yield team, game, seed, int(won), *rest
+                yield (
+                    team,
+                    game,
+                    seed,
+                    int(won),
+                    *rest,
+                    *[game // match, game % match + 1] * (match > 1),
+                )
 
 
 def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     results, optimum = figures["results"], figures.get("optimum")
-    title = "{}: {games:,} {split} games, seed {seed}".format(task_in_words(figures), **figures)
+    unit = f"matches of {results[0]['match']} games" if "match" in results[0] else "games"
+    title = "{}: {games:,} {split} {}, seed {seed}".format(task_in_words(figures), unit, **figures)
     yield Table.of(title, (_row(result, result is results[0]) for result in results), "ranking")
+    if "match" in results[0]:
+        rounds = (
+            {
+                "team": result["team"],
+                "game": one["round"] + 1,
+                "win rate": Number.of(one, "win_rate"),
+            }
+            | {"mean score": Number.of(one, "mean_score", ".3f")}
+            for result in results
+            for one in result["by_round"]
+        )
+        yield Table.of("By game of the match", rounds, "rounds")
     if "regret" in results[0]:
         yield regret_table(results)
     if optimum is not None:

@@ -74,7 +74,7 @@ def regrets(questions: Exam, player: Player, seed: int = 0) -> tuple[np.ndarray,
             seating.rows["key"], seating.rows["draws"] = agent_key("test", seed), rows - 1
             seating.begin(rows - first, number + rows)
             seen = questions.observations[rows], questions.masks[rows]
-            actions[rows] = seating.choose(np.zeros_like(rows), *seen)
+            actions[rows] = seating.choose(None, np.zeros_like(rows), *seen)
             seating.match_over(rows - first)
             show(first + len(rows))
     return actions, questions.values.max(1) - questions.values[np.arange(total), actions]

@@ -72,15 +72,12 @@ def moves(
         steps[rows] = 0
         line_up(rows, following(games[rows]))
 
-    def last_view(rows: np.ndarray, seat: int) -> np.ndarray:
-        return batch.report(batch.ended.take(rows), seat).observations
-
     line_up(np.arange(size), games)
     batch.deal()
     begin(np.arange(size))
     report = batch.report()
     while len(games):
-        actions = seating.choose(report.seats, report.observations, report.masks)
+        actions = seating.choose(batch, report.seats, report.observations, report.masks)
         rewards, after = batch.step(actions)
         ending = np.flatnonzero(after.terminated)
         ended = batch.ended.take(ending)
@@ -89,7 +86,7 @@ def moves(
         report = after
         if not len(ending):
             continue
-        seating.game_over(ending, last_view)
+        seating.game_over(batch, ending, batch.ended)
         seating.match_over(ending if match == 1 else ending[games[ending] % match == match - 1])
         games[ending] = upcoming = following(games[ending])
         if len(going_on := ending[upcoming < matches * match]):

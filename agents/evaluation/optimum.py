@@ -60,7 +60,7 @@ def solve_position(
         seating = Seating.of_team([player] * env.task.players, 1)
         seating.begin(np.array([0]), unused_number())
         seen = np.array([seat]), observation[None], mask[None]
-        choices.append(seating.choose(*seen, seeds=seed_keys(seed))[0])
+        choices.append(seating.choose(None, *seen, seeds=seed_keys(seed))[0])
         seating.match_over(np.array([0]))
     values = solver.action_values(observation)
     actions = [

@@ -31,6 +31,7 @@ from ..store.migrations import migrated
 from ..store.migrations.results import PROTOCOL_STEPS
 from .moves import Move
 from .play import play_games
+from .recording import MatchLog, recording
 from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Label, Result
 from .teams import counts_of, origin_in_words
 
@@ -45,7 +46,11 @@ class Lineup(NamedTuple):
     players: Sequence[Player]
     agent: int = 0
     partner: int = 0
-    seat: int = 0
+    seat: int | None = None  # the agent's, unless the whole team is the agent
+
+    def seating(self, match: int) -> tuple[Sequence[Player], Sequence[int]]:
+        """The players, and the agent's seats."""
+        return self.players, range(len(self.players)) if self.seat is None else [self.seat]
 
 
 def in_each_seat(task: Task, agents: Sequence[Player], partners: Sequence[Player]) -> list[Lineup]:
@@ -69,6 +74,7 @@ def play_lineups(
     solver: Solver | None = None,
     watch: Callable[[Lineup, Move], None] = lambda lineup, move: None,
     progress: bool = True,
+    record_in: Path | None = None,
 ) -> Result:
     """Each lineup plays a match on each deal. Those with the same players share their games.
 
@@ -82,16 +88,24 @@ def play_lineups(
     total = len({tuple(lineup.players) for lineup in lineups}) * deals.games * match
     ended = 0
 
-    def follow(lineup: Lineup, move: Move) -> None:
+    def follow(lineup: Lineup, log: MatchLog | None, move: Move) -> None:
         nonlocal ended
         ended += len(move.ending)
         show(ended)
         watch(lineup, move)
+        if log:
+            log.add(move)
 
-    with progress_bar("games", total, progress) as show:
+    everyone = (player for lineup in lineups for player in lineup.players)
+    with (
+        progress_bar("games", total, progress) as show,
+        recording(record_in, task, deals.split, everyone) as write,
+    ):
         for place, lineup in enumerate(lineups):
             if (first := first_places.setdefault(tuple(lineup.players), place)) == place:
-                follower, own = functools.partial(follow, lineup), [lineup.players[lineup.seat]]
+                log = write and MatchLog(write, deals, match, lineup.seating)
+                follower = functools.partial(follow, lineup, log)
+                own = [lineup.players[lineup.seat or 0]]
                 counted_before = counts_of(own)
                 played = play_games(task, lineup.players, deals, match, solver, follower)
                 table[place] = played.table[0][list(row.names or ())]
@@ -99,7 +113,7 @@ def play_lineups(
             else:
                 table[place], label = table[first], labels[first]._replace(counts={}, own_counts={})
             _, agent, partner, seat = lineup
-            labels.append(label._replace(agent=agent, partner=partner, seat=seat))
+            labels.append(label._replace(agent=agent, partner=partner, seat=seat or 0))
     return Result(str(task.id), task.options, deals.split, deals.seed, table, labels)
 
 

@@ -38,12 +38,13 @@ class Match:
         seat = int(env.record.actor)
         seeds = np.random.SeedSequence([self.seed, self.step, self.round]).generate_state(1, "u8")
         seen = env.observe(seat)[None], env.action_masks()[None]
-        action = self._seating.choose(np.array([seat]), *seen, seeds=seeds)[0]
+        action = self._seating.choose(env.batch, np.array([seat]), *seen, seeds=seeds)[0]
         self.step += 1
         return int(action)
 
     def skip(self, env: CardGameEnv) -> None:
-        """Count a step that no policy is asked for."""
+        """Count a step that no policy is asked for. Those that watch are shown it."""
+        self._seating.watch(env.batch, _ROW + int(env.record.actor), _ROW)
         self._seating.rows["called"] |= 1 << int(env.record.actor)
         self._seating.rows["draws"] += 1
         self.step += 1
@@ -58,7 +59,7 @@ class Match:
 
     def game_over(self, env: CardGameEnv) -> None:
         """Tell the players, and begin the next round."""
-        self._seating.game_over(_ROW, lambda _, seat: env.observe(seat)[None])
+        self._seating.game_over(env.batch, _ROW)
         self.round, self.step = self.round + 1, 0
         self._seating.begin(_ROW, unused_number(), self.round)
 

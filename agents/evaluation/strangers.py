@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coop_envs.apis.policy import Player
+from coop_envs.apis.policy import Player, part
 from coop_envs.apis.seating import MAX_MATCH
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal, flag, whole
@@ -23,7 +23,7 @@ from ..console.figures import plot_points, plot_rounds
 from ..console.page import Part, Picture
 from ..console.tables import Cell, Number, Table, as_csv
 from ..deals import Deals, checked_deals
-from ..policies.shipped import load_partner, sets_for
+from ..policies.shipped import HELD_OUT, load_partner, sets_for
 from .protocol import (
     header,
     in_each_seat,
@@ -35,6 +35,7 @@ from .protocol import (
     task_in_words,
     verdict,
 )
+from .recording import folder_to_record_in
 from .result import Result, notes, numbered
 from .statistics import crossed_interval, score_difference, score_interval
 from .teams import afresh, lone_players, origins_of
@@ -59,6 +60,8 @@ def strangers(
     *,
     match: int = 1,
     practice: bool = False,
+    split: str | None = None,
+    record: bool = False,
     partners: Any = None,
     partners_remember: bool = False,
     threads: int = 1,
@@ -74,6 +77,9 @@ def strangers(
         seed: Picks the deals, and the agents' own chance.
         match: How many games in a row make a match, over which the agent may keep its memory.
         practice: Play on validation deals, and by default with the practice partners, for tuning.
+        split: "training" plays those deals instead, with the same partners as `practice`, to record
+            games to learn from.
+        record: Keep the matches in `out`, for `load_matches`.
         partners: Two or more of your own in place of a shipped set, given as `agent` is.
         partners_remember: Let your own keep their memories through a match. An agent's gain over
             the rounds may then be theirs.
@@ -96,7 +102,10 @@ def strangers(
         test as its own partner. If that is 0, its `share` is `None`, and no part of the mean.
         Matches have up to 1,000 games.
     """
-    task, split = make_task(id, options), "validation" if flag("practice", practice) else "test"
+    task, usual = make_task(id, options), "validation" if flag("practice", practice) else "test"
+    split, kept_in = split or usual, folder_to_record_in(record, out, task)
+    if practice and split == "test":
+        raise Refusal("practice never plays the test deals; leave out one of practice and split")
     deals, match = checked_deals(games, seed, split, MAX_GAMES), whole("match", match, 1, MAX_MATCH)
     players = lone_players(agent, task, seed, threads, "meets the strangers")
     if out is not None:
@@ -108,12 +117,14 @@ def strangers(
     given = (
         None if partners is None else lone_players(partners, task, seed, threads, "is a partner")
     )
+    if split == "training" and any(part(p.policy, "origin").is_held_out for p in given or ()):
+        raise Refusal(HELD_OUT)
     protocol = set_for(task, split) if given is None else {"set": "given", "version": None}
     others = rated_partners(task, given, deals, match, partners_remember)
     lineups = in_each_seat(task, players, [other.player for other in others])
     require_room_to_play(len(lineups), deals, match)
     folder = output_folder(out)
-    meetings = play_lineups(task, lineups, deals, match).by("agent")
+    meetings = play_lineups(task, lineups, deals, match, record_in=kept_in).by("agent")
     ranked = sorted(meetings, key=lambda agent: -meetings[agent].mean_score)
     best = meetings[ranked[0]]
     figures = header(task) | protocol | deals._asdict() | {"match": match}

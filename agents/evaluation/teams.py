@@ -68,7 +68,8 @@ def each_agent(agent: Any, task: Task, home: Path = Path()) -> list[tuple[Any, d
 
 def afresh(player: Player) -> Player:
     """The same player with its memory wiped before each game. It keeps its code and the round."""
-    return Player(Afresh(player), player.name) if player.has_memory else player
+    outlasts_game = player.has_memory and part(player.policy, "origin").memory != "game"
+    return Player(Afresh(player), player.name) if outlasts_game else player
 
 
 def _listed(agents: Any) -> list[Any]:
@@ -113,5 +114,7 @@ def origin_in_words(agent: Mapping[str, Any]) -> Iterator[str]:
         yield f"{name} was trained with other options: {options}"
     if "built_from" in agent:
         yield f"{name} was built from the {agent['built_from']} partners, so they flatter it"
+    if "questions_partner" in agent:
+        yield f"{name} questioned its partner's policy, which no other agent may do"
     if agent.get("memory") == "game":
         yield f"{name} has a memory of one game: it carries nothing over to the next"

@@ -22,7 +22,7 @@ from coop_envs.guards.memory import require_memory
 
 from ..deals import first_seed
 from ..policies.learned import with_inputs
-from ..policies.memories import LAST_ACTION
+from ..policies.recurrent import LAST_ACTION
 from ..store.run import RESUME
 from .core import checkpoint
 from .core.games import Diverged, Stopped, TrainingGames

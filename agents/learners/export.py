@@ -5,7 +5,7 @@ import inspect
 import logging
 import threading
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -18,11 +18,18 @@ from torch.overrides import TorchFunctionMode
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 
-from ..policies.onnx_network import BLOCK, Graph, are_alike
+from ..policies.onnx_network import BLOCK, PREVIOUS_ACTIONS, Graph, are_alike
 
 _CHECKED_ROWS = (None, 5, 2)  # of a batch: all that there are, and fewer
 _MASKS_NAMES = ("action_mask", "action_masks")  # these get them even if they have a default
 _ONE_AT_A_TIME = threading.Lock()  # torch traces with global state
+
+
+class Step(NamedTuple):
+    observations: np.ndarray
+    previous_actions: np.ndarray
+    masks: np.ndarray
+    memories: np.ndarray
 
 
 class _AsPolicy(nn.Module):
@@ -33,51 +40,62 @@ class _AsPolicy(nn.Module):
 
     factors: Tensor
 
-    def __init__(self, module: nn.Module, factors: np.ndarray, widths: list[int]) -> None:
+    def __init__(
+        self, module: nn.Module, factors: np.ndarray, widths: list[int], watches: bool
+    ) -> None:
         super().__init__()
-        self.masks_name = _checked_masks_name(module, has_memory=len(widths) > 1)
+        self.names = [
+            "observations",
+            *[PREVIOUS_ACTIONS] * watches,
+            *["memories"] * len(widths[1:]),
+        ]
+        self.masks_name = _checked_masks_name(module, self.names)
         self.module, self.widths = _copy_of(module), widths
         self.register_buffer("factors", torch.tensor(factors))
         self.to("cpu", torch.float32).eval()
 
-    def forward(self, observations: Tensor, memories: Any = None, masks: Any = None) -> list[Any]:
-        given = [observations * self.factors, memories][: len(self.widths)]
-        returned = self.module(*given, **{self.masks_name: masks} if self.masks_name else {})
+    def forward(
+        self,
+        observations: Tensor,
+        previous_actions: Any = None,
+        memories: Any = None,
+        masks: Any = None,
+    ) -> list[Any]:
+        given = [observations * self.factors, previous_actions, memories]
+        named = {self.masks_name: masks} if self.masks_name else {}
+        returned = self.module(*(each for each in given if each is not None), **named)
         values = list(returned) if isinstance(returned, tuple | list) else [returned]
         kept = [v for v in values if getattr(v, "ndim", 0) == 2 and v.shape[1] in self.widths]
         return kept if len(kept) == len(self.widths) else values
 
-    def inputs(
-        self, observations: np.ndarray, memories: list[np.ndarray], masks: np.ndarray
-    ) -> dict[str, Tensor]:
-        arrays = dict(zip(("observations", "memories"), [observations, *memories], strict=False))
-        arrays |= {"masks": masks} if self.masks_name else {}
-        return {name: torch.tensor(array) for name, array in arrays.items()}
+    def inputs(self, step: Step) -> dict[str, Tensor]:
+        names = [*self.names, *["masks"] * bool(self.masks_name)]
+        return {name: torch.tensor(getattr(step, name)) for name in names}
 
 
 class Exporter:
     """Tracing takes seconds, so a module like an earlier one reuses its graph with new weights.
 
-    `observations`, as `float32`, and `masks` are real ones, by step and row.
+    `seen` are real observations as `float32`, previous actions and masks, by step and row.
     """
 
-    def __init__(self, task: Task, observations: np.ndarray, masks: np.ndarray) -> None:
-        self._task, self._observations, self._masks = task, observations, masks
-        self._traced: dict[tuple[str, int], onnx.ModelProto] = {}
+    def __init__(self, task: Task, *seen: np.ndarray) -> None:
+        self._task, self._seen = task, seen
+        self._traced: dict[tuple[str, int, bool], onnx.ModelProto] = {}
 
-    def export(self, module: nn.Module, memory: int, factors: np.ndarray) -> Graph:
+    def export(self, module: nn.Module, memory: int, watches: bool, factors: np.ndarray) -> Graph:
         """The module is given observations times `factors`."""
         module = getattr(module, "_orig_mod", module)  # inside `torch.compile`
         with _ONE_AT_A_TIME, torch.random.fork_rng([]), torch.autocast("cpu", enabled=False):
             widths = [self._task.game.actions, *([memory] if memory else [])]
-            network = _AsPolicy(module, factors, widths)
+            network = _AsPolicy(module, factors, widths, watches)
             calls = [call for rows in _CHECKED_ROWS for call in self._calls(network, rows)]
-            key = repr(network), memory
+            key = repr(network), memory, watches
             if key in self._traced and _takes_weights(self._traced[key], network):
                 graph = Graph(self._traced[key].SerializeToString())
                 if self._agrees(graph, calls):
                     return graph
-            self._traced[key] = _trace(network, network.inputs(*calls[0][0]))
+            self._traced[key] = _trace(network, network.inputs(calls[0][0]))
         graph = Graph(self._traced[key].SerializeToString())
         if not self._agrees(graph, calls):
             raise Refusal(
@@ -89,20 +107,18 @@ class Exporter:
     @torch.no_grad()
     def _calls(self, network: _AsPolicy, rows: int | None) -> list[tuple[Any, Any]]:
         """The inputs and the outputs of each step. Memories go from one step to the next."""
-        shapes = [(len(self._masks[0, :rows]), width) for width in network.widths]
-        calls, memories = [], [np.zeros(shape, np.float32) for shape in shapes[1:]]
-        for observations, masks in zip(
-            self._observations[:, :rows], self._masks[:, :rows], strict=True
-        ):
-            outputs = _arrays_in(network(**network.inputs(observations, memories, masks)), shapes)
-            calls.append(((observations, memories, masks), outputs))
-            memories = outputs[1:]
+        seen, calls = [array[:, :rows] for array in self._seen], []
+        shapes = [(seen[0].shape[1], width) for width in network.widths]
+        memories = np.zeros(shapes[-1], np.float32)  # unused by a network without any
+        for observations, previous_actions, masks in zip(*seen, strict=True):
+            step = Step(observations, previous_actions, masks, memories)
+            calls.append((step, _arrays_in(network(**network.inputs(step)), shapes)))
+            memories = calls[-1][1][-1]
         return calls
 
     def _agrees(self, graph: Graph, calls: list[tuple[Any, Any]]) -> bool:
-        for (observations, memories, masks), outputs in calls:
-            found = graph.run(self._task, observations, *memories, masks=masks)
-            if not all(map(are_alike, found, outputs)):
+        for step, outputs in calls:
+            if not all(map(are_alike, graph.run(self._task, **step._asdict()), outputs)):
                 return False
         return True
 
@@ -124,11 +140,10 @@ def _copy_of(module: nn.Module) -> nn.Module:
         raise Refusal(f"the module holds something that cannot be copied: {error}") from error
 
 
-def _checked_masks_name(module: nn.Module, has_memory: bool) -> str | None:
+def _checked_masks_name(module: nn.Module, names: list[str]) -> str | None:
     """The parameter of its `forward` that needs the action masks, if there is one."""
     if isinstance(module, torch.jit.ScriptModule):
         raise Refusal("torch cannot export TorchScript; pass the module that it was made from")
-    names = ("observations", "memories") if has_memory else ("observations alone",)
     signature = inspect.signature(module.forward)
     others = list(signature.parameters.values())[len(names) :]
     masks = [
@@ -139,9 +154,11 @@ def _checked_masks_name(module: nn.Module, has_memory: bool) -> str | None:
     try:
         signature.bind(*names, **dict.fromkeys(masks))
     except TypeError as error:
+        given = " and ".join(names) if len(names) > 1 else "observations alone"
         raise Refusal(
-            f"the module cannot be called with {' and '.join(names)}: {error}. With memory=SIZE it "
-            "gets observations and memories; a later parameter named action_masks gets those"
+            f"the module cannot be called with {given}: {error}. With watch=True it also gets "
+            "previous_actions, and then with memory=SIZE memories; a later parameter named "
+            "action_masks gets those"
         ) from None
     return masks[0] if masks else None
 

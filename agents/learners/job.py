@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import Policy
+from coop_envs.apis.policy import Policy, for_task
 from coop_envs.core.task import Task, task_of
-from coop_envs.guards.checks import Refusal, WrongType, is_sequence, shown, whole
+from coop_envs.engine.steps import NO_ACTION
+from coop_envs.guards.checks import Refusal, WrongType, flag, is_sequence, shown, whole
 from coop_envs.guards.files import write_file
 
 from ..catalogue import policy_for
@@ -20,7 +21,8 @@ from ..deals import first_seed
 from ..evaluation.play import evaluate
 from ..evaluation.result import Result
 from ..policies.agent import Agent
-from ..policies.feedforward import ACTIVATIONS, Network
+from ..policies.feedforward import Network
+from ..policies.layers import ACTIVATIONS
 from ..policies.learned import Learned, transfer
 from ..policies.onnx_network import MAX_MEMORY, onnx_policy
 from ..policies.user_code import users_code
@@ -59,17 +61,19 @@ class Job:
         self._tasks: list[Task] = []  # of their batches, whose options the learner may have changed
         self._reported: dict[int, int] = {}  # by member, the steps of its last report
 
-    def make_vec(self, num_envs: int, **arguments: Any) -> Any:
+    def make_vec(self, num_envs: int, *, watch: bool = False, **arguments: Any) -> Any:
         """A Gymnasium batch on this run's training deals. Call its `reset` without a seed.
 
         Args:
             num_envs: How many games it plays at once.
+            watch: Whether to see every step, as `SeatVectorEnv` describes. It needs partners.
+                `steps` still counts only the learner's own, where `info["acting"]` is true.
             **arguments: For `gym.make_vec`, such as `autoreset_mode="SameStep"`, or
                 `device=job.device` for torch tensors.
 
         In a run with partners it is a `SeatVectorEnv`, in which they play the other seats.
         """
-        envs = self._plan.make_vec(num_envs, **arguments)
+        envs = self._plan.make_vec(num_envs, watch, **arguments)
         seed = first_seed("training", self.seed) + self._envs_made
         envs.reset(seed=seed)
         envs.action_space.seed(seed)
@@ -98,6 +102,7 @@ class Job:
         module: Any,
         memory: int | None = None,
         *,
+        watch: bool = False,
         activation: str | None = None,
         observation_dtype: Any = None,
     ) -> Policy:
@@ -109,6 +114,8 @@ class Job:
             memory: Its size, for a module that is called as
                 `module(observations, memories) -> logits, memories`. A memory starts as zeros.
                 Any module may also need `action_masks`, as booleans, and may also return a value.
+            watch: Whether it is called at every step of its games, but not for their last
+                observations, as `module(observations, previous_actions, memories)`.
             activation: What lies between the layers of bare weights, such as "relu" or "tanh".
             observation_dtype: Of the observations whose values the network takes. Unless given,
                 that of the learner's batches.
@@ -118,10 +125,10 @@ class Job:
             policy: Learned
             factors = self._input_factors(observation_dtype)
             if isinstance(module, Mapping) or not callable(module):
-                policy = _from_weights(task, module, memory, activation, factors)
+                policy = _from_weights(task, module, memory or watch, activation, factors)
             elif hasattr(module, "state_dict") and activation is None:
                 size = 0 if memory is None else whole("memory", memory, 0, MAX_MEMORY)
-                graph = self._exporter.export(module, size, factors)
+                graph = self._exporter.export(module, size, flag("watch", watch), factors)
                 policy = onnx_policy(task, graph, match=self.match, skip_forced=last.skip_forced)
             else:
                 raise Refusal("it takes a torch module, or else bare weights and their activation=")
@@ -129,7 +136,7 @@ class Job:
             raise Refusal(f"job.network: {refusal}") from refusal.__cause__
         if all(transfer(task, own.options) for own in self._tasks):
             policy.note(trained_with=transfer(task, last.options))
-        return policy
+        return for_task(policy, task)
 
     @property
     def _dtypes(self) -> set[np.dtype]:
@@ -142,10 +149,12 @@ class Job:
 
         options: dict[str, Any] = self.options | {"observation_dtype": "float32"}
         played: Any = evaluate(self.id, "random", _CHECKED_ROWS, 0, "training", True, **options)
-        seen, masks = (played.trajectories[name] for name in ("observations", "action_masks"))
-        starts = np.linspace(0, len(seen), _CHECKED_ROWS, endpoint=False, dtype=int)
-        rows = (starts + np.arange(_CHECKED_STEPS)[:, None]) % len(seen)
-        return Exporter(self._plan.task, seen[rows], masks[rows].astype(bool))
+        steps = played.trajectories
+        previous = np.roll(np.where(steps["terminated"], NO_ACTION, steps["actions"]), 1)
+        starts = np.linspace(0, len(previous), _CHECKED_ROWS, endpoint=False, dtype=int)
+        rows = (starts + np.arange(_CHECKED_STEPS)[:, None]) % len(previous)
+        seen = steps["observations"][rows], previous[rows], steps["action_masks"][rows]
+        return Exporter(self._plan.task, *seen)
 
     def _input_factors(self, dtype: Any) -> np.ndarray:
         """What turns `float32` observations into the values that the learner's network takes."""

@@ -20,6 +20,7 @@ from coop_envs.guards.checks import (
     Refusal,
     WrongType,
     at,
+    flag,
     is_sequence,
     one_of,
     plain,
@@ -74,14 +75,18 @@ class Plan:
     algo: str = "ppo"
     match: int = 1
 
-    def make_vec(self, num_envs: int, **arguments: Any) -> Any:
+    def make_vec(self, num_envs: int, watch: Any = False, **arguments: Any) -> Any:
         """A batch that is not yet seeded, in which the run's partners play the other seats."""
         if self.partners and arguments.get("device") is not None:
             raise Refusal("a batch with partners has NumPy arrays: call make_vec without device")
+        if flag("watch", watch) and not self.partners:
+            raise Refusal(
+                "watch=True is for one seat among partners: give the run some (--partners)"
+            )
         envs = gymnasium.make_vec(self.id, num_envs, **self.task.options | arguments)
         if not self.partners:
             return envs
-        return SeatVectorEnv(envs, self._partners_for(task_of(envs)), match=self.match)
+        return SeatVectorEnv(envs, self._partners_for(task_of(envs)), match=self.match, watch=watch)
 
     def _partners_for(self, task: Task) -> list[Policy]:
         return [policy_for(partner, task) for partner in self.partners]

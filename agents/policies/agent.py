@@ -1,5 +1,7 @@
 """What the built-in agents share: checks on their input, and their source of chance."""
 
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,10 +59,14 @@ class Agent(BasePolicy):
         seeds = self._own_seeds(len(masks)) if context is None else _plain(context.seed, np.uint64)
         if not len(observations) == len(masks) == len(seeds):
             raise Refusal("observations, action_masks and context must have as many rows")
-        actions = self.choose(Query(observations, masks, seeds, context))
+        actions = self.choose(self.checked(Query(observations, masks, seeds, context)))
         if len(actions) and actions[row := actions.argmin()] < 0:
             raise Refusal(f"row {row} of action_masks allows no action that is legal")
         return actions
+
+    def checked(self, query: Query) -> Query:
+        """A user's call, after any checks of this agent's own."""
+        return query
 
     def choose(self, query: Query) -> np.ndarray:
         """A legal action for each row; -1 where there is none."""
@@ -69,6 +75,41 @@ class Agent(BasePolicy):
     def _own_seeds(self, rows: int) -> np.ndarray:
         self._next_seed += rows  # they may follow one another, since `choose` scrambles them
         return np.arange(self._next_seed - rows, self._next_seed).view(np.uint64)
+
+
+class Pool:
+    """Agents of one class and `pool_key`, which play in one call. Subclasses define `choose`."""
+
+    def __init__(self, members: Sequence[Any], uses_context: bool) -> None:
+        self.members, self.task, self.uses_context = members, members[0].task, uses_context
+
+    def act(
+        self, observations: Any, masks: Any, context: Callable[[], Context], which: np.ndarray
+    ) -> np.ndarray:
+        """A seating's call, which needs no checks."""
+        if observations.dtype == np.int8:
+            observations = observations * self.task.observation_scale
+        own: Any = context() if self.uses_context else None
+        return self.choose(Query(observations, masks, own and own.seed, own), which)
+
+    def choose(self, query: Query, which: np.ndarray) -> np.ndarray:
+        """For each row, the action of `members[which[row]]`."""
+        raise NotImplementedError
+
+
+class Pooled(Agent):
+    """An agent whose `pooled` is a class of `Pool`. Alone, it plays as a pool of one."""
+
+    @functools.cached_property
+    def alone(self) -> Any:
+        return self.pooled([self])
+
+    def choose(self, query: Query) -> np.ndarray:
+        actions: np.ndarray = self.alone.choose(query, np.zeros(len(query.masks), np.int64))
+        return actions
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "alone"}
 
 
 def checked_observations(task: Task, observations: Any) -> np.ndarray:

@@ -1,42 +1,49 @@
-"""A trained policy in NumPy: linear layers with one activation between them."""
+"""A trained policy without a memory: linear layers with one activation between them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from coop_envs.core.task import Task
 from coop_envs.guards.checks import one_of
 
-from .agent import Query, forced_actions
-from .learned import Neural, offsets_of, require_finite, shares, with_inputs
-
-# BLAS rounds differently for different batch sizes. Choices closer than this are worked out again
-# in double precision, so that a game does not depend on which others are in its batch.
-_CLOSE_CALL = 2e-3
-
-Layers = list[tuple[np.ndarray, np.ndarray]]  # of each: weights by input and output, and biases
-
-
-def sigmoid(values: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
-
-
-# As torch has them by default. Each may write over its argument.
-ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "relu": lambda values: np.maximum(values, 0, out=values),
-    "tanh": np.tanh,
-    "sigmoid": sigmoid,
-    "silu": lambda values: values * sigmoid(values),
-    "elu": lambda values: np.maximum(values, np.expm1(np.minimum(values, 0))),
-    "leaky_relu": lambda values: np.maximum(values, 0.01 * values),
-}
+from .agent import Pool, Pooled, Query
+from .layers import (
+    ACTIVATIONS,
+    COMPILER,
+    PackedNetworks,
+    best_legal,
+    layers_of,
+    network_at,
+    packed_network,
+    packed_together,
+    run_network,
+    workspace,
+)
+from .learned import Learned, first_fitted, noise_of
 
 
-class Network(Neural):
+class NetworkPool(Pool):
+    def __init__(self, members: Sequence["Network"]) -> None:
+        super().__init__(members, uses_context=members[0].sample)
+        sizes = self.task.observation_size, self.task.game.actions
+        layers = (first_fitted(layers_of(each.weights, "actor"), self.task) for each in members)
+        self._networks = packed_together([packed_network(each, *sizes) for each in layers])
+        self._activations = np.array([ACTIVATIONS.index(each.activation) for each in members])
+        self._widest = int(self._networks.widths.max())
+
+    def choose(self, query: Query, which: np.ndarray) -> np.ndarray:
+        actions, noise = np.empty(len(which), np.int64), noise_of(query, self.uses_context)
+        given = self._networks, self._activations, which, query.observations, query.masks, noise
+        _choose(*given, *workspace(self._widest), actions)
+        return actions
+
+
+class Network(Pooled, Learned):
     """Plays the legal action with the highest logit. `activation` is one of `ACTIVATIONS`."""
 
-    name, kind = "network", "feedforward"
+    name, kind, pooled = "network", "feedforward", NetworkPool
 
     def __init__(
         self,
@@ -48,63 +55,31 @@ class Network(Neural):
     ) -> None:
         super().__init__(task, weights, seed, sample)
         self.activation = one_of("activation", activation, ACTIVATIONS)
-        self.layers = layers_of(weights, "actor", np.float32, task.observation_size)
+        self.pool_key = self.sample
         self.add_to_digest(activation)
 
     @property
     def settings(self) -> dict[str, Any]:
         return {"activation": self.activation}
 
-    def logits(self, observations: np.ndarray) -> np.ndarray:
-        return through(self.layers, observations, self.activation)
-
-    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
-        actions, rows = forced_actions(query.masks)
-        observations, which = query.observations[rows], which[rows]
-        require_finite(observations)
-        offsets = offsets_of(query.masks[rows], query.seeds[rows], self.sample)
-        scores = _logits(pool, which, observations) + offsets
-        chosen = scores.argmax(1)
-        best = np.take_along_axis(scores, chosen[:, None], 1)
-        close = np.flatnonzero((scores > best - _CLOSE_CALL).sum(1, dtype=np.int16) > 1)
-        if len(close):
-            exact = _logits(pool, which[close], observations[close].astype(np.float64))
-            chosen[close] = (exact + offsets[close]).argmax(1)
-        actions[rows] = chosen
-        return actions
-
 
 class ValueNetwork(Network):
     kind, can_sample = "action values", False
 
 
-def _logits(pool: Sequence[Network], which: np.ndarray, observations: np.ndarray) -> np.ndarray:
-    """Each member multiplies its own rows. Padding them to one stacked product is no quicker."""
-    if len(pool) == 1:
-        return pool[0].logits(observations)
-    logits = np.empty((len(which), pool[0].task.game.actions), observations.dtype)
-    for member, rows in shares(pool, which):
-        logits[rows] = member.logits(observations[rows])
-    return logits
-
-
-def layers_of(
-    weights: Mapping[str, np.ndarray], network: str, dtype: type, inputs: int | None = None
-) -> Layers:
-    """The arrays `NETWORK.N.weight` and `NETWORK.N.bias`. The first may get other `inputs`."""
-    layers: Layers = []
-    for index in range(sum(name.startswith(f"{network}.") for name in weights) // 2):
-        weight, bias = (weights[f"{network}.{index}.{part}"] for part in ("weight", "bias"))
-        if index == 0 and inputs is not None:
-            weight = with_inputs(weight, inputs)
-        layers.append((np.array(weight.T, dtype, order="C"), bias.astype(dtype)))
-    return layers
-
-
-def through(layers: Layers, values: np.ndarray, activation: str = "relu") -> np.ndarray:
-    for index, (weight, bias) in enumerate(layers):
-        if index:
-            values = ACTIVATIONS[activation](values)
-        values = values @ weight
-        values += bias
-    return values
+@COMPILER.kernel
+def _choose(
+    networks: PackedNetworks,
+    activations: np.ndarray,
+    which: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    noise: np.ndarray,
+    layers: np.ndarray,
+    active: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    for row, member in enumerate(which):
+        network = network_at(networks, member)
+        run_network(network, activations[member], observations[row], layers, active)
+        actions[row] = best_legal(layers[0], masks[row], noise, row)

@@ -1,10 +1,10 @@
 """What the policies that are made from weights share."""
 
-import functools
+import copy
 import hashlib
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, flag
 
 from ..store.study_folder import digest
-from .agent import Agent, Query, checked_observations
+from .agent import Agent, Query
+from .layers import Layer
 
-Member = TypeVar("Member")
+_NO_NOISE = np.zeros((0, 0), np.float32)
 
 
 class Learned(Agent):
@@ -46,40 +47,20 @@ class Learned(Agent):
     def for_task(self, task: Task) -> Self:
         """The same weights under other options, with no memory of any game."""
         other = type(self)(task, self.weights, sample=self.sample, **self.settings)
-        other.__dict__ = vars(self) | vars(other) | {"origin": self.origin}  # and its name
+        own = vars(copy.copy(self))  # with its name, and without what it has cached
+        other.__dict__ = own | vars(other) | {"origin": self.origin}
         trained_on = self.task.rule_options | dict(self.origin.trained_with)
         other.note(trained_with=other.changes_from(trained_on))
         return other
 
+    def checked(self, query: Query) -> Query:
+        if not np.isfinite(query.observations).all():
+            raise Refusal("observations must be finite")
+        return query
+
     def changes_from(self, trained_on: Mapping[str, Any]) -> dict[str, Any]:
         """What results say of it, if it was trained under these options."""
         return transfer(self.task, trained_on)
-
-
-class Neural(Learned):
-    """A network from observations to logits. One alone plays as a pool of one."""
-
-    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
-        """For each row, the action of `pool[which[row]]`. All have this one's `pool_key`."""
-        raise NotImplementedError
-
-    def choose(self, query: Query) -> np.ndarray:
-        return self.choose_for([self], np.zeros(len(query.masks), np.int64), query)
-
-    @property
-    def pool_key(self) -> Any:  # type: ignore[override]
-        return type(self), self.sample
-
-    def pooled(self, pool: Sequence[Self]) -> Callable[..., np.ndarray]:
-        """One call for all the partners that have this `pool_key`."""
-        return functools.partial(_play_pool, pool)
-
-
-def _play_pool(
-    pool: Sequence[Neural], observations: Any, masks: np.ndarray, context: Any, which: np.ndarray
-) -> np.ndarray:
-    observations = checked_observations(pool[0].task, observations)
-    return pool[0].choose_for(pool, which, Query(observations, masks, context.seed, context))
 
 
 def weights_digest(weights: Any) -> str:
@@ -87,16 +68,6 @@ def weights_digest(weights: Any) -> str:
     if not isinstance(weights, Mapping):
         return str(weights.digest)
     return digest({name: hashlib.sha256(a.tobytes()).hexdigest() for name, a in weights.items()})
-
-
-def shares(pool: Sequence[Member], which: np.ndarray) -> list[tuple[Member, Any]]:
-    """Each member that has rows, with an index of them."""
-    if len(pool) == 1:
-        return [(pool[0], slice(None))]
-    order = np.argsort(which, kind="stable")
-    ends = np.bincount(which, minlength=len(pool)).cumsum().tolist()
-    spans = zip(pool, [0, *ends], ends, strict=False)
-    return [(member, order[start:end]) for member, start, end in spans if start < end]
 
 
 def transfer(task: Task, trained_on: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,26 +83,27 @@ def warn_of_transfer(name: str, task: Task, changes: Mapping[str, Any]) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def require_finite(observations: np.ndarray) -> None:
-    if not np.isfinite(observations).all():
-        raise Refusal("observations must be finite")
-
-
 def with_inputs(rows: np.ndarray, inputs: int) -> np.ndarray:
     """Cut, or filled up with zeros, to this width. Hidden hands add their features at the end."""
     return np.pad(rows, ((0, 0), (0, max(inputs - rows.shape[1], 0))))[:, :inputs]
 
 
-def offsets_of(masks: np.ndarray, seeds: np.ndarray, sample: bool) -> np.ndarray:
-    """What to add to logits so that the highest is the action to play."""
-    offsets = np.where(masks, np.float32(0), np.float32(-np.inf))
-    if sample:
-        offsets += _gumbel(seeds, masks.shape[1])
-    return offsets
+def first_fitted(layers: Sequence[Layer], task: Task) -> list[Layer]:
+    """The layers, with the first one made to take this task's observations."""
+    fitted = [(with_inputs(weight, task.observation_size), bias) for weight, bias in layers[:1]]
+    return [*fitted, *layers[1:]]
 
 
-def _gumbel(seeds: np.ndarray, width: int) -> np.ndarray:
-    """Noise that makes the argmax of logits a sample from their softmax."""
-    words = nth_word(mix(seeds)[:, None], np.arange(width, dtype=np.uint64))
+def noise_of(query: Query, sample: bool) -> np.ndarray:
+    """What makes the argmax of logits a sample from their softmax; no rows unless it samples."""
+    if not sample:
+        return _NO_NOISE
+    words = nth_word(mix(query.seeds)[:, None], np.arange(query.masks.shape[1], dtype=np.uint64))
     uniform = ((words >> np.uint64(41)).astype(np.float32) + 0.5) * np.float32(2.0**-23)
     return -np.log(-np.log(uniform))
+
+
+def best_of(logits: np.ndarray, query: Query, sample: bool) -> np.ndarray:
+    """The legal action to play in each row, or -1."""
+    scores = np.nan_to_num(logits) + (noise_of(query, sample) if sample else 0)
+    return np.where(query.masks.any(1), np.where(query.masks, scores, -np.inf).argmax(1), -1)

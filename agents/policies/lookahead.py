@@ -17,8 +17,7 @@ from coop_envs.guards.checks import Refusal, at, shown
 from ..rooms import files_of
 from ..store.run import Run
 from .afterstates import afterstates_of, require_open_hands
-from .afterstates.greedy import ROWS_A_CALL, Greedy
-from .afterstates.value import LAYERS
+from .afterstates.greedy import LAYERS, ROWS_A_CALL, Greedy
 from .learned import warn_of_transfer
 from .network import checkpoint_of, load_weights
 from .search.recall import recalled

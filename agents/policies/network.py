@@ -22,9 +22,9 @@ from .afterstates.greedy import Greedy
 from .agent import checked_observations
 from .feedforward import Network, ValueNetwork
 from .learned import Learned, transfer, warn_of_transfer
-from .memories import Recurrent
 from .onnx_files import HEADER_KEY, files_of_onnx, is_intact, read_model, save_onnx
 from .onnx_network import Graph, are_alike
+from .recurrent import Recurrent
 
 FORMAT = 2
 # Each is made from `(task, weights, seed, sample, **settings)`.

@@ -2,22 +2,24 @@
 
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from coop_envs.apis.policy import Context
 from coop_envs.core.task import Task
+from coop_envs.engine.steps import NO_ACTION
 from coop_envs.guards.checks import Refusal
 
 from ..store.study_folder import digest
-from .agent import Query, forced_actions
-from .learned import Neural, offsets_of, require_finite, shares, with_inputs
+from .agent import Query, checked_observations, forced_actions
+from .learned import Learned, best_of, with_inputs
 from .memories import Memories, Remembering
 from .onnx_files import HEADER_KEY, files_of_onnx
 
 KIND = "onnx"
+PREVIOUS_ACTIONS = "previous_actions"  # a graph with an input of this name watches
 MAX_MEMORY = 2**18  # numbers, for one seat
 # Rounding depends on the size of a batch, so every batch has this many rows. Then a game does not
 # depend on which others are played with it.
@@ -30,8 +32,8 @@ _LIKE_MASKS = re.compile("(?i)legal|valid|avail|allow")
 _CONTRACT = (
     "a policy takes observations (rows, features) and gives logits or probabilities (rows, "
     "actions), but not both. It may take action masks, in an input with 'mask' in its name. Each "
-    "other input is a memory (rows, size), and needs one output of its size; export an nn.LSTM in "
-    "a module that takes and gives its states in that shape"
+    "other input, but for previous_actions (rows,) as int64, is a memory (rows, size), and needs "
+    "one output of its size; export an nn.LSTM in a module that has its states in that shape"
 )
 
 
@@ -46,6 +48,8 @@ class Graph:
             self.digest = digest([digest(file.read_bytes()) for file in files_of_onnx(source)])
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        previous = [each for each in inputs if each.name == PREVIOUS_ACTIONS]
+        inputs = [each for each in inputs if each not in previous]
         if len(inputs) > 1 and re.search("(?i)masks?$", inputs[0].name):
             inputs = [inputs[1], inputs[0], *inputs[2:]]
         # Without a second output, no input can be a memory.
@@ -55,10 +59,13 @@ class Graph:
             len(each.shape) == 2 and isinstance(each.shape[1], int) and each.type in _TYPES
             for each in others
         )
+        is_fit &= all(each.type == "tensor(int64)" and len(each.shape) == 1 for each in previous)
         if not (others and is_fit and len(masks) < 2 and all(m.type in _MASK_TYPES for m in masks)):
-            raise Refusal(f"it takes {_listed(inputs)} and gives {_listed(outputs)}; {_CONTRACT}")
-        self._types = {each.name: _MASK_TYPES[each.type] for each in [*others, *masks]}
+            takes = _listed(inputs + previous)
+            raise Refusal(f"it takes {takes} and gives {_listed(outputs)}; {_CONTRACT}")
+        self._types = {each.name: _MASK_TYPES[each.type] for each in [*others, *masks, *previous]}
         self.dtypes, self._takes_masks = list(self._types.values()), bool(masks)
+        self.watches, self.memory_dtype = bool(previous), self.dtypes[len(others) > 1]
         rows, self.features = inputs[0].shape
         self._block = rows if isinstance(rows, int) else BLOCK
         self._sizes: list[int] = [each.shape[1] for each in others[1:]]
@@ -76,7 +83,13 @@ class Graph:
         return Graph, (self.source,)
 
     def run(
-        self, task: Task, observations: np.ndarray, *memories: np.ndarray, masks: Any = True
+        self,
+        task: Task,
+        observations: np.ndarray,
+        memories: Any = None,
+        *,
+        masks: Any = True,
+        previous_actions: Any = NO_ACTION,
     ) -> list[np.ndarray]:
         """The logits and any memories, for observations as `float32`."""
         if self.dtypes[0] == np.int8:
@@ -90,9 +103,11 @@ class Graph:
         filled = np.arange(-(-rows // block) * block) % rows
         arrays = [with_inputs(observations, self.features)]
         if self.memory:
-            arrays += np.hsplit(memories[0], np.cumsum(self._sizes[:-1], dtype=int))
+            arrays += np.hsplit(memories, np.cumsum(self._sizes[:-1], dtype=int))
         if self._takes_masks:
             arrays.append(np.broadcast_to(masks, (rows, actions)))
+        if self.watches:
+            arrays.append(np.broadcast_to(previous_actions, rows))
         blocks = [
             self._run_block([array[each] for array in arrays], actions)
             for each in filled.reshape(-1, block)
@@ -119,45 +134,53 @@ class Graph:
         return found
 
 
-class OnnxNetwork(Neural):
+class OnnxNetwork(Learned):
     """Plays the legal action with the highest logit. Its `weights` are a `Graph`."""
 
     name, kind = "network", KIND
 
-    def choose_for(self, pool: Sequence[Self], which: np.ndarray, query: Query) -> np.ndarray:
-        observations, masks, seeds, _ = query
-        require_finite(observations)
-        actions, free = forced_actions(masks)
-        offsets = offsets_of(masks, seeds, self.sample)
-        for member, share in shares(pool, which[free]) if len(free) else ():
-            rows = free[share]
-            (logits,) = member.weights.run(member.task, observations[rows], masks=masks[rows])
-            actions[rows] = _best(logits, offsets[rows], self.sample)
+    def choose(self, query: Query) -> np.ndarray:
+        actions, rows = forced_actions(query.masks)
+        if len(rows):
+            free = Query(query.observations[rows], query.masks[rows], query.seeds[rows], None)
+            (logits,) = self.weights.run(self.task, free.observations, masks=free.masks)
+            actions[rows] = _best(logits, free, self.sample)
         return actions
 
 
 class OnnxRecurrent(Remembering):
-    """As `OnnxNetwork`, for a graph that also takes and gives memories."""
+    """As `OnnxNetwork`, for a graph that also takes memories or the previous actions."""
 
     name, kind = "recurrent network", KIND
 
     def _prepare(self) -> None:
-        self.memories = Memories(self.weights.memory, self.weights.dtypes[1])
+        self.memories = Memories(self.weights.memory, self.weights.memory_dtype)
 
-    def step(
-        self, observations: np.ndarray, memories: np.ndarray, offsets: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        logits, memories = self.weights.run(
-            self.task, observations, memories, masks=offsets > -np.inf
-        )
-        return _best(logits, offsets, self.sample), memories
+    @property
+    def watch(self) -> Any:
+        return self._watch if self.weights.watches else None
+
+    def _watch(self, observations: Any, context: Context) -> None:
+        seen = checked_observations(self.task, observations)
+        masks = np.tile(np.arange(self.task.game.actions) == 0, (len(seen), 1))  # as in training
+        self._logits(self.checked(Query(seen, masks, np.empty(0), context)))
+
+    def choose(self, query: Query) -> np.ndarray:
+        return _best(self._logits(query), query, self.sample)
+
+    def _logits(self, query: Query) -> np.ndarray:
+        given = {"masks": query.masks, "previous_actions": query.context.previous_action}
+        with self.remembering([self.memories] * len(query.masks), query) as memories:
+            logits, *after = self.weights.run(self.task, query.observations, memories, **given)
+            memories[:] = after[0] if after else 0
+        return np.asarray(logits)
 
 
 def onnx_policy(
     task: Task, graph: Graph, seed: int = 0, sample: Any = False, **settings: Any
-) -> Neural:
+) -> Learned:
     """`settings` are those of a memory, if it has one."""
-    if graph.memory:
+    if graph.memory or graph.watches:
         return OnnxRecurrent(task, graph, seed, sample, **settings)
     return OnnxNetwork(task, graph, seed, sample)
 
@@ -168,13 +191,13 @@ def are_alike(found: np.ndarray, expected: np.ndarray) -> bool:
     return np.allclose(found, expected, rtol=1e-4, atol=1e-4 * min(scale, 10))
 
 
-def _best(logits: np.ndarray, offsets: np.ndarray, sample: bool) -> np.ndarray:
+def _best(logits: np.ndarray, query: Query, sample: bool) -> np.ndarray:
     if np.isnan(logits).any():
         raise Refusal("the network gives logits that are not numbers (NaN)")
     if sample:  # a row with no negative entry and a sum of at most 1 holds probabilities
         is_probs = (logits >= 0).all(1, keepdims=True) & (logits.sum(1, keepdims=True) < 1.001)
         logits = np.where(is_probs, np.log(logits.clip(1e-37)), logits)
-    return (np.nan_to_num(logits) + offsets).argmax(1)  # so no illegal action ties at -inf
+    return best_of(logits, query, sample)
 
 
 def _listed(tensors: list[Any]) -> str:

@@ -30,9 +30,9 @@ INDEX = "partners.json"
 ADAPTIVE = "adaptive.safetensors"  # version 1; later ones are in the room's module `adaptive`
 NEWEST_ADAPTIVE = 2
 HELD_OUT = (
-    "the strangers are held out, so that a score with them shows how an agent does with partners "
-    "that it never met. Train and tune with practice@n=all, and meet the strangers in "
-    "`coop strangers`, or with `strangers = true` in a study's setting"
+    "this partner is held out, so that a score with it shows how an agent does with partners that "
+    "it never met. Train and tune with practice@n=all, team@n=all or generated, and meet the "
+    "held-out ones in `coop strangers` and `coop benchmark`"
 )
 
 
@@ -176,11 +176,42 @@ def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any 
         partner = partners[typed_whole("n", n, 0, len(partners) - 1)]
     agent: Agent
     if partner.habits is not None:
-        written = part_of(task.game, "written")
-        agent = written.Written(task, written.Habits(**partner.habits))
+        codes = part_of(task.game, "codes")
+        agent = codes.Written(task, codes.Habits(**partner.habits))
     else:
         agent = _from_file(sets, f"{partner.name}.safetensors", task)
     agent.note(shipped_version=sets.version, is_held_out=spec == "stranger")
+    return agent
+
+
+def team_files(task: Task, held_out: bool = False) -> list[Path]:
+    """The benchmark's self-play teams."""
+    folder = folder_of(sets_for(task, for_training=True).id)
+    if files := sorted(
+        folder.glob(f"{'held-out' if held_out else 'practice'}-teams/*.safetensors")
+    ):
+        return files
+    raise Refusal(f"{folder.name} has no teams of the benchmark, which is played with words")
+
+
+def load_team(
+    task: Task, seed: int = 0, threads: int = 1, n: Any = None, held_out: bool = False
+) -> Agent:
+    files = team_files(task, held_out)
+    if n is None:
+        raise Refusal(f"team needs a number: team@n=0 to team@n={len(files) - 1}")
+    with at("team"):
+        file = files[typed_whole("n", n, 0, len(files) - 1)]
+    agent = _from_file(sets_for(task, for_training=True), f"{file.parent.name}/{file.name}", task)
+    agent.note(is_held_out=held_out)
+    return agent
+
+
+def load_from_room(module: str, kind: str, task: Task, *given: Any, **settings: Any) -> Agent:
+    """An agent that only some games have: the class `kind`, in this module of the game's room."""
+    if (found := part_of(task.game, module)) is None:
+        raise Refusal(f"{kind.lower()} plays only Follow the Leader, not {task.game.name}")
+    agent: Agent = getattr(found, kind)(task, *given, **settings)
     return agent
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from coop_envs.apis.policy import BasePolicy, Context, Player, Policy, PolicyOrigin, part
+from coop_envs.guards.checks import Refusal
 
 from ..store.study_folder import digest
 from .agent import Agent
@@ -63,9 +64,13 @@ class Wrapper(BasePolicy):
     def __init__(self, player: Player, change: str | None = None) -> None:
         self.player, self.name, self.has_memory = player, player.name, player.has_memory
         self.memories, self.origin = part(player.policy, "memories"), origin_in(player.policy)
+        self._can_be_questioned = part(player.policy, "_can_be_questioned")
         if change and self.origin.digest:
             self.origin = self.origin._replace(digest=digest([self.origin.digest, change]))
+        if self.origin.questions_partner:
+            raise Refusal(f"{self.name} questions its partner, so it can play only as it is")
         # Telling takes time, so it has these methods only if the player has.
+        self.watch = part(player.policy, "watch") and self._watch
         self.game_over = part(player.policy, "game_over") and self._game_over
         self.match_over = part(player.policy, "match_over") and self._match_over
 
@@ -73,8 +78,15 @@ class Wrapper(BasePolicy):
     def counts(self) -> Any:  # type: ignore[override]
         return part(self.player.policy, "counts")
 
+    def _watch(self, observations: np.ndarray, context: Context) -> None:
+        self._tell(self.player.watch, observations, context)
+
     def _game_over(self, observations: np.ndarray, context: Context) -> None:
-        part(self.player.policy, "game_over")(observations, context)
+        self._tell(part(self.player.policy, "game_over"), observations, context)
+
+    def _tell(self, method: Callable[..., None], observations: Any, context: Context) -> None:
+        """Show the player a step at which it does not act, changed as in `__call__`."""
+        method(observations, context)
 
     def _match_over(self, context: Context) -> None:
         part(self.player.policy, "match_over")(context)
@@ -100,10 +112,13 @@ class Afresh(Wrapper):
         _as_new_matches(act, context)
         return actions
 
+    def _tell(self, method: Callable[..., None], observations: Any, context: Context) -> None:
+        _as_new_matches(lambda rows, own: method(observations[rows], own), context)
+
     def _game_over(self, observations: np.ndarray, context: Context) -> None:
         called = ~context.first
-        if tell := part(self.player.policy, "game_over"):
-            _as_new_matches(lambda rows, own: tell(observations[rows], own), context)
+        if part(self.player.policy, "game_over"):
+            super()._game_over(observations, context)
             called[:] = True
         if part(self.player.policy, "match_over") and called.any():
             self._match_over(context._replace(match=context.game).take(called))

@@ -25,8 +25,8 @@ from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal
 
 from ..console.extras import require
-from ..policies.agent import checked_observations
-from ..policies.learned import transfer, warn_of_transfer, weights_digest
+from ..policies.agent import Query, checked_observations
+from ..policies.learned import best_of, transfer, warn_of_transfer, weights_digest
 from ..policies.memories import Memories, Remembering
 from ..policies.search.recall import recalled
 from ..rooms import part_of
@@ -241,9 +241,12 @@ class RecurrentModel(Remembering):
         lstm = self.network.lstm_actor
         self.memories = Memories(2 * lstm.num_layers * lstm.hidden_size, np.float32)
 
-    def step(
-        self, observations: np.ndarray, memories: np.ndarray, offsets: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def choose(self, query: Query) -> np.ndarray:
+        with self.remembering([self.memories] * len(query.masks), query) as memories:
+            logits, memories[:] = self._step(query.observations, memories)
+        return best_of(logits, query, self.sample)
+
+    def _step(self, observations: np.ndarray, memories: np.ndarray) -> tuple[np.ndarray, ...]:
         network, lstm, rows = self.network, self.network.lstm_actor, len(memories)
         network.set_training_mode(False)
         seen = _as_in_training(observations, network, self.normalizer, self.task)
@@ -255,8 +258,7 @@ class RecurrentModel(Remembering):
         logits, hidden, cell = (
             each.detach().cpu().numpy() for each in (choice.distribution.logits, *after)
         )
-        memories = np.vstack([hidden, cell]).swapaxes(0, 1).reshape(rows, -1)
-        return (logits + offsets).argmax(1), memories
+        return logits, np.vstack([hidden, cell]).swapaxes(0, 1).reshape(rows, -1)
 
 
 def _as_in_training(observations: np.ndarray, model: Any, normalizer: Any, task: Task) -> Any:

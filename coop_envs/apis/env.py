@@ -165,6 +165,11 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
         return self._started.states[0]
 
     @property
+    def batch(self) -> Batch:
+        """The engine behind it, with this one game. It too is for this project's own use."""
+        return self._started
+
+    @property
     def _started(self) -> Batch:
         if self._outcome is None:
             raise reset_needed()
@@ -186,8 +191,8 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
         """The action that `text` names or numbers, in any letter case."""
         return parse_action(self.task, self.record, text)
 
-    def observe(self, seat: int) -> np.ndarray:
-        """What `seat` sees now, whether or not it is to act."""
+    def observe(self, seat: int | str) -> np.ndarray:
+        """What `seat` sees now, whether or not it is to act; or what the "actor" sees."""
         return self._started.observe(seat)[0]
 
     def state(self, seat: int | str = 0) -> np.ndarray:

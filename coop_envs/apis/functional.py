@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.rng import mix, seed_keys, seed_words
 from ..core.task import Task, make_task
-from ..engine.batch import bytes_per_game, critics_seat
+from ..engine.batch import bytes_per_game, viewer_of
 from ..engine.dealer import Dealer
 from ..engine.positions import read_position, write_position
 from ..engine.steps import ACTOR
@@ -64,7 +64,7 @@ class Functional(WithTask):
             states: The games.
             seat: Whose view to give: a seat, or "actor" for the one that acts next.
         """
-        return self._dealer.report(states, critics_seat(self.task, seat), reveal=True).observations
+        return self._dealer.report(states, viewer_of(self.task, seat), reveal=True).observations
 
     def action_masks(self, states: Any) -> np.ndarray:
         """Which actions are legal in each of `states`, as booleans. A finished game allows 0."""

@@ -1,12 +1,13 @@
 """The seating of the seat envs, in which partners from a pool play every seat but the learner's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core.rng import mix, nth_word
 from ..engine.batch import Batch, Report
+from ..engine.steps import WAIT
 from .policy import Player
 from .seating import NOBODY, Seating, unused_number
 
@@ -39,12 +40,15 @@ class Partners(Seating):
     ) -> None:
         super().__init__(pool, [0] * players, size)
         self.players, self.seat = players, seat
-        self._bounds = None if weights is None else np.cumsum(weights) / np.cumsum(weights)[-1]
         self._first_number = unused_number()
+        self.weigh(weights)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         # A copy may share a policy with its original, so its later games get numbers of their own.
         vars(self).update(attributes, _first_number=unused_number())
+
+    def weigh(self, weights: Sequence[float] | None) -> None:
+        self._bounds = None if weights is None else np.cumsum(weights) / np.cumsum(weights)[-1]
 
     def reseed(self, rows: np.ndarray, keys: np.ndarray) -> None:
         """Start the chance of these rows again, from a generator state each."""
@@ -68,34 +72,36 @@ class Partners(Seating):
         self.begin(rows, self._first_number + begun * len(state) + rows, rounds)
         state["games_begun"][rows], state["unpaid"][rows] = begun + 1, 0.0
 
-    def play_partners(self, batch: Batch, report: Report) -> Report:
-        """Play on until every game is over or back with its learner, and report from that seat."""
-
-        def observe(rows: np.ndarray, seat: int) -> np.ndarray:
-            return batch.report(batch.states[rows], seat).observations
-
-        learners = self.rows["learner"].copy()
+    def play_partners(self, batch: Batch, report: Report) -> None:
+        """Play on until every game is over or back with its learner. `report` is from a step."""
+        learners, unpaid = self.rows["learner"], self.rows["unpaid"]
         while True:
-            over = report.terminated | batch.truncated()
-            rows = np.flatnonzero(~over & (report.seats != learners))
-            if not len(rows):
-                break
-            actions = self.choose(report.seats, report.observations, report.masks, rows)
-            rewards, report = batch.step(actions)
-            self.rows["unpaid"] += rewards
-        self.game_over(np.flatnonzero(over), observe)
-        elsewhere = report.seats != learners  # it ended on a partner's turn
-        for seat in np.unique(learners[elsewhere]).tolist():
-            rows = np.flatnonzero(elsewhere & (learners == seat))
-            report.observations[rows] = observe(rows, seat)
+            is_due = (report.seats != learners) & ~(report.terminated | batch.truncated())
+            if not len(rows := is_due.nonzero()[0]):
+                return
+            actions = self.choose(batch, report.seats, report.observations, report.masks, rows)
+            unpaid += batch.step_some(rows, actions, report)
+
+    def with_partners(self, batch: Batch, actions: np.ndarray) -> np.ndarray:
+        """One step for each game: the learner's action, or a partner's. `WAIT` stays as it is."""
+        report, is_played = batch.report(), actions != WAIT
+        rows = is_played.nonzero()[0]
+        theirs = self.choose(batch, report.seats, report.observations, report.masks, rows)
+        return np.where(theirs == WAIT, actions, theirs)
+
+    def learners_view(self, batch: Batch, report: Report) -> Report:
+        """The report, with the learner's own observations written over any other seat's."""
+        learners = self.rows["learner"].copy()
+        if len(rows := (report.seats != learners).nonzero()[0]):
+            report.observations[rows] = batch.look(batch.states.take(rows), learners[rows])[0]
         return report._replace(seats=learners)
 
-    def game_over(self, rows: np.ndarray, observe: Callable[[np.ndarray, int], np.ndarray]) -> None:
+    def game_over(self, batch: Batch, rows: np.ndarray, states: np.ndarray | None = None) -> None:
         """Tell the policies only once, though a finished game may wait for many steps."""
         begun, ended = self.rows["games_begun"], self.rows["games_ended"]
-        if len(rows := rows[ended[rows] < begun[rows]]):
+        if len(rows) and len(rows := rows[ended[rows] < begun[rows]]):
             ended[rows] = begun[rows]
-            super().game_over(rows, observe)
+            super().game_over(batch, rows, states)
 
     def _drawn_partners(self, words: np.ndarray) -> np.ndarray:
         if self._bounds is None:

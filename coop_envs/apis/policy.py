@@ -10,9 +10,12 @@ import numpy as np
 from ..core.rng import mix
 from ..core.task import Task
 from ..engine.actions import as_actions
+from ..engine.steps import NO_ACTION
 from ..guards.checks import Refusal, WrongType, at, shown
 
 Policy = Callable[..., Any]
+
+HIDES_STEPS = "skip_forced=True plays some steps that no seat is shown; leave that option out"
 
 
 class _Fields(NamedTuple):
@@ -23,6 +26,8 @@ class _Fields(NamedTuple):
     match: np.ndarray
     round: np.ndarray
     match_seed: np.ndarray
+    previous_action: np.ndarray
+    private_seed: np.ndarray
 
 
 class Context(_Fields):
@@ -33,13 +38,17 @@ class Context(_Fields):
 
     Args:
         game: A number that no other game has, in any env or evaluation, even on the same deal.
-        seat: The seat that is to act.
-        first: Whether this is that seat's first step of the game.
+        seat: The seat that is to act, or that watches.
+        first: Whether this is that seat's first call of the game, to act or to watch.
         seed: A `uint64` for this one decision, which does not depend on the batching.
         match: A number that no other match has.
         round: The game's place in its match, from 0. It is 0 at a seat's first call of a match,
             except for a partner that starts afresh: each of its games has a new `match`.
         match_seed: A `uint64` that is the same for all seats and decisions of the match.
+        previous_action: The game's last step as this seat perceived it: a word comes as it was
+            heard, in the seat's own numbering. It is -1 before the first step, or if not given.
+        private_seed: A `uint64` for the match that no other agent in it gets. It is the same in
+            all of one agent's seats, so a partner can draw a secret code from it.
     """
 
     __slots__ = ()
@@ -53,12 +62,19 @@ class Context(_Fields):
         match: Any = None,
         round: Any = None,
         match_seed: Any = None,
+        previous_action: Any = None,
+        private_seed: Any = None,
     ) -> Self:
         match = game if match is None else match
         round = np.zeros(np.shape(game), np.int64) if round is None else round
         if match_seed is None:
             match_seed = mix(np.array(match, np.int64, ndmin=1).view(np.uint64))
-        return super().__new__(cls, game, seat, first, seed, match, round, match_seed)
+        if previous_action is None:
+            previous_action = np.full(np.shape(game), NO_ACTION)
+        if private_seed is None:
+            private_seed = mix(np.array(match_seed, np.uint64, ndmin=1))
+        fields = (game, seat, first, seed, match, round, match_seed, previous_action, private_seed)
+        return tuple.__new__(cls, fields)
 
     def take(self, rows: Any) -> Self:
         """The context of some of the rows."""
@@ -76,6 +92,7 @@ class PolicyOrigin(NamedTuple):
     trained_with: Mapping[str, Any] = {}  # the options that had other values in its training
     built_from: str | None = None  # the set of partners that went into it: "practice"
     memory: str | None = None  # how long it remembers, if it is known to: a "game" or a "match"
+    questions_partner: bool | None = None  # true of the reference, which no other agent may do
     is_held_out: bool = False  # whether training refuses it as a partner
 
 
@@ -89,6 +106,8 @@ class BasePolicy:
         name: What results call it. By default, the name of its function or class.
         has_memory: Whether earlier steps sway it. By default, whether it takes a `context`.
         counts: Your own dict of running totals, such as of failed replies, which results report.
+        watch: `watch(observations, context)` gets its seat's own view at each step at which
+            another seat is to act. It is refused with `skip_forced`, which hides steps.
         game_over: `game_over(observations, context)` gets each seat's last observation of a game.
         match_over: `match_over(context)` says that these seats' matches have ended or were left,
             so their memories can go. It comes once for each seat that the policy was called in.
@@ -96,13 +115,15 @@ class BasePolicy:
         for_task: `for_task(task)` makes it again.
         origin: Its `PolicyOrigin`.
         memories: What a checkpoint saves of it, by `of_games(numbers)` and `restore(keys, rows)`.
-        pool_key: Policies with equal keys play in one call, `pooled(policies)(..., which=)`.
-        pooled: Gives that call, in which `which` has each row's index into `policies`.
+        pool_key: Policies of one class with equal keys play in one call.
+        pooled: `pooled(policies)` gives an object whose `act` and `watch` are as a `Player`'s,
+            but also take `which`: each row's index into `policies`. Its actions are trusted.
     """
 
     name: str = ""
     has_memory: bool | None = None
     counts: Mapping[str, int] = MappingProxyType({})
+    watch: Any = None
     game_over: Any = None
     match_over: Any = None
     task: Task | None = None
@@ -113,6 +134,7 @@ class BasePolicy:
     pooled: Any = None
     _reads_only = False  # if it never writes to its input, it needs no copy
     _uses_context = True  # if false, none is made, which saves time
+    _can_be_questioned = False  # though it has a memory: no call with an imagined view changes it
 
 
 _TYPES: dict[str, Any] = {
@@ -120,7 +142,7 @@ _TYPES: dict[str, Any] = {
     "counts": Mapping,
     "task": Task,
     "origin": PolicyOrigin,
-    **dict.fromkeys(("game_over", "match_over", "for_task", "pooled"), Callable),
+    **dict.fromkeys(("watch", "game_over", "match_over", "for_task", "pooled"), Callable),
 }
 
 
@@ -184,9 +206,19 @@ class Player:
                 )
         return actions
 
+    def watch(self, observations: np.ndarray, context: Context, **extra: Any) -> None:
+        part(self.policy, "watch")(observations, context, **extra)
+
 
 def for_task(policy: Policy, task: Task) -> Policy:
     """A policy that was made for another task is made again for this one, or refused."""
+    policy = _remade(policy, task)
+    if task.skip_forced and part(policy, "watch"):
+        raise Refusal(f"agent {name_of(policy)!r} watches, and {HIDES_STEPS}")
+    return policy
+
+
+def _remade(policy: Policy, task: Task) -> Policy:
     if (own := part(policy, "task")) is None:
         return policy
     if own.game is not task.game:

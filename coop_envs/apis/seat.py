@@ -98,14 +98,17 @@ class SeatEnv(WithTask, gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
 
     def _play_partners(self, step: Step) -> Step:
         observation, earned, terminated, truncated, info = step
+        batch = self._single.batch
         while not (terminated or truncated) and info["seat"] != self.seat:
             seats, masks = np.array([info["seat"]]), info["action_mask"][None]
-            action = self.seating.choose(seats, observation[None], masks, _ROW)[0]
+            action = int(self.seating.choose(batch, seats, observation[None], masks, _ROW)[0])
             observation, reward, terminated, truncated, info = self.env.step(action)
             earned += float(reward)
         if terminated or truncated:
-            self.seating.game_over(_ROW, lambda _, seat: self._single.observe(seat)[None])
+            self.seating.game_over(batch, _ROW)
             self.seating.match_over(_ROW)
+        else:  # now, and not in `step`, which is called again after an action that it refuses
+            self.seating.watch(batch, _ROW + self.seat, _ROW)
         if info["seat"] != self.seat:
             observation, info = self._single.observe(self.seat), info | {"seat": self.seat}
         return observation, earned, terminated, truncated, info

@@ -10,13 +10,14 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from ..core.game import PLAYING
 from ..core.rng import seed_keys
+from ..engine.actions import as_actions
 from ..engine.batch import Report, warn_of_step_after_end
 from ..engine.steps import NO_RESET, WAIT
-from ..guards.checks import Refusal, WrongType, shown, typed_list, whole
+from ..guards.checks import Refusal, WrongType, flag, shown, typed_list, whole
 from .attributes import WithTask, set_once
 from .infos import Played, VectorStep, vector_info, vector_step
 from .partners import Partners
-from .policy import Player, Policy, for_task
+from .policy import HIDES_STEPS, Player, Policy, for_task
 from .resets import Seeds
 from .seating import MAX_MATCH, NOBODY
 from .singles import Singles
@@ -33,6 +34,9 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         match: How many games in a row keep their partners and seats, from 1 to 1,000.
             `info["round"]` counts them from 0, and `info["partner"]` is an index into `pool`.
         weights: Each policy's relative chance of being drawn. By default they are equal.
+        watch: Whether a step is one step of each game, whoever takes it. The observation is always
+            the learner's own, and `info` gains `acting` and `previous_action`. Where the learner is
+            not acting, its action is ignored, and its mask allows action 0.
     """
 
     env: CardGameVectorEnv
@@ -40,6 +44,7 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
     seat: int | None = set_once()
     match: int = set_once()
     weights: tuple[float, ...] | None = set_once()
+    watch: bool = set_once()
 
     def __init__(
         self,
@@ -48,6 +53,7 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         seat: int | None = None,
         match: int = 1,
         weights: Sequence[float] | None = None,
+        watch: bool = False,
     ) -> None:
         if not isinstance(envs, CardGameVectorEnv):
             raise WrongType(
@@ -55,7 +61,9 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
                 "put wrappers round the SeatVectorEnv"
             )
         super().__init__(envs)
-        self.task = envs.task
+        self.task, self.watch = envs.task, flag("watch", watch)
+        if self.watch and self.task.skip_forced:
+            raise Refusal(f"watch=True shows every step, and {HIDES_STEPS}")
         self.pool = tuple(for_task(policy, self.task) for policy in typed_list("pool", pool))
         players, partners = self.task.players, [Player(policy) for policy in self.pool]
         if not partners:
@@ -88,48 +96,70 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         self.seating.reseed(seeded, keys[seeded])
         continues = self._over & (seed is None and "reset_mask" in (options or {}))
         self._over = self._over & ~chosen
-        report = self._begin(chosen, continues)
+        self._seat(np.flatnonzero(chosen), continues)
+        report = self.look()
         if self.render_mode == "human":
             self.render()
-        return report.observations, vector_info(report.info() | self._match_info(), chosen)
+        return report.observations, vector_info(report.info() | self._own_info(), chosen)
 
     def step(self, actions: Any) -> VectorStep:
-        """Play the learner's `actions`, then the partners' up to its next move in each game."""
-        before = self._match_info()
-        step = vector_step(*self.play(actions))
+        """Play the learner's `actions`, then the partners' up to its next move in each game.
+
+        With `watch`, each game takes just one step.
+        """
+        last_info: dict[str, np.ndarray] = {}
+        step = vector_step(*self.play(actions, last_info))
         info = step[-1]
-        info |= vector_info(self._match_info(), np.ones(self.num_envs, bool))
+        for key, values in self._own_info().items():
+            info[key], info[f"_{key}"] = values, info["_seat"].copy()
         if "final_info" in info:
-            info["final_info"] |= vector_info(before, info["_final_info"])
+            info["final_info"] |= vector_info(last_info, info["_final_info"])
         return step
 
-    def play(self, actions: Any) -> Played:
-        """`step` without Gymnasium's infos. It is for this project's own adapters."""
-        batch, mode, seating = self.env._started, self.env.autoreset_mode, self.seating.rows
-        playing = (batch.states["outcome"] == PLAYING) & ~batch.truncated()
-        rewards, report = batch.step(np.where(playing, batch.checked(actions), WAIT))
-        report = self.seating.play_partners(batch, report)
-        rewards += seating["unpaid"]
-        seating["unpaid"] = 0.0
-        terminated, truncated, ended = report.terminated, batch.truncated(), None
-        is_last_round = seating["round"] == self.match - 1
-        self.seating.match_over(np.flatnonzero((terminated | truncated) & is_last_round))
-        restart = np.zeros(self.num_envs, bool)
+    def play(self, actions: Any, last_info: dict[str, np.ndarray] | None = None) -> Played:
+        """`step` without Gymnasium's infos. It is for this project's own adapters.
+
+        If games are dealt again in this step, `last_info` gets this env's own keys as they ended.
+        """
+        batch, mode, seating = self.env._started, self.env.autoreset_mode, self.seating
+        rewards, raw = batch.step(self._next_steps(actions))
+        report, unpaid = self._play_on(raw), seating.rows["unpaid"]
+        rewards += unpaid
+        unpaid[:] = 0.0
+        terminated, truncated, ended = raw.terminated.copy(), batch.truncated(), None
+        restart = over = terminated | truncated
+        if len(rows := over.nonzero()[0]):
+            seating.match_over(rows[seating.rows["round"][rows] == self.match - 1])
         if mode == AutoresetMode.NEXT_STEP:
-            restart = self._over
+            restart, rows = self._over, self._over.nonzero()[0]
             terminated, truncated = terminated & ~restart, truncated & ~restart
-        elif mode == AutoresetMode.SAME_STEP:
-            restart = terminated | truncated
-            ended = Report(*(field[restart] for field in report)) if restart.any() else None
-        elif self._over.any():
-            warn_of_step_after_end()
-        if restart.any():
+        elif mode == AutoresetMode.DISABLED:
+            rows = rows[:0]
+            if self._over.any():
+                warn_of_step_after_end()
+        elif len(rows):
+            ended = Report(*(field.take(rows, 0) for field in report))
+            if last_info is not None:
+                last_info |= self._own_info()
+        if len(rows):
             batch.deal(restart)
-            report = self._begin(restart, restart)
+            self._seat(rows, restart)
+            batch.step_some(rows, np.full(self.num_envs, WAIT), raw)
+            report = self._play_on(raw)
         self._over = terminated | truncated
         if self.render_mode == "human":
             self.render()
         return rewards, report._replace(terminated=terminated), truncated, ended
+
+    def look(self) -> Report:
+        """How the games stand for the learner, once the partners who are due have played."""
+        return self._play_on(self.env.batch.step(np.full(self.num_envs, WAIT))[1])
+
+    def set_weights(self, weights: Sequence[float] | None) -> None:
+        """Change each policy's relative chance, for the matches that begin later."""
+        checked = None if weights is None else _checked_weights(weights, len(self.pool))
+        vars(self)["weights"] = checked
+        self.seating.weigh(checked)
 
     @property
     def round(self) -> np.ndarray:
@@ -151,24 +181,61 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal in each game, as booleans."""
-        return self.env.action_masks()
+        return self._learners_masks(self.env.action_masks())
 
-    def observe(self, seat: int) -> np.ndarray:
-        """What `seat` sees now, in every game."""
+    def observe(self, seat: int | str) -> np.ndarray:
+        """What `seat` sees now in every game. The "actor" may be a partner: keep it to targets."""
         return self.env.observe(seat)
 
     def state(self, seat: int | str = 0) -> np.ndarray:
         """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
         return self.env.state(seat)
 
-    def _match_info(self) -> dict[str, np.ndarray]:
-        return {"partner": self.partner, "round": self.round}
+    def _own_info(self) -> dict[str, np.ndarray]:
+        info = {"partner": self.partner, "round": self.round}
+        if self.watch:
+            batch, learners = self.env.batch, self.seating.rows["learner"].copy()
+            info["acting"] = self._acting()
+            info["previous_action"] = batch.last_actions(
+                batch.states, np.arange(self.num_envs), learners
+            )
+        return info
 
-    def _begin(self, chosen: np.ndarray, continues: np.ndarray) -> Report:
-        rows = np.flatnonzero(chosen)
+    def _playing(self) -> np.ndarray:
+        return (self.env.batch.states["outcome"] == PLAYING) & ~self.env.batch.truncated()
+
+    def _acting(self) -> np.ndarray:
+        return self._playing() & (self.env.batch.states["actor"] == self.seating.rows["learner"])
+
+    def _learners_masks(self, masks: np.ndarray) -> np.ndarray:
+        """A partner's legal actions could tell of its hand."""
+        if self.watch:
+            masks[~self._acting()] = np.arange(masks.shape[1]) == 0
+        return masks
+
+    def _next_steps(self, actions: Any) -> np.ndarray:
+        """The learner's checked actions, with any partner's that come before the next report."""
+        batch, playing = self.env.batch, self._playing()
+        if not self.watch:
+            actions = np.where(playing, batch.checked(actions), WAIT)
+            self.seating.watch(batch, self.seating.rows["learner"], playing.nonzero()[0])
+            return actions
+        given = as_actions(actions, self.num_envs, self.task.game.actions)
+        actions = batch.checked(np.where(self._acting(), given, batch.states["legal"].argmax(1)))
+        return self.seating.with_partners(batch, np.where(playing, actions, WAIT))
+
+    def _play_on(self, report: Report) -> Report:
+        """From the report of a step, to the learner's."""
+        batch = self.env.batch
+        if not self.watch:
+            self.seating.play_partners(batch, report)
+        self.seating.game_over(batch, (report.terminated | batch.truncated()).nonzero()[0])
+        self._learners_masks(report.masks)
+        return self.seating.learners_view(batch, report)
+
+    def _seat(self, rows: np.ndarray, continues: np.ndarray) -> None:
         rounds = (self.seating.rows["round"][rows] + 1) % self.match * continues[rows]
         self.seating.seat_everyone(rows, rounds)
-        return self.seating.play_partners(self.env.batch, self.env.batch.report())
 
 
 def _checked_weights(weights: Any, partners: int) -> tuple[float, ...]:

@@ -18,7 +18,7 @@ from .resets import reset_options
 
 # The arguments of the batch and of the seat envs, which the single env does not have.
 _FIXED_ARGUMENTS = ["max_episode_steps", "autoreset_mode", "options"]
-_FIXED_ARGUMENTS += ["seat", "partners", "pool", "match", "weights"]
+_FIXED_ARGUMENTS += ["seat", "partners", "pool", "match", "weights", "watch"]
 
 
 class Singles:

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ..devices.batch import TensorBatch, TensorReport
 from ..devices.choice import checked_device, tensor_batch
-from ..engine.batch import critics_seat
-from ..guards.checks import Refusal, WrongType, whole
+from ..engine.batch import viewer_of
+from ..guards.checks import Refusal, WrongType
 from .attributes import set_once
 from .env import CardGameEnv, reset_needed
 from .resets import Seeds, has_users_generator, reset_options
@@ -93,13 +93,13 @@ class TensorVectorEnv(CardGameVectorEnv):
         """Which actions are legal in each game, as booleans."""
         return self.games.report().masks.view(torch.bool)
 
-    def observe(self, seat: int) -> Any:
-        """What `seat` sees now, in every game."""
-        return self.games.report(whole("seat", seat, 0, self.task.players - 1)).observations
+    def observe(self, seat: int | str) -> Any:
+        """What `seat`, or the "actor", sees now in every game."""
+        return self.games.report(viewer_of(self.task, seat)).observations
 
     def state(self, seat: int | str = 0) -> Any:
         """For centralised critics: what `seat`, or the "actor", would see with nothing hidden."""
-        return self.games.report(critics_seat(self.task, seat), reveal=True).observations
+        return self.games.report(viewer_of(self.task, seat), reveal=True).observations
 
     def render(self) -> tuple[Any, ...]:
         with self._games.on_host():

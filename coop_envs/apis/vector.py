@@ -202,8 +202,8 @@ class CardGameVectorEnv(Singles, WithTask, VectorEnv):
         """Which actions are legal in each game, as booleans."""
         return self._started.states["legal"] != 0
 
-    def observe(self, seat: int) -> np.ndarray:
-        """What `seat` sees now, in every game."""
+    def observe(self, seat: int | str) -> np.ndarray:
+        """What `seat`, or the "actor", sees now in every game."""
         return self._started.observe(seat)
 
     def state(self, seat: int | str = 0) -> np.ndarray:

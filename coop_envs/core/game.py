@@ -105,7 +105,9 @@ class Game:
     # Optional: the rules in words under some `Options`. Language models' prompts need them.
     explain_rules: Callable[[Any], str] | None = None
 
-    # Optional: an action as another seat perceives it, where that differs from what was chosen.
+    # Optional, where a seat perceives another action than was chosen: a `@rule` for the last one,
+    # and plain Python for one that is about to be taken.
+    last_action_seen: Callable[[Record, int], int] | None = None  # seat
     action_as_seen: Callable[[Record, Any, int, int], int] | None = None  # action, seat
 
     # Optional `@rule`s that only make the game faster.

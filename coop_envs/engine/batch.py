@@ -81,6 +81,7 @@ class Batch:
         self.ended = np.zeros(rows, self.task.game.state)
         self.kernels = kernels_of(self.task.game)
         self._actions, self._views = self.task.game.actions, self.scratch()
+        self._blocks = np.arange(0, self.size, BLOCK)
 
     def deal(self, chosen: np.ndarray | None = None) -> None:
         """Start the next game in all rows, or in those where `chosen` is true."""
@@ -93,6 +94,7 @@ class Batch:
         """Drop all other games."""
         self.states, self.size = self.states.take(rows), len(rows)
         self._taken, self._truncated = self._taken[rows], self._truncated[rows]
+        self._blocks = np.arange(0, self.size, BLOCK)
 
     def resample(self, seed: int | None) -> None:
         """Deal afresh, in every game, all that the acting seat cannot see."""
@@ -124,7 +126,7 @@ class Batch:
         flags = np.empty((4, size), bool)
         outputs = (observations.view(np.int8), masks, rewards, numbers, flags)
         if self.threads == 1:
-            troubles = self._play(0, size, actions, self._views, outputs)
+            troubles = self._play(self._blocks, BLOCK, size, actions, self._views, outputs)
         else:
             troubles = self._play_in_shares(actions, outputs)
         if self.limit is not None:
@@ -136,14 +138,31 @@ class Batch:
         report = Report(observations, masks, numbers[0], numbers[1], flags[0], flags[1], flags[2])
         return rewards, report
 
+    def step_some(self, rows: np.ndarray, actions: np.ndarray, report: Report) -> np.ndarray:
+        """Play legal actions in `rows` alone, and update a report from `step` in place.
+
+        The actions and the rewards that are returned have an entry for every game.
+        """
+        rewards, numbers, flags = np.zeros(self.size), report.scores.base, report.successes.base
+        outputs = (report.observations.view(np.int8), report.masks, rewards, numbers, flags)
+        self._play(rows, 1, self.size, actions, self._views, outputs)
+        return rewards
+
     def _play(
-        self, begin: int, end: int, actions: np.ndarray, views: np.ndarray, outputs: tuple[Any, ...]
+        self,
+        starts: np.ndarray,
+        width: int,
+        end: int,
+        actions: np.ndarray,
+        views: np.ndarray,
+        outputs: tuple[Any, ...],
     ) -> int:
         return self.kernels.step_rows(
             self.states,
             self.ended,
             self.task.packed,
-            begin,
+            starts,
+            width,
             end,
             actions,
             self.autoreset,
@@ -155,7 +174,8 @@ class Batch:
 
     def _play_in_shares(self, actions: np.ndarray, outputs: tuple[Any, ...]) -> int:
         def play(begin: int, end: int) -> int:
-            return self._play(begin, end, actions, self.scratch(), outputs)
+            starts = np.arange(begin, end, BLOCK)
+            return self._play(starts, BLOCK, end, actions, self.scratch(), outputs)
 
         return functools.reduce(operator.or_, in_shares(play, self.size, self.threads))
 
@@ -168,23 +188,36 @@ class Batch:
     ) -> Report:
         """How this batch's games, or the given ones, look from a seat. Masks are the actors'."""
         states = self.states if states is None else states
-        task = self.task
-        observations = np.empty((len(states), task.observation_size), task.observation_dtype)
-        masks = np.empty((len(states), self._actions), np.int8)
-        as_bytes = observations.view(np.int8)
-        self.kernels.look(states, task.packed, seat, reveal, self.scratch(), as_bytes, masks)
+        observations, masks = self.look(states, seat, reveal)
         outcomes = states["outcome"]
         seats, scores = states["actor"].astype(np.int64), states["score"].astype(np.int64)
         over, won = outcomes != PLAYING, outcomes == WIN
         return Report(observations, masks, seats, scores, over, won, states["illegal"].copy())
 
-    def observe(self, seat: int) -> np.ndarray:
-        """What one seat sees in every game."""
-        return self.report(seat=whole("seat", seat, 0, self.task.players - 1)).observations
+    def look(
+        self, states: np.ndarray, seats: Any = ACTOR, reveal: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The observations of one seat, or of a seat for each game; and the actors' masks."""
+        task, viewers = self.task, np.array(seats, np.int64, ndmin=1)
+        observations = np.empty((len(states), task.observation_size), task.observation_dtype)
+        masks = np.empty((len(states), self._actions), np.int8)
+        as_bytes = observations.view(np.int8)
+        self.kernels.look(states, task.packed, viewers, reveal, self.scratch(), as_bytes, masks)
+        return observations, masks
+
+    def last_actions(self, states: np.ndarray, rows: np.ndarray, seats: np.ndarray) -> np.ndarray:
+        """The last step of each of these games as its seat perceived it, or `NO_ACTION`."""
+        actions = np.empty(len(rows), np.int64)
+        self.kernels.last_actions(states, rows, seats, actions)
+        return actions
+
+    def observe(self, seat: int | str) -> np.ndarray:
+        """What one seat, or the "actor", sees in every game."""
+        return self.look(self.states, viewer_of(self.task, seat))[0]
 
     def critic_state(self, seat: int | str = 0) -> np.ndarray:
         """A seat's observation, or the "actor"'s, with nothing hidden but the piles' order."""
-        return self.report(seat=critics_seat(self.task, seat), reveal=True).observations
+        return self.look(self.states, viewer_of(self.task, seat), reveal=True)[0]
 
     def scratch(self) -> np.ndarray:
         """Room for the views of one block of games. Each thread needs its own."""
@@ -200,7 +233,7 @@ class Batch:
         self._prepare(*clocks)
 
 
-def critics_seat(task: Task, seat: int | str) -> int:
+def viewer_of(task: Task, seat: int | str) -> int:
     """A user's `seat`, which is a number or "actor"."""
     if isinstance(seat, str):
         one_of("seat", seat, ("actor",))

@@ -8,9 +8,9 @@ import numpy as np
 from ..compiler.jit import Compiler, rule
 from ..compiler.native import local_copy, widener
 from ..compiler.rows import copy_bytes, copy_into
-from ..core.game import PLAYING, WIN, Game
+from ..core.game import NOBODY, PLAYING, WIN, Game
 from ..core.records import Record
-from .steps import ACTOR, NO_LIMIT, NO_RESET, steps_of
+from .steps import ACTOR, NO_ACTION, NO_LIMIT, NO_RESET, steps_of
 
 Array = np.ndarray
 
@@ -35,6 +35,11 @@ def _give_two_seats(options: Record) -> None:
     options.players = 2
 
 
+@rule
+def _last_action(state: Record, seat: int) -> int:
+    return int(state.last_action)
+
+
 @functools.cache
 def kernels_of(game: Game) -> SimpleNamespace:
     """The game's entry points.
@@ -46,6 +51,7 @@ def kernels_of(game: Game) -> SimpleNamespace:
     steps = steps_of(game)
     start, step, show, refresh_legal = steps.start, steps.step, steps.show, steps.refresh_legal
     resample, reshuffle = game.resample, game.reshuffle or game.resample
+    last_action_seen = game.last_action_seen or _last_action
     action_count, view_bytes, scale = game.actions, game.layout.size, game.layout.scale
 
     is_usual, make_usual = game.is_usual or _has_two_seats, game.make_usual or _give_two_seats
@@ -145,17 +151,26 @@ def kernels_of(game: Game) -> SimpleNamespace:
     def look(
         states: Array,
         packed: Array,
-        seat: int,
+        seats: Array,
         reveal: bool,
         views: Array,
         observations: Array,
         masks: Array,
     ) -> None:
-        for first in range(0, len(states), BLOCK):
-            rows = slice(first, first + BLOCK)
+        """`seats` has one viewer for all the games, or one for each."""
+        width = BLOCK if len(seats) == 1 else 1
+        for first in range(0, len(states), width):
+            rows, seat = slice(first, first + width), seats[min(first, len(seats) - 1)]
             show_block(
                 states[rows], packed[0], seat, reveal, views, observations[rows], masks[rows]
             )
+
+    @compiler.kernel
+    def last_actions(states: Array, rows: Array, seats: Array, actions: Array) -> None:
+        for place, row in enumerate(rows):
+            state = states[row]
+            has_one = state.last_actor != NOBODY and not state.illegal
+            actions[place] = last_action_seen(state, seats[place]) if has_one else NO_ACTION
 
     @compiler.kernel
     def first_refused(states: Array, actions: Array, must_be_legal: bool) -> int:
@@ -177,7 +192,8 @@ def kernels_of(game: Game) -> SimpleNamespace:
         states: Array,
         ended: Array,
         packed: Array,
-        begin: int,
+        starts: Array,
+        width: int,
         end: int,
         actions: Array,
         autoreset: int,
@@ -190,9 +206,10 @@ def kernels_of(game: Game) -> SimpleNamespace:
         numbers: Array,
         flags: Array,
     ) -> int:
+        """Step and show the blocks of `width` games that begin at `starts`, up to row `end`."""
         options, warnings = packed[0], 0
-        for first in range(begin, end, BLOCK):
-            stop = min(first + BLOCK, end)
+        for first in starts:
+            stop = min(first + width, end)
             rows = slice(first, stop)
             warnings |= step_block(
                 states[rows],
@@ -240,6 +257,7 @@ def kernels_of(game: Game) -> SimpleNamespace:
     return SimpleNamespace(
         deal=deal,
         look=look,
+        last_actions=last_actions,
         first_refused=first_refused,
         step_rows=step_rows,
         step_one=step_one,

@@ -20,6 +20,7 @@ Array = np.ndarray
 NO_RESET, RESET_NEXT_STEP, RESET_SAME_STEP = 0, 1, 2
 NO_LIMIT = -1  # in place of the number of steps after which a game is truncated
 WAIT = -1  # in place of an action: leave this game as it is
+NO_ACTION = -1  # in place of a game's last action, before its first step
 ACTOR = -1  # in place of a seat: whoever acts next
 ILLEGAL_ACTION, STEP_AFTER_END = 1, 2  # flags for what a step must warn about
 

@@ -8,10 +8,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from coop_agents.games.frosty_leader import written
 from coop_agents.games.frosty_leader.adaptive import followers
 from coop_agents.games.frosty_leader.adaptive.library import file_of
 from coop_agents.games.frosty_leader.adaptive.steps import HANDS, NOBODY, PLACES, Situation
+from coop_agents.games.frosty_leader.codes.steps import TRAITS
 from coop_agents.policies.shipped import sets_for
 from coop_agents.store import tensors
 from coop_envs.core.task import make_task
@@ -37,8 +37,7 @@ def random_habits() -> np.ndarray:
         kind, *middle, place = (str(chance.choice(list(g), p=list(g.values()))) for g in groups)
         chance.shuffle(middle)
         found[tuple(filter(None, (place, *middle, kind)))] = None
-    traits = written.traits_of(written.Situation(*np.zeros((4, 0))))
-    weights = [[MAX_KIDS ** own.index(t) if t in own else 0 for t in traits] for own in found]
+    weights = [[MAX_KIDS ** own.index(t) if t in own else 0 for t in TRAITS] for own in found]
     return np.array(weights, np.int32)
 
 

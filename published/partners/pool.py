@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import coop_agents
-from coop_agents.games.frosty_leader.written import Habits, Written
+from coop_agents.games.frosty_leader.codes import Habits, Written
 from coop_agents.policies.network import load_policy
 from coop_agents.store.run import Run
 from coop_envs.apis.policy import Policy
@@ -30,6 +30,7 @@ STEPS = {
     "wild_invite": np.intersect1d(_CARD_PLAYS[_WILD], KINDS["invite"]),
     "wild_answer": np.intersect1d(_CARD_PLAYS[_WILD], KINDS["answer"]),
     "move": np.array(KINDS["move"]),
+    "invite": np.array(KINDS["invite"]),
     "front": _CARD_PLAYS[_PLACE < 3],
     "back": _CARD_PLAYS[_PLACE >= 3],
     "ends": _CARD_PLAYS[np.isin(_PLACE, (0, 5))],

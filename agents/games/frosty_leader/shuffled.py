@@ -7,12 +7,59 @@ from typing import Any
 import numpy as np
 
 from coop_envs.apis.policy import Context, Player, Policy, for_task, part
+from coop_envs.compiler.jit import Compiler
 from coop_envs.core.rng import mix, nth_word
 from coop_envs.core.task import Task
 from coop_envs.games.frosty_leader.actions import SAY
+from coop_envs.games.frosty_leader.observation import LAYOUT
 from coop_envs.guards.checks import Refusal
 
 from ...policies.wrappers import Wrapper
+
+_FIRST_WORD = LAYOUT.slices["word"].start
+
+
+class ShuffledPool:
+    """Stands between the table and the agents inside, which play in one call."""
+
+    def __init__(self, members: Sequence["Shuffled"], inner: Any = None) -> None:
+        policies: list[Any] = [member.player.policy for member in members]
+        self._inner = inner or policies[0].pooled(policies)
+        self._salts = np.array([member.salt for member in members])
+        self._words, self._is_secret = int(members[0].task.packed["words"][0]), members[0].is_secret
+
+    def act(
+        self, observations: Any, masks: Any, context: Callable[[], Context], **which: np.ndarray
+    ) -> np.ndarray:
+        observations, masks = np.array(observations), np.array(masks, bool)
+        numbering, own = self.renumber(observations, masks, context(), **which)
+        actions = np.array(self._inner.act(observations, masks, lambda: own, **which))
+        speaking = (actions >= SAY).nonzero()[0]
+        actions[speaking] = SAY + numbering[speaking, actions[speaking] - SAY]
+        return actions
+
+    def watch(self, observations: np.ndarray, context: Context, **which: np.ndarray) -> None:
+        own = self.renumber(observations, None, context, **which)[1]
+        self._inner.watch(observations, own, **which)
+
+    def renumber(
+        self, observations: np.ndarray, masks: Any, context: Context, which: Any = 0
+    ) -> tuple[np.ndarray, Context]:
+        """Put the arrays in the agent's own numbering, in place.
+
+        Returns the table's number for each of its words, and its context.
+        """
+        seeds = context.private_seed if self._is_secret else context.match_seed
+        keys = np.asarray(seeds, np.uint64) ^ self._salts[which]
+        masks = np.zeros((len(keys), SAY + self._words), bool) if masks is None else masks
+        previous = np.array(context.previous_action, np.int64)
+        if not observations.shape[:1] == masks.shape[:1] == previous.shape == keys.shape:
+            raise Refusal("observations, action_masks and context must have as many rows")
+        if observations.shape[1:] != (LAYOUT.size,) or masks.shape[1] < SAY + self._words:
+            raise Refusal("these observations or action_masks are not of Follow the Leader")
+        numbering = np.zeros((len(keys), self._words), np.int64)
+        _renumber(keys, numbering, np.empty((3, self._words)), observations, masks, previous)
+        return numbering, context._replace(previous_action=previous)
 
 
 class Shuffled(Wrapper):
@@ -22,15 +69,18 @@ class Shuffled(Wrapper):
         policy: The agent, which hears and says words by their usual numbers.
         task: The game and its options.
         name: Agents of different names get different numberings in the same match.
+        is_secret: Whether it draws from the seed that only it gets, and not from the match's.
     """
 
     task: Task
+    pooled = ShuffledPool
 
-    def __init__(self, policy: Policy, task: Task, name: str) -> None:
+    def __init__(self, policy: Policy, task: Task, name: str, is_secret: bool = False) -> None:
         super().__init__(Player(policy, name), "words=shuffled")
         self.task, self.salt = task, np.uint64(zlib.crc32(name.encode(errors="replace")))
-        own_key = part(policy, "pool_key")
-        self.pool_key = None if own_key is None else ("shuffled", own_key)
+        self.is_secret = is_secret
+        if getattr(type(policy), "pooled", None) and (key := part(policy, "pool_key")) is not None:
+            self.pool_key = str(type(policy)), key, is_secret
 
     @staticmethod
     def check(task: Task) -> None:
@@ -44,58 +94,39 @@ class Shuffled(Wrapper):
             raise Refusal(f"{self.name} numbers its words by the match, so it needs a context")
         if np.ndim(action_masks) == 1:  # a single game, as `gym.make` gives it
             return self([observations], [action_masks], Context(*map(np.atleast_1d, context)))[0]
-        if not len(observations) == len(action_masks) == len(context.match_seed):
-            raise Refusal("observations, action_masks and context must have as many rows")
-        numbering = self._numbering(context, self.salt)
-        return self._act(self.player, numbering, observations, action_masks, context)
+        return ShuffledPool([self], self.player).act(observations, action_masks, lambda: context)
 
-    def _game_over(self, observations: np.ndarray, context: Context) -> None:
-        super()._game_over(self._heard(observations, self._numbering(context, self.salt)), context)
+    def _tell(self, method: Callable[..., None], observations: Any, context: Context) -> None:
+        heard = np.array(observations)
+        method(heard, ShuffledPool([self], self.player).renumber(heard, None, context)[1])
 
     def for_task(self, task: Task) -> "Shuffled":
-        return Shuffled(for_task(self.player.policy, task), task, self.name)
-
-    def pooled(self, agents: Sequence["Shuffled"]) -> Callable[..., np.ndarray]:
-        """One call for several, in which `which` says whose each row is."""
-        policies: list[Any] = [agent.player.policy for agent in agents]
-        player = Player(policies[0].pooled(policies))
-        salts = np.array([agent.salt for agent in agents])
-
-        def joint(observations: Any, masks: Any, context: Context, which: np.ndarray) -> np.ndarray:
-            numbering = self._numbering(context, salts[which])
-            return self._act(player, numbering, observations, masks, context, which=which)
-
-        return joint
-
-    def _numbering(self, context: Context, salts: Any) -> np.ndarray:
-        """For each row, the table's number for each of the agent's own words."""
-        keys = mix(np.asarray(context.match_seed, np.uint64) ^ salts)
-        words = np.arange(self.task.rule_options["words"], dtype=np.uint64)
-        return nth_word(keys[:, None], words).argsort(axis=1)
-
-    def _heard(self, observations: Any, numbering: np.ndarray) -> np.ndarray:
-        return _renumbered(observations, self.task.observation_parts["word"].start, numbering)
-
-    def _act(
-        self,
-        player: Player,
-        numbering: np.ndarray,
-        observations: Any,
-        masks: Any,
-        context: Context,
-        **extra: Any,
-    ) -> np.ndarray:
-        masks = _renumbered(masks, SAY, numbering) != 0
-        actions = player.act(self._heard(observations, numbering), masks, lambda: context, **extra)
-        speaking = np.flatnonzero(actions >= SAY)
-        actions = actions.copy()
-        actions[speaking] = SAY + numbering[speaking, actions[speaking] - SAY]
-        return actions
+        return Shuffled(for_task(self.player.policy, task), task, self.name, self.is_secret)
 
 
-def _renumbered(rows: Any, start: int, numbering: np.ndarray) -> np.ndarray:
-    """A copy in which the words' columns, from `start` on, are in the agent's own order."""
-    own = np.array(rows)
-    words = own[:, start : start + numbering.shape[1]]
-    words[:] = np.take_along_axis(words, numbering, axis=1)
-    return own
+@Compiler("shuffled words", __name__).kernel
+def _renumber(
+    keys: np.ndarray,
+    numbering: np.ndarray,
+    room: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    previous: np.ndarray,
+) -> None:
+    """The table's words come in the order of a random number for each."""
+    draws, heard, allowed, words = room[0].view(np.uint64), room[1], room[2], numbering.shape[1]
+    for row in range(len(keys)):
+        last_word = previous[row] - SAY
+        for word in range(words):
+            draws[word] = nth_word(mix(keys[row]), np.uint64(word))
+            heard[word], allowed[word] = (
+                observations[row, _FIRST_WORD + word],
+                masks[row, SAY + word],
+            )
+        for word in range(words):
+            own = 0
+            for other in range(words):
+                own += draws[other] < draws[word]
+            numbering[row, own], masks[row, SAY + own] = word, allowed[word] != 0
+            observations[row, _FIRST_WORD + own] = heard[word]
+            previous[row] = SAY + own if word == last_word else previous[row]

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ...policies.feedforward import Network
-from ...policies.memories import LAST_ACTION, Recurrent
+from ...policies.recurrent import LAST_ACTION, Recurrent
 from ..core.games import Inputs, TrainingGames, masked
 from ..core.learner import Learner
 from ..core.usage import Usage

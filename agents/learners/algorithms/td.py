@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from ...policies.afterstates import afterstates_of
-from ...policies.afterstates.greedy import Greedy
+from ...policies.afterstates.greedy import LAYERS, Greedy
 from ...policies.afterstates.turns import CHOICE, TOO_MANY, kernels_of, new_workspace
-from ...policies.afterstates.value import LAYERS, PackedNetwork, packed_network
+from ...policies.layers import PackedNetwork, layers_of, packed_network
 from ..core.games import Diverged, TrainingGames
 from ..core.learner import Learner
 from ..core.weights import Weights
@@ -46,7 +46,7 @@ class AfterstateLearner(Learner):
 
     def play(self) -> list[Tensor]:
         """Afterstates' features, guesses and targets."""
-        network, lessons = packed_network(self.weights.of_member()), []
+        network, lessons = packed_network(layers_of(self.weights.of_member(), LAYERS)), []
         for _ in range(self.args.n_steps):
             rows = self._is_waiting
             waiting = self._features[rows], self._guesses[rows]

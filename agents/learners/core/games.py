@@ -71,8 +71,8 @@ class TrainingGames:
 
     def look(self) -> Report:
         """How the games stand now, from the learner's seat."""
-        batch = self.envs.unwrapped.batch
-        return self.seating.play_partners(batch, batch.report()) if self.seating else batch.report()
+        report: Report = self.envs.look() if self.seating else self.envs.batch.report()
+        return report
 
     def inputs(self) -> Inputs:
         if self._latest and self._latest[0] is self.report:

@@ -1,4 +1,4 @@
-"""The NumPy policies `Network` and `Recurrent` in torch, several of one shape at a time."""
+"""The policies `Network` and `Recurrent` in torch, several of one shape at a time."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -9,17 +9,17 @@ from torch import Tensor
 
 from ...policies.feedforward import Network, ValueNetwork
 from ...policies.learned import with_inputs
-from ...policies.memories import LAST_ACTION, Recurrent
+from ...policies.recurrent import LAST_ACTION, Recurrent
 from ..algorithms.on_policy import gru_step
 from ..core.weights import Linear
 
 
 def stack_key(policy: Any) -> Hashable:
-    """Policies with the same key can be stacked. It is `None` for one that plays only in NumPy."""
+    """Policies with the same key can be stacked. Others have `None`, and need the CPU."""
     if type(policy) not in (Network, ValueNetwork, Recurrent):
         return None
     shapes = sorted((name, array.shape) for name, array in policy.weights.items())
-    return policy.pool_key, getattr(policy, "activation", None), tuple(shapes)
+    return policy.kind, policy.pool_key, getattr(policy, "activation", None), tuple(shapes)
 
 
 class Stack:
@@ -35,7 +35,7 @@ class Stack:
         self._policies, self._device = [pool[index] for index in indices], device
         self.indices, self._dtype = torch.tensor(indices, device=device), dtype
         self._first = first = self._policies[0]
-        self.memory_size = first.memories.vectors.shape[1] if first.has_memory else 0
+        self.memory_size = first.memories.size if first.has_memory else 0
         self._activation = getattr(torch.nn.functional, getattr(first, "activation", "relu"))
         features = first.task.observation_size
         self._layers = self._network("encoder" if first.has_memory else "actor", features)

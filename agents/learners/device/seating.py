@@ -127,7 +127,7 @@ class DeviceSeating:
             state[name] = getattr(self, name).cpu().numpy()
         state["met"] = -1 * (state["round"] > 0)  # so the host starts no memory afresh mid-match
         for policy, rows, seats, keys in self._remembering():
-            policy.memories.restore(keys, memories[rows, seats, : policy.memories.vectors.shape[1]])
+            policy.memories.restore(keys, memories[rows, seats, : policy.memories.size])
 
     def _remembering(self) -> Iterator[tuple[Any, np.ndarray, np.ndarray, np.ndarray]]:
         """Each partner with a memory, its rows and seats, and the keys of its memories there."""

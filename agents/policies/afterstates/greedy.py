@@ -9,13 +9,15 @@ from coop_envs.engine.threads import in_shares
 from coop_envs.guards.checks import Refusal
 
 from ..agent import Query, forced_actions
+from ..layers import layers_of, packed_network
 from ..learned import Learned
 from ..search.recall import recalled
 from . import afterstates_of, require_open_hands
 from .turns import kernels_of, new_workspace
-from .value import packed_network
 
 ROWS_A_CALL = 256  # Ctrl-C is heard between calls
+
+LAYERS = "value"  # in a policy file: value.0.weight, value.0.bias, ...
 
 
 class Greedy(Learned):
@@ -26,7 +28,7 @@ class Greedy(Learned):
     def __init__(self, task: Task, weights: Any, seed: int = 0, sample: Any = False) -> None:
         super().__init__(task, weights, seed, sample)
         require_open_hands(task, self.name)
-        self._network = packed_network(weights)
+        self._network = packed_network(layers_of(weights, LAYERS))
         widths = self._network.widths
         if (widths[0], widths[-1]) != (afterstates_of(task.game).size(task.game_options), 1):
             raise Refusal(f"its network is not one for {task.players} players")

@@ -16,8 +16,8 @@ from coop_envs.core.records import Record, record
 from coop_envs.core.task import Task
 from coop_envs.engine.steps import steps_of
 
+from ..layers import RELU, PackedNetwork, run_network
 from . import afterstates_of
-from .value import PackedNetwork, run_network
 
 MAX_STEPS = 16  # in one turn
 MAX_OUTCOMES = 64  # of the draws after a turn; with more, the search takes the network's word
@@ -52,7 +52,7 @@ def new_workspace(task: Task, network: PackedNetwork) -> Workspace:
         states=np.zeros((2, MAX_STEPS + 1), game.state),
         turns=np.zeros((2, game.actions), TURN),
         features=np.zeros(afterstates_of(game).MAX_SIZE, np.float32),
-        layers=np.zeros((len(network.widths), widest), np.float32),
+        layers=np.zeros((2, widest), np.float32),
         active=np.zeros(widest + 1, np.uint64),
     )
 
@@ -122,7 +122,8 @@ def kernels_of(game: Game) -> SimpleNamespace:
                 logit = CERTAIN if outcome == WIN else -CERTAIN
                 if outcome == PLAYING:
                     logit = describe(after, options, work.features)
-                    logit += run_network(network, work.features, work.layers, work.active)
+                    run_network(network, RELU, work.features, work.layers, work.active)
+                    logit += work.layers[0, 0]
                 turn = turns[states[1].last_action]
                 if logit > turn.logit:
                     turn.logit, turn.steps = logit, step + 1

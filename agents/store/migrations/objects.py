@@ -33,11 +33,13 @@ _NAMES_BY_HOME = {
     "coop_envs.core.task": "Task",
     "coop_envs.engine.batch": "Batch",
     f"{_ADAPTIVE}.mind": "Minds",
-    "coop_agents.games.frosty_leader.written": "Habits Written",
+    "coop_agents.games.frosty_leader.codes.written": "Habits Written",
     "coop_agents.policies.agent": "checked_observations",
     "coop_agents.policies.feedforward": "Network",
+    "coop_agents.policies.layers": "PackedNetwork",
     "coop_agents.policies.masked": "Blind Random",
-    "coop_agents.policies.memories": "Memories Recurrent",
+    "coop_agents.policies.memories": "Memories",
+    "coop_agents.policies.recurrent": "Recurrent",
     "coop_agents.policies.scripted": "Scripted",
     "coop_agents.policies.search.planner": "Planner",
     "coop_agents.policies.search.solver": "Optimal Solution Solver",
@@ -53,6 +55,9 @@ RENAMED = {
     "coop_envs.apis.jax_adapter:State": "coop_envs.apis.jax_state:State",
     "coop_envs.apis.prompts:Question": "coop_envs.apis.prompts:Decision",
     f"{_ADAPTIVE}.history:View": f"{_ADAPTIVE}.history:SeatView",
+    # Only a seating's cache of its callers held these two, and that is dropped.
+    "coop_agents.policies.learned:_play_pool": "coop_agents.policies.agent:Pool",
+    "coop_agents.games.frosty_leader.written:_choose_for": "coop_agents.policies.agent:Pool",
     "coop_envs.engine.limited:LimitedBatch": "coop_envs.engine.batch:Batch",
 }
 _SEAT_ATTRIBUTES = {"_game": "_single", "_tables": "seating", "_terminated": "_over"}  # of 0.1.0
@@ -147,13 +152,19 @@ def _with_origin(state: State, origin: PolicyOrigin) -> State:
 
 
 def _memories(memories: Any, old: State) -> State:
-    if "_kept" not in old:
-        return {"_bytes_each": old["vectors"].shape[1] * old["vectors"].itemsize} | old
-    type(memories).__init__(memories, old["_task"], old["_library"])  # `adaptive`'s `Minds`
-    for key, (mind, _) in old["_kept"].items():
-        (place,) = memories.places([key], np.ones(1, bool))
-        memories.vectors[place, 0] = mind
-    return dict(vars(memories))
+    if "kept" in old:
+        return old
+    if "_kept" in old:  # `adaptive`'s `Minds`
+        type(memories).__init__(memories, old["_task"], old["_library"])
+        kept = {key: mind for key, (mind, _) in old["_kept"].items()}
+    else:
+        type(memories).__init__(memories, old["vectors"].shape[1], old["vectors"].dtype.type)
+        kept = {key: old["vectors"][place].copy() for key, place in old["_place_of"].items()}
+    return vars(memories) | {"kept": kept, "_last_used": dict.fromkeys(kept, 0)}
+
+
+def _without(state: State, *names: str) -> State:
+    return {name: value for name, value in state.items() if name not in names}
 
 
 def _run(run: Any, old: State) -> State:
@@ -215,8 +226,10 @@ _FROM_FORMAT_2: Steps = {
     "Dealer": _rebuilt,
     "Functional": _rebuilt,
     "Memories": _memories,
+    "Partners": lambda _, old: _without(old, "_callers", "_listeners"),
     "Player": _rebuilt,
     "Run": _run,
+    "SeatVectorEnv": lambda _, old: old | {"watch": False},
     "Shuffled": _shuffled,
     "Solver": _solver,
     "TorchRLEnv": _torchrl_env,

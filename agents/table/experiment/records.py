@@ -8,14 +8,21 @@ first legal action was played. It is empty where the server did not record it.
 
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from coop_envs.core.game import PLAYING, WIN
+from coop_envs.core.task import Task, make_task, stored_options
 
-from .database import Database
+from ...catalogue import is_held_out
+from ...store.recordings import FORMAT, Heading, RecordedMatch
+from .database import Database, opened
 from .design import PRACTICE, deal_name, order, partner_of, stages
 from .file import Experiment
 
@@ -58,6 +65,37 @@ def read_records(stored: Database) -> Records:
                 partner = match and partner_of(experiment, who["slot"], match)
                 records.add("answers", *own, partner, match, question, answer)
     return records
+
+
+def read_matches(folder: Path) -> tuple[Heading, Iterator[RecordedMatch]]:
+    """Each participant's matches, with the games of them that were finished."""
+    with opened(folder) as database:
+        experiment = Experiment.model_validate(database.about["settings"])
+    task = make_task(experiment.task, stored_options(experiment.task, experiment.options))
+    specs = [*experiment.partners, experiment.practice_partner]
+    about: Any = {"id": experiment.task, "options": task.options, "split": "experiment"}
+    held_out = any(is_held_out(spec, task) for spec in specs)
+    return Heading(format=FORMAT, held_out=held_out, **about), _matches(folder, experiment, task)
+
+
+def _matches(folder: Path, experiment: Experiment, task: Task) -> Iterator[RecordedMatch]:
+    query = "SELECT * FROM games JOIN participants ON participant = number ORDER BY 1, 2, 3"
+    with opened(folder) as database:
+        games = database.connection.execute(query)
+        for (number, match, slot), own in groupby(games, itemgetter("number", "match", "slot")):
+            replays = [database.replay_of(game, experiment) for game in own]
+            ends = [deque(replay.steps(), 1)[0][0].record for replay in replays]
+            if finished := sum(end.outcome != PLAYING for end in ends):
+                team = [partner_of(experiment, slot, match)] * task.players
+                team[experiment.seat] = f"participant {number}"
+                yield RecordedMatch(
+                    team=team,
+                    seats=[experiment.seat],
+                    number=match,
+                    seeds=[int(replay.seed or 0) for replay in replays[:finished]],
+                    scores=[int(end.score) for end in ends[:finished]],
+                    actions=[replay.actions for replay in replays[:finished]],
+                )
 
 
 def _add_participant(records: Records, who: sqlite3.Row) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from ...core.seating import offset_of, seat_after
 from ..frosty_parade import observation as frosty
 from ..frosty_parade.observation import marked
 from ..frosty_parade.options import MAX_PLAYERS
+from .actions import SAY
 from .options import MAX_WORDS
 from .rules import call_next, is_speaking, number_heard, number_words, say_clearly, word_numbered
 from .state import NO_WORD
@@ -32,6 +33,12 @@ def observe(state: Record, options: Record, seat: int, reveal: bool, view: Recor
     view.speaking = is_speaking(state)
     if state.word != NO_WORD:
         view.word[number_heard(state, seat)] = 1
+
+
+@rule
+def last_action_seen(state: Record, seat: int) -> int:
+    is_word = state.last_action >= SAY
+    return SAY + int(number_heard(state, seat)) if is_word else int(state.last_action)
 
 
 @rule

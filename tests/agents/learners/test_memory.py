@@ -10,6 +10,7 @@ from training_runs import brief, few_games, new_learner, outcome, stop_at  # noq
 from coop_agents import evaluate, load, train
 from coop_agents.learners.plan import make_plan
 from coop_agents.policies import memories
+from coop_agents.policies.recurrent import LAST_ACTION
 from coop_envs import Context, SeatEnv
 
 
@@ -54,7 +55,7 @@ def test_old_memories_are_dropped_and_no_game_notices(new_policy, monkeypatch):
     monkeypatch.setattr(memories, "_IDLE_CALLS", 30)
     policy = new_policy()
     assert evaluate(FAIRY, policy, 600, batch_size=20, players=3).rows.tolist() == expected.tolist()
-    assert len(policy.memories.vectors) < 600
+    assert len(policy.memories.kept) < 600
 
 
 def test_by_default_it_recalls_its_action_where_there_are_words(tmp_path):
@@ -78,7 +79,7 @@ def test_a_start_that_recalled_no_action_first_plays_as_it_did_and_then_learns_t
     new = brief(tmp_path / "b", "rmappo", LEADER, 500, init=old)
     first = f"{new.folder}@step=0"
     assert evaluate(LEADER, first, 20).rows.tolist() == evaluate(LEADER, old, 20).rows.tolist()
-    tables = [load(spec, LEADER).weights[memories.LAST_ACTION] for spec in (first, new)]
+    tables = [load(spec, LEADER).weights[LAST_ACTION] for spec in (first, new)]
     assert [table.any() for table in tables] == [False, True]
 
 

@@ -8,8 +8,8 @@ from playing import FAIRY, IDS
 from coop_agents import evaluate
 from coop_agents.policies import memories
 from coop_agents.policies.feedforward import Network
-from coop_agents.policies.memories import Recurrent
 from coop_agents.policies.network import load_policy, save_policy
+from coop_agents.policies.recurrent import Recurrent
 from coop_envs import Context, SeatEnv, SeatVectorEnv
 from coop_envs.core.task import make_task
 
@@ -116,8 +116,8 @@ def test_large_memories_are_kept_by_the_byte(monkeypatch):
     monkeypatch.setattr(memories, "_IDLE_CALLS", 2)
     store = memories.Memories(1000)
     for game in range(500):
-        store.places([(game, 0)], np.ones(1, bool))
-    assert len(store.vectors) < 30 and len(store.of_games(np.arange(490, 500))[0]) == 10
+        memories.recalled([store], Context(*np.array([[game], [0], [1], [0]])), by_match=False)
+    assert len(store.kept) < 30 and len(store.of_games(np.arange(490, 500))[0]) == 10
 
 
 @pytest.mark.parametrize("make", [feedforward, recurrent])

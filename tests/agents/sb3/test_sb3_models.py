@@ -200,7 +200,7 @@ def test_a_recurrent_model_of_one_seat_plays_with_a_memory_for_each_seat(steps, 
 def test_a_recurrent_model_that_trained_without_forced_steps_never_remembers_one(tmp_path):
     def memories(policy, skip_forced):
         evaluate(LEADER, policy, 1, skip_forced=skip_forced)
-        return policy.memories.vectors[:2]
+        return np.array(list(policy.memories.kept.values())[:2])
 
     env = gym.make(LEADER, skip_forced=True)
     env, sizes = SeatEnv(env, 1, [load("scripted", env)]), {"lstm_hidden_size": 8}

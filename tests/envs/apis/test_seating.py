@@ -2,6 +2,7 @@
 
 import copy
 from collections import defaultdict
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -170,7 +171,7 @@ def test_policies_with_one_pool_key_play_in_one_call_as_they_would_apart():
 
         def pooled(self, members):
             places = np.array([member.place for member in members])
-            return lambda observations, masks, context, which: nth_legal(masks, places[which])
+            return SimpleNamespace(act=lambda _, masks, __, which: nth_legal(masks, places[which]))
 
     def nth_legal(masks, places):
         return (masks.cumsum(1) > (places % masks.sum(1))[:, None]).argmax(1)

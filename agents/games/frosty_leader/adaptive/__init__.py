@@ -15,7 +15,7 @@ from coop_envs.guards.checks import Refusal, at, flag
 
 from ....policies.agent import Agent, Query, checked_observations
 from ....policies.learned import warn_of_transfer
-from ....policies.memories import whose
+from ....policies.memories import checked_context, recalled
 from .history import views_of
 from .library import Parts, library_for
 from .meanings import described
@@ -83,10 +83,10 @@ class Adaptive(Agent):
         return described(self.library, code) if self.has_words else []
 
     def _see(self, observations: np.ndarray, context: Any) -> list[Mind]:
-        matches, seats, is_new = whose(self, context, len(observations), by_match=True)
+        context = checked_context(self, context, len(observations), by_match=True)
         views = views_of(self.task, observations)
-        minds = self.memories.of_seats(matches, seats, is_new)
-        rows = zip(minds, views, seats.tolist(), context.first, strict=True)
+        minds = recalled([self.memories] * len(views), context, by_match=True)
+        rows = zip(minds, views, context.seat.tolist(), context.first, strict=True)
         for mind, view, seat, is_first in rows:
             if is_first:
                 mind.new_game(seat)

@@ -9,17 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coop_envs.games.frosty_leader.observation import LAYOUT
+from coop_envs.games.frosty_leader.options import MAX_WORDS
 from coop_envs.games.frosty_parade import actions
 from coop_envs.games.frosty_parade.orders import MAX_KIDS
 from coop_envs.games.frosty_parade.state import CARD_KINDS, WILD
 
-from .. import written
+from ..codes.families import CARD, CODE, DISTANCE, MENU, PLACE, THIRDS, rank_steps, step_meant
+from ..codes.steps import MOST_STEPS, Spot, sensible_steps
 from .steps import COMPILER, DISCARD, KIND, MOVE, NOBODY, PLACES, Hand, Situation
 
 SOFTENING = 0.75  # a stranger's word is like one of these, but not the same
 SLIPS = 0.05  # the chance of a step that no meaning explains
 NEGLIGIBLE = 1e-6  # a share of a mixture
-NAMING_CODES = ("place", "distance", "thirds", "card")  # beside "menu"
+NAMING_FAMILIES = (PLACE, DISTANCE, THIRDS, CARD)
 
 # Each feature of a step takes one of this many values, and each value has a weight. Most are
 # told apart by the four kinds of step.
@@ -114,38 +117,43 @@ class Followers:
     def __init__(self, weights: np.ndarray, habits: np.ndarray) -> None:
         self.fitted, self.words = weights.shape[:2]
         self._weights = SOFTENING * weights.T.astype(np.float32, "C")
-        self._habits = habits
-        self._naming_codes = NAMING_CODES if self.words > 1 else ()
-        self.written = len(habits) + len(habits[::4]) * len(self._naming_codes)
+        rows = [(MENU, own) for own in habits]
+        rows += [(f, own) for f in NAMING_FAMILIES if self.words > 1 for own in habits[::4]]
+        self.written, self._codes = len(rows), np.zeros(len(rows), CODE)
+        self._codes["is_by_hand"], self._codes["meanings"] = True, range(MAX_WORDS)
+        for code, (family, likes) in zip(self._codes, rows, strict=True):
+            code.families, code.likes = family, likes
         self._written_steps = functools.lru_cache(2**14)(self._find_written_steps)
 
     def chances(self, now: Situation) -> Chances:
         odds = np.exp(self._weights.take(features_of(now).T, 0).sum(0))
         playable = PLACES if WILD in now.hand else now.hand
         moved = frozenset(kid for kid in now.recent if kid in playable)
-        chosen = self._written_steps(now.hand, now.steps, now.invited, moved)
-        return Chances(odds / odds.sum(0), chosen)
+        # The other hand matters only where it rules out an invitation.
+        other_hand = now.other_hand if len(set(now.other_hand)) < 2 else (0, 1)
+        return Chances(
+            odds / odds.sum(0), self._written_steps(now.hand, other_hand, now.invited, moved)
+        )
 
     def _find_written_steps(
-        self, hand: Hand, steps: tuple[int, ...], invited: int, moved: frozenset[int]
+        self, hand: Hand, other_hand: Hand, invited: int, moved: frozenset[int]
     ) -> np.ndarray:
-        if not self.written:
-            return np.zeros((self.words, 0), np.uint8)
-        now = written.Situations(
-            np.bincount(hand, minlength=CARD_KINDS)[None],
-            np.ones((1, CARD_KINDS), int),  # `steps` says which invitations are legal
-            np.array([invited]),
-            np.array([[place in moved for place in PLACES]]),
-        )
-        is_legal = np.bincount(steps, minlength=actions.ACTIONS)[written.ACTION] > 0
-        offered = np.flatnonzero(written.sensible_steps(now)[0] & is_legal)
-        traits = np.vstack([trait() for trait in written.traits_of(now).values()])[:, offered]
-        liking = (self._habits @ traits + 1) * (written.ACTION[offered] != actions.DISCARD)
-        meanings = np.arange(self.words)
-        menus = np.argsort(-liking, 1, kind="stable")
-        chosen = [menus[:, np.minimum(meanings, len(offered) - 1)]]
-        for code in self._naming_codes:
-            named = written.named_by(code, now, meanings)[0][:, offered]
-            chosen.append((liking[::4, None] + named * (liking.max() + 1)).argmax(2))
-        numbers = np.searchsorted(steps, written.ACTION[offered])
-        return numbers[np.vstack(chosen)].T.astype(np.uint8, "C")
+        views, chosen = np.zeros(1, LAYOUT.dtype), np.zeros((self.words, self.written), np.uint8)
+        views["hands"][0, :2] = [
+            list(map(own.count, range(CARD_KINDS))) for own in (hand, other_hand)
+        ]
+        views["recent_kids"][0, 0, 0, list(moved)] = 1
+        _follow_each(self._codes, views, invited, np.empty((3, MOST_STEPS), np.int64), chosen)
+        return np.searchsorted(Situation(hand, other_hand, invited).steps, chosen).astype(np.uint8)
+
+
+@COMPILER.kernel
+def _follow_each(
+    codes: np.ndarray, views: np.ndarray, invited: int, room: np.ndarray, chosen: np.ndarray
+) -> None:
+    now = Spot(views[0], 0, invited, views[0].invited)  # no code here names a kid
+    steps = room[0, : sensible_steps(now, room[0])]
+    for team in range(len(codes) * (len(steps) > 0)):
+        rank_steps(codes[team], now, steps, room[1:])
+        for word in range(len(chosen)):
+            chosen[word, team] = steps[step_meant(codes[team], now, steps, room[1], word)]

@@ -1,7 +1,7 @@
 """One seat's mind in one match: it learns from each view, and then weighs its choices."""
 
 import json
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from .steps import NOBODY, Situation
 from .tile import Heard, TileBelief
 from .values import AFTER
 
-_MIND_BYTES = 200_000
 _TEXT_BYTES = 8192  # for a saved mind's last view and the words of one tile
 
 
@@ -113,42 +112,31 @@ class Minds(Memories):
     """A mind for each seat of each match. A checkpoint holds each as a row of bytes."""
 
     def __init__(self, task: Task, library: Library) -> None:
-        super().__init__(1, object, _MIND_BYTES)
         self._task, self._library = task, library
+        super().__init__(len(self.saved(self.new())), np.uint8)
 
-    def of_seats(self, matches: np.ndarray, seats: np.ndarray, first: np.ndarray) -> list[Mind]:
-        """Where `first` is true, the mind is a new one."""
-        places = self.places(list(zip(matches.tolist(), seats.tolist(), strict=True)), first)
-        for place in places[first]:
-            self.vectors[place, 0] = Mind(self._task, self._library)
-        return list(self.vectors[places, 0])
+    def new(self) -> Mind:
+        return Mind(self._task, self._library)
 
     def find(self, match: int, seat: int) -> Mind:
-        for (number, own_seat), place in reversed(self._place_of.items()):
+        for (number, own_seat), mind in reversed(self.kept.items()):
             if own_seat == seat and match in (number, number % BLOCK):
-                mind: Mind = self.vectors[place, 0]
-                return mind
+                return cast(Mind, mind)
         raise NoMemory(f"adaptive has no memory of seat {seat} in match {match}")
 
-    def of_games(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keys, minds = super().of_games(numbers)
-        rows = []
-        for mind in minds[:, 0]:
-            text = json.dumps([mind.last_view, mind.said, mind.tile.heard]).encode()
-            parts = [array.tobytes() for array in _arrays(mind)]
-            rows.append(np.frombuffer(b"".join([*parts, text.ljust(_TEXT_BYTES)]), np.uint8))
-        return keys, np.array(rows, np.uint8)
+    def saved(self, mind: Mind) -> np.ndarray:
+        text = json.dumps([mind.last_view, mind.said, mind.tile.heard]).encode()
+        parts = [array.tobytes() for array in _arrays(mind)]
+        return np.frombuffer(b"".join([*parts, text.ljust(_TEXT_BYTES)]), np.uint8)
 
-    def restore(self, keys: np.ndarray, vectors: np.ndarray) -> None:
-        minds = self.of_seats(keys[:, 0], keys[:, 1], np.ones(len(keys), bool))
-        for mind, row in zip(minds, vectors, strict=True):
-            start = 0
-            for array in _arrays(mind):
-                array[:] = row[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-                start += array.nbytes
-            (now, *view), mind.said, heard = _tuples(json.loads(row[start:].tobytes()))
-            mind.last_view = SeatView(Situation(*now), *view)
-            mind.tile.heard = [Heard(Situation(*then), *rest) for then, *rest in heard]
+    def load(self, mind: Mind, row: np.ndarray) -> None:
+        start = 0
+        for array in _arrays(mind):
+            array[:] = row[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+            start += array.nbytes
+        (now, *view), mind.said, heard = _tuples(json.loads(row[start:].tobytes()))
+        mind.last_view = SeatView(Situation(*now), *view)
+        mind.tile.heard = [Heard(Situation(*then), *rest) for then, *rest in heard]
 
 
 def _arrays(mind: Mind) -> list[np.ndarray]:

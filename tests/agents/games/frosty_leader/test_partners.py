@@ -106,5 +106,5 @@ def test_written_partners_play_in_one_call_as_each_does_alone(env_id, dtype):
     seen, masks = played.trajectories["observations"], played.trajectories["action_masks"]
     pool = [load(f"practice@n={number}", env_id) for number in range(3)]
     which, alone = np.arange(len(seen)) % 3, np.array([each(seen, masks) for each in pool])
-    together = pool[0].pooled(pool)(seen, masks, which=which)
+    together = pool[0].pooled(pool).act(seen, masks, None, which)
     assert together.tolist() == np.choose(which, alone).tolist() != alone[0].tolist()

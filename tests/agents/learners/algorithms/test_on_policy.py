@@ -224,9 +224,9 @@ def test_the_saved_policy_has_the_memories_that_it_had_in_training(recalls_actio
         memories = learner.actor.remember(
             memories, step.inputs, memory, step.actions, step.not_dones
         )
-        places = policy.memories.places(list(zip(games, seats, strict=True)), np.zeros(50, bool))
+        kept = np.array([policy.memories.kept[key] for key in zip(games, seats, strict=True)])
         expected = memories[0, envs, seats].detach()[not_dones]
-        np.testing.assert_allclose(policy.memories.vectors[places][not_dones], expected, atol=1e-3)
+        np.testing.assert_allclose(kept[not_dones], expected, atol=1e-3)
         has_acted[envs, seats] = True
         has_acted[~not_dones], games = False, games + 50 * ~not_dones
     assert (games >= 50).any() and torch.equal(memories, learner.memories)

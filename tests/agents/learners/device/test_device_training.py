@@ -21,7 +21,7 @@ from coop_agents.learners.device import updates, validation
 from coop_agents.learners.plan import make_plan
 from coop_agents.learners.writer import RunWriter
 from coop_agents.policies.feedforward import Network
-from coop_agents.policies.memories import Recurrent
+from coop_agents.policies.recurrent import Recurrent
 
 EASY = {"kids": 3, "goal": 2}
 WAITS = ("_local_scalar_dense", "nonzero", "masked_select", "lift_fresh", "equal")

@@ -9,10 +9,11 @@ import pytest
 from playing import LEADER, SILENT, run_python
 
 from coop_agents import evaluate, load
-from coop_agents.games.frosty_leader import written
 from coop_agents.games.frosty_leader.adaptive import code
 from coop_agents.games.frosty_leader.adaptive.followers import FEATURE_VALUES, Followers
 from coop_agents.games.frosty_leader.adaptive.history import views_of
+from coop_agents.games.frosty_leader.codes import Habits, Written
+from coop_agents.games.frosty_leader.codes.steps import TRAITS
 from coop_agents.policies import memories
 from coop_envs import Context
 from coop_envs.core.task import make_task
@@ -132,7 +133,7 @@ def test_it_forgets_only_idle_matches_beyond_its_bound(monkeypatch):
 
 def test_more_matches_than_fit_in_memory_are_refused(monkeypatch):
     monkeypatch.setattr(memory, "_free_memory", lambda: 2**25)
-    with pytest.raises(ValueError, match="for each of 500 seats needs about"):
+    with pytest.raises(ValueError, match=r"for each of [0-9]+ seats needs about"):
         load("adaptive", LEADER)(*first_steps(500))
 
 
@@ -201,15 +202,14 @@ def test_the_sum_over_numberings_is_that_over_all_720():
 
 def test_the_librarys_written_followers_play_as_written_partners_do():
     task, prefers = make_task(LEADER, {}), ["invite", "unmoved", "back"]
-    traits = written.traits_of(written.Situations(*np.zeros((4, 0))))
-    habits = [6 ** prefers[::-1].index(trait) if trait in prefers else 0 for trait in traits]
+    habits = [6 ** prefers[::-1].index(trait) if trait in prefers else 0 for trait in TRAITS]
     library = Followers(np.zeros((1, 6, FEATURE_VALUES)), np.array([habits]))
     steps = evaluate(LEADER, "random", 6, split="training", record=True).trajectories
     follows = steps["observations"][:, task.observation_parts["word"]].any(1)
     observations, masks = steps["observations"][follows], steps["action_masks"][follows]
     views = views_of(task, observations)
     for team, name in enumerate(("menu", "place", "distance", "thirds", "card")):
-        partner = written.Written(task, written.Habits(prefers, name, [1, 2, 3, 4, 5, 6]))
+        partner = Written(task, Habits(prefers, name, [1, 2, 3, 4, 5, 6]))
         chosen = [library.chances(view.situation).written[view.word, team] for view in views]
         expected = [view.situation.steps[step] for view, step in zip(views, chosen, strict=True)]
         assert partner(observations, masks).tolist() == expected

@@ -1,0 +1,199 @@
+"""`informed`, the reference: it may question its partner's policy, as a black box.
+
+It sees only its own observations. As leader, it asks what each word would bring. As follower, it
+keeps the tiles under which the leader would have done just what it did, and asks how each
+invitation would be answered under them. It weighs the end of a turn by `adaptive`'s values. That
+is the best play that we know, and no optimum: it looks no further than one turn.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from coop_envs.apis.policy import Context
+from coop_envs.compiler.jit import Compiler, as_index, rule
+from coop_envs.core.task import Task
+from coop_envs.engine.batch import Batch
+from coop_envs.games.frosty_leader.actions import ACTIONS, SAY
+from coop_envs.games.frosty_parade.actions import (
+    ANSWER,
+    DISCARD,
+    INVITE,
+    NEIGHBOUR,
+    POSITION,
+    USES_WILD,
+)
+from coop_envs.games.frosty_parade.orders import AFTER_TRADE, ORDERS
+from coop_envs.games.frosty_parade.parade import IN_ORDER
+from coop_envs.games.frosty_parade.state import CARD_KINDS, WILD
+from coop_envs.guards.checks import Refusal
+
+from ...policies.agent import Agent, checked_observations
+from ...policies.memories import Memories, checked_context, recalled
+from ...policies.search import recall
+from .adaptive.library import STYLES, TURNS_AHEAD
+from .adaptive.steps import HANDS
+from .adaptive.values import AFTER, values_after_turns
+
+Ask = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+_FIXED: dict[str, Any] = {"players": 2, "kids": 6, "draw_after_discard": False}
+_FIXED |= {"shuffle_words": False, "word_noise": 0.0}
+_AT_ONCE = 2**14  # imagined games, in which a follower has 720 tiles
+# A memory has, for each tile, the action that the leader would take next, or one of these.
+_RULED_OUT, _POSSIBLE = -1, ACTIONS
+_TILES = len(ORDERS)
+_INVITED, _SCORE = _TILES, _TILES + 1  # and then these, of the last view
+_ENDS_TURN = np.isin(np.arange(ACTIONS), [*range(INVITE), *range(ANSWER, SAY)])
+_HAND_NUMBER = np.zeros(4**CARD_KINDS, np.uint8)  # by its counts of cards, as digits
+_HAND_NUMBER[[sum(4**card for card in hand) for hand in HANDS]] = range(len(HANDS))
+
+
+class Informed(Agent):
+    """A seating gives it `ask`. Its arguments are those of `Agent`."""
+
+    name = "informed"
+    has_memory = True
+
+    def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
+        super().__init__(task, seed, threads)
+        for name, value in _FIXED.items():
+            if (given := getattr(task.game_options, name)) != value:
+                raise Refusal(f"informed plays only with {name}={value}, not {name}={given}")
+        style = STYLES[task.rule_options["words"] > 0][1]
+        self._values = np.stack(values_after_turns(style, TURNS_AHEAD))
+        self.memories = Memories(_TILES + 2, np.int8)
+        self.note(questions_partner=True)
+
+    def __call__(
+        self,
+        observations: Any,
+        action_masks: Any,
+        context: Context | None = None,
+        ask: Ask | None = None,
+    ) -> np.ndarray:
+        states, memories, _ = self._see(observations, context, ask)
+        is_possible = memories[:, :_TILES] != _RULED_OUT
+        leading = np.flatnonzero(states["leader"] == 0)
+        is_possible[leading] = states["disorder"][leading, None] == np.arange(_TILES)
+        totals = np.zeros(len(states) * ACTIONS)
+        for rows, _, imagined in _under_each_tile(states, is_possible):
+            games, actions = imagined["legal"].nonzero()
+            worths = self._worths(imagined, rows, games, actions, ask)
+            totals += np.bincount(rows[games] * ACTIONS + actions, worths, len(totals))
+        is_allowed = (states["legal"] != 0) & (np.asarray(action_masks) != 0)
+        return np.where(is_allowed, totals.reshape(-1, ACTIONS), -np.inf).argmax(1)
+
+    def watch(self, observations: Any, context: Context, ask: Any = None) -> None:
+        """Before a leader's step, note what it would do under each tile."""
+        states, memories, kept = self._see(observations, context, ask)
+        is_possible = (memories[:, :_TILES] != _RULED_OUT) & (states["leader"] == 1)[:, None]
+        for rows, tiles, imagined in _under_each_tile(states, is_possible):
+            memories[rows, tiles] = ask(rows, *Batch(self.task, 1).look(imagined))
+        for row in np.flatnonzero(states["leader"] == 1):
+            kept[row][:] = memories[row]
+
+    def _see(self, observations: Any, context: Any, ask: Any) -> tuple[Any, np.ndarray, list[Any]]:
+        """The games as it sees them from seat 0, and its memories once they hold the last step."""
+        if ask is None:
+            raise Refusal("informed questions its partner, so it plays only in an evaluation")
+        states = recall.recalled(self.task, checked_observations(self.task, observations))
+        context = checked_context(self, context, len(states), by_match=False)
+        kept = recalled([self.memories] * len(states), context, by_match=False)
+        memories = np.array(kept)
+        _take_in(states, context.first, context.previous_action, memories)
+        for memory, now in zip(kept, memories, strict=True):
+            memory[:] = now
+        return states, memories, kept
+
+    def _worths(
+        self, states: Any, rows: np.ndarray, games: np.ndarray, actions: np.ndarray, ask: Any
+    ) -> np.ndarray:
+        """Of each action in its game, in cards, up to the end of the turn.
+
+        `rows` has, for each of the games, the row of the call that it was imagined for.
+        """
+        worths = np.empty(len(actions))
+        _at_once(states, games, actions, self._values, worths)
+        if len(going_on := np.flatnonzero(~_ENDS_TURN[actions])):
+            batch, rows = Batch(self.task, len(going_on)), rows[games[going_on]]
+            batch.states = states.take(games[going_on])
+            observations, masks, seats, *_ = batch.step(actions[going_on])[1]
+            if len(theirs := np.flatnonzero(seats == 1)):
+                answers = ask(rows[theirs], observations.take(theirs, 0), masks.take(theirs, 0))
+                masks[theirs] = answers[:, None] == np.arange(ACTIONS)
+            games, actions = masks.nonzero()
+            later = self._worths(batch.states, rows, games, actions, ask)
+            worths[going_on] += np.maximum.reduceat(later, games.searchsorted(range(len(rows))))
+        return worths
+
+
+def _under_each_tile(states: np.ndarray, is_possible: np.ndarray) -> Any:
+    """Some rows, a possible tile for each, and their games with that tile."""
+    all_rows, all_tiles = is_possible.nonzero()
+    for start in range(0, len(all_rows), _AT_ONCE):
+        rows, tiles = all_rows[start : start + _AT_ONCE], all_tiles[start : start + _AT_ONCE]
+        imagined = states.take(rows)
+        imagined["disorder"] = tiles
+        yield rows, tiles, imagined
+
+
+_COMPILER = Compiler("informed", __name__)
+
+
+@_COMPILER.kernel
+def _take_in(states: Any, first: np.ndarray, previous: np.ndarray, memories: np.ndarray) -> None:
+    for row in range(len(states)):
+        state, memory, action, fitting = states[row], memories[row], previous[row], 0
+        for tile in range(_TILES):
+            fitting += memory[tile] == action
+        for tile in range(_TILES):  # if none fits, the leader leaves something to chance
+            is_out = memory[tile] == _RULED_OUT or (fitting > 0 and memory[tile] != action)
+            memory[tile] = _RULED_OUT if is_out else _POSSIBLE
+        if 0 <= action < DISCARD and _ENDS_TURN[action]:
+            other = NEIGHBOUR[action] if action < INVITE else max(memory[_INVITED], 0)
+            for tile in range(_TILES):
+                after = AFTER[POSITION[action], other, tile]
+                if after > tile:
+                    memory[tile], memory[after] = memory[after], memory[tile]
+        memory[IN_ORDER], highest = _RULED_OUT, _RULED_OUT
+        for tile in range(_TILES):
+            highest = max(highest, memory[tile])
+        if first[row] or memory[_SCORE] != state.score or highest == _RULED_OUT:
+            for tile in range(_TILES):
+                memory[tile] = _RULED_OUT if tile == IN_ORDER else _POSSIBLE
+        memory[_INVITED], memory[_SCORE] = state.invited_kid, state.score
+
+
+@rule
+def _hand_after(hand: np.ndarray, spent: int, place: int, other: int) -> int:
+    """Its number once a card, or -1, is gone and the kids at two places have traded."""
+    digits = 0
+    for card in range(CARD_KINDS):
+        now = other if card == place else place if card == other else card
+        digits += min(max(hand[card] - (card == spent), 0), 3) << 2 * now
+    return int(_HAND_NUMBER[digits])
+
+
+@_COMPILER.kernel
+def _at_once(
+    states: Any, games: np.ndarray, actions: np.ndarray, values: np.ndarray, worths: np.ndarray
+) -> None:
+    """An action is worth the value of any end of a turn that it brings, less its cards."""
+    for index, action in enumerate(actions):
+        state = states[games[index]]
+        own = values[1 if state.turn == state.leader else 0]
+        player, helper = state.hands[state.turn], state.hands[1 - state.turn]
+        if action == DISCARD:
+            left = own[0, _hand_after(helper, -1, 0, 0), state.disorder]
+            worths[index] = left - state.hand_sizes[state.turn]
+        elif _ENDS_TURN[action]:
+            place, is_move = as_index(POSITION[action]), action < INVITE
+            other = as_index(NEIGHBOUR[action] if is_move else state.invited_kid)
+            card = WILD if USES_WILD[action] else place
+            kept = min(_hand_after(player, card if is_move else -1, place, other), len(own) - 1)
+            others = _hand_after(helper, -1 if is_move else card, place, other)
+            worths[index] = own[kept, others, AFTER_TRADE[state.disorder, place, other]] - 1
+        else:
+            worths[index] = -1.0 if action < SAY else 0.0

@@ -1,0 +1,149 @@
+"""Linear layers, run one row at a time in compiled code.
+
+So an output never depends on the rest of its batch, inputs that are zero cost nothing, and each
+row can have a network of its own.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from coop_envs.compiler.jit import Compiler, rule
+from coop_envs.guards.checks import Refusal
+
+ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "elu", "leaky_relu")  # as torch has them
+RELU, _TANH, _SIGMOID, _SILU, _ELU, _LEAKY_RELU = range(len(ACTIVATIONS))
+COMPILER = Compiler("the networks", __name__)
+
+Layer = tuple[np.ndarray, np.ndarray]  # its weights by output and input, and its biases
+
+
+class PackedNetwork(NamedTuple):
+    widths: np.ndarray  # of the inputs, and then of each layer
+    numbers: np.ndarray  # each layer's biases, and then a row of weights for each of its inputs
+
+
+class PackedNetworks(NamedTuple):
+    """Several, one after another."""
+
+    widths: np.ndarray
+    numbers: np.ndarray
+    starts: np.ndarray  # for each network, and for the end: its places in those two
+
+
+def layers_of(weights: Mapping[str, np.ndarray], name: str) -> list[Layer]:
+    """The arrays `NAME.N.weight` and `NAME.N.bias` of a policy file."""
+    depth = sum(key.startswith(f"{name}.") for key in weights) // 2
+    return [(weights[f"{name}.{n}.weight"], weights[f"{name}.{n}.bias"]) for n in range(depth)]
+
+
+def packed_network(
+    layers: Sequence[Layer], inputs: int | None = None, outputs: int | None = None
+) -> PackedNetwork:
+    """Kernels check no bounds, so this refuses layers that do not fit each other or these sizes."""
+    if not layers:
+        raise Refusal("damaged: a network has no layers")
+    widths, numbers = [inputs or layers[0][0].shape[1]], []
+    for index, (weight, bias) in enumerate(layers):
+        if bias.ndim != 1 or weight.shape != (len(bias), widths[-1]):
+            raise Refusal(f"damaged: layer {index} does not fit what comes before it")
+        widths.append(len(bias))
+        numbers += [bias, weight.T.ravel()]
+    if outputs not in (None, widths[-1]):
+        raise Refusal(f"damaged: the last layer has {widths[-1]} outputs, not {outputs}")
+    return PackedNetwork(np.array(widths), np.concatenate(numbers, dtype=np.float32))
+
+
+def packed_together(networks: Sequence[PackedNetwork]) -> PackedNetworks:
+    starts = np.cumsum([(0, 0), *(tuple(map(len, network)) for network in networks)], 0)
+    widths, numbers = map(np.concatenate, zip(*networks, strict=True))
+    return PackedNetworks(widths, numbers, starts)
+
+
+def workspace(widest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `layers` and `active` of `run_network`. Double precision decides the closest calls."""
+    return np.empty((2, widest)), np.empty(widest, np.uint64)
+
+
+@rule
+def network_at(networks: PackedNetworks, index: int) -> PackedNetwork:
+    widths = networks.widths[networks.starts[index, 0] : networks.starts[index + 1, 0]]
+    return PackedNetwork(widths, networks.numbers[networks.starts[index, 1] :])
+
+
+@rule
+def sigmoid(value: float) -> float:
+    return 1 / (1 + math.exp(min(-value, 700.0)))
+
+
+@rule
+def tanh(value: float) -> float:
+    """Several times as quick as the library's."""
+    return 2 * sigmoid(2 * value) - 1
+
+
+@rule
+def _activated(value: float, activation: int) -> float:
+    if activation == _TANH:
+        return tanh(value)
+    if activation in (_SIGMOID, _SILU):
+        return sigmoid(value) * (value if activation == _SILU else 1.0)
+    return max(value, math.expm1(min(value, 0.0)) if activation == _ELU else 0.01 * value)
+
+
+@COMPILER.subroutine
+def run_network(
+    network: PackedNetwork,
+    activation: int,
+    given: np.ndarray,
+    layers: np.ndarray,
+    active: np.ndarray,
+) -> None:
+    """It works in the two rows of `layers` by turns, and leaves the outputs in the first."""
+    start, depth = 0, len(network.widths) - 1
+    copy_values(given[: network.widths[0]], layers[depth % 2])
+    for layer in range(depth):
+        inputs, outputs = layers[(depth - layer) % 2], layers[(depth - layer - 1) % 2]
+        width, count = np.uint64(network.widths[layer + 1]), 0
+        is_cut = layer > 0 and activation == RELU
+        for index in range(network.widths[layer] if layer > 0 and not is_cut else 0):
+            inputs[index] = _activated(inputs[index], activation)
+        for index in range(np.uint64(network.widths[layer])):
+            active[count] = index
+            count += (inputs[index] > 0) | ((inputs[index] < 0) & (not is_cut))
+        biases, rows = network.numbers[start:], network.numbers[start + np.int64(width) :]
+        for unit in range(width):
+            outputs[unit] = biases[unit]
+        for first in range(0, count - 3, 4):  # four at a time, to store each sum less often
+            a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
+            by_a, by_b, by_c, by_d = inputs[a], inputs[b], inputs[c], inputs[d]
+            a, b, c, d = a * width, b * width, c * width, d * width
+            for unit in range(width):
+                outputs[unit] += (by_a * rows[a + unit] + by_b * rows[b + unit]) + (
+                    by_c * rows[c + unit] + by_d * rows[d + unit]
+                )
+        for index in active[count - count % 4 : count]:
+            by = inputs[index]
+            for unit in range(width):
+                outputs[unit] += by * rows[index * width + unit]
+        start += (network.widths[layer] + 1) * network.widths[layer + 1]
+
+
+@rule
+def copy_values(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(np.uint64(len(source))):
+        target[index] = source[index]
+
+
+@rule
+def best_legal(logits: np.ndarray, mask: np.ndarray, noise: np.ndarray, row: int) -> int:
+    """The first legal action with the highest logit, or -1. `noise` has rows only for sampling."""
+    best, highest = -1, 0.0
+    for action in range(len(mask)):
+        if mask[action]:
+            logit = logits[action] + (noise[row, action] if len(noise) else 0.0)
+            if best < 0 or logit > highest:
+                best, highest = action, logit
+    return best

@@ -1,0 +1,105 @@
+"""Recorded matches: `matches.jsonl.gz`, with one JSON object a line.
+
+The first line is a `Heading`, and each further one a `RecordedMatch`. A game's seed and actions
+play it again. gzip's checksum shows any damage.
+"""
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, JsonValue
+
+from coop_envs.guards.checks import Refusal, at, known_format
+from coop_envs.guards.files import atomic
+
+from ..console.models import Stored, checked
+
+FILE, FORMAT = "matches.jsonl.gz", 1
+_MAX_LINE = 2**23  # bytes: a match of 1,000 games takes a twentieth of that
+
+Write = Callable[[dict[str, Any]], None]
+
+
+class Heading(Stored):
+    format: int
+    id: str
+    options: dict[str, JsonValue]
+    split: str
+    held_out: bool  # whether any of the agents is
+
+
+class RecordedMatch(Stored):
+    """`team` has an entry for each seat, and the last three one for each game."""
+
+    team: list[str]
+    seats: list[Annotated[int, Field(ge=0)]]  # of the agents that it was recorded for
+    number: int  # among the matches of its lineup or track
+    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**64)]], Field(min_length=1)]
+    scores: list[int]
+    actions: list[list[Annotated[int, Field(ge=0, le=255)]]]
+
+
+@contextmanager
+def writing(folder: Path, **heading: Any) -> Iterator[Write]:
+    """Gives a function that adds a match. The file is there once it is whole."""
+    with (
+        atomic(folder / FILE) as draft,
+        draft.open("wb") as raw,
+        gzip.GzipFile("", "wb", 6, raw, mtime=0) as file,
+    ):
+
+        def write(data: dict[str, Any]) -> None:
+            file.write(json.dumps(data, separators=(",", ":")).encode() + b"\n")
+
+        write({"format": FORMAT, **heading})
+        yield write
+
+
+def read(folder: Path) -> tuple[Heading, Iterator[RecordedMatch]]:
+    """The matches come one at a time, but damage anywhere in the file is refused at once."""
+    path = folder / FILE if folder.is_dir() else folder
+    if not path.is_file():
+        raise Refusal(f"there is no {path}; `--record --out FOLDER` makes one")
+    with at(path):
+        with _opened(path) as file:
+            while file.read(2**20):
+                pass
+        first = next(_lines(path), None)
+        known_format(first, FORMAT)
+        return checked(Heading, first), _matches(path)
+
+
+def _matches(path: Path) -> Iterator[RecordedMatch]:
+    with at(path):
+        for number, data in enumerate(_lines(path), 1):
+            with at(f"line {number}"):
+                match = None if number == 1 else checked(RecordedMatch, data)
+                if match and not len(match.seeds) == len(match.scores) == len(match.actions):
+                    raise Refusal("seeds, scores and actions must have an entry for each game")
+            if match:
+                yield match
+
+
+def _lines(path: Path) -> Iterator[Any]:
+    with _opened(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
+            try:
+                yield from [json.loads(line)] if line.strip() else []
+            except (ValueError, RecursionError) as error:
+                raise Refusal(f"line {number} is not JSON of at most 8 MiB: {error}") from None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with gzip.open(path) as file:
+            yield file
+    except EOFError:
+        raise Refusal("the file is cut short") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise Refusal(f"damaged, or not compressed with gzip: {error}") from None
