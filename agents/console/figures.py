@@ -105,7 +105,7 @@ def _draw_rounds(axes: Any, title: str, series: Series, references: Sequence[flo
         games = np.arange(1, len(series[0][1]) + 1)
         axes.plot(games, np.resize(references, len(games)), ":", color="grey", label="reference")
     axes.set(title=title, xlabel="game of the match", ylim=(0, None))
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.xaxis.get_major_locator().set_params(integer=True, nbins=min(len(series[0][1]), 10))
     axes.grid(axis="y", alpha=0.3)
 
 

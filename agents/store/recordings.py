@@ -1,12 +1,11 @@
-"""Recorded matches: `matches.jsonl.gz`, with one JSON object a line.
+"""Recorded matches: `matches.jsonl.bz2`, with one JSON object a line.
 
 The first line is a `Heading`, and each further one a `RecordedMatch`. A game's seed and actions
-play it again. gzip's checksum shows any damage.
+play it again. bzip2's checksum shows any damage.
 """
 
-import gzip
+import bz2
 import json
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +18,7 @@ from coop_envs.guards.files import atomic
 
 from ..console.models import Stored, checked
 
-FILE, FORMAT = "matches.jsonl.gz", 1
+FILE, FORMAT = "matches.jsonl.bz2", 1
 _MAX_LINE = 2**23  # bytes: a match of 1,000 games takes a twentieth of that
 
 Write = Callable[[dict[str, Any]], None]
@@ -47,11 +46,7 @@ class RecordedMatch(Stored):
 @contextmanager
 def writing(folder: Path, **heading: Any) -> Iterator[Write]:
     """Gives a function that adds a match. The file is there once it is whole."""
-    with (
-        atomic(folder / FILE) as draft,
-        draft.open("wb") as raw,
-        gzip.GzipFile("", "wb", 6, raw, mtime=0) as file,
-    ):
+    with atomic(folder / FILE) as draft, bz2.open(draft, "wb") as file:
 
         def write(data: dict[str, Any]) -> None:
             file.write(json.dumps(data, separators=(",", ":")).encode() + b"\n")
@@ -97,9 +92,9 @@ def _lines(path: Path) -> Iterator[Any]:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        with gzip.open(path) as file:
+        with bz2.open(path) as file:
             yield file
     except EOFError:
         raise Refusal("the file is cut short") from None
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise Refusal(f"damaged, or not compressed with gzip: {error}") from None
+    except OSError as error:
+        raise Refusal(error.strerror or "damaged, or not compressed with bzip2") from None
