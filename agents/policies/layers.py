@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from coop_envs.compiler.jit import Compiler, rule
+from coop_envs.compiler.native import LANES, add_products
 from coop_envs.guards.checks import Refusal
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "elu", "leaky_relu")  # as torch has them
 RELU, _TANH, _SIGMOID, _SILU, _ELU, _LEAKY_RELU = range(len(ACTIVATIONS))
+_SPARE = np.zeros(LANES)  # sums are made for whole lanes, and those past a layer's width are unused
 COMPILER = Compiler("the networks", __name__)
 
 Layer = tuple[np.ndarray, np.ndarray]  # its weights by output and input, and its biases
@@ -53,7 +55,7 @@ def packed_network(
         numbers += [bias, weight.T.ravel()]
     if outputs not in (None, widths[-1]):
         raise Refusal(f"damaged: the last layer has {widths[-1]} outputs, not {outputs}")
-    return PackedNetwork(np.array(widths), np.concatenate(numbers, dtype=np.float32))
+    return PackedNetwork(np.array(widths), np.concatenate([*numbers, _SPARE], dtype=np.float32))
 
 
 def packed_together(networks: Sequence[PackedNetwork]) -> PackedNetworks:
@@ -62,9 +64,9 @@ def packed_together(networks: Sequence[PackedNetwork]) -> PackedNetworks:
     return PackedNetworks(widths, numbers, starts)
 
 
-def workspace(widest: int) -> tuple[np.ndarray, np.ndarray]:
+def workspace(widest: int, dtype: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
     """The `layers` and `active` of `run_network`. Double precision decides the closest calls."""
-    return np.empty((2, widest)), np.empty(widest, np.uint64)
+    return np.empty((2, (widest // LANES + 2) * LANES), dtype), np.empty(widest, np.uint64)
 
 
 @rule
@@ -114,20 +116,16 @@ def run_network(
             active[count] = index
             count += (inputs[index] > 0) | ((inputs[index] < 0) & (not is_cut))
         biases, rows = network.numbers[start:], network.numbers[start + np.int64(width) :]
-        for unit in range(width):
-            outputs[unit] = biases[unit]
+        copy_values(biases[: np.int64(width) + LANES], outputs)
         for first in range(0, count - 3, 4):  # four at a time, to store each sum less often
             a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
-            by_a, by_b, by_c, by_d = inputs[a], inputs[b], inputs[c], inputs[d]
-            a, b, c, d = a * width, b * width, c * width, d * width
-            for unit in range(width):
-                outputs[unit] += (by_a * rows[a + unit] + by_b * rows[b + unit]) + (
-                    by_c * rows[c + unit] + by_d * rows[d + unit]
-                )
+            starts = a * width, b * width, c * width, d * width
+            factors = inputs[a], inputs[b], inputs[c], inputs[d]
+            for unit in range(0, np.int64(width), LANES):
+                add_products(outputs, unit, rows, starts, factors)
         for index in active[count - count % 4 : count]:
-            by = inputs[index]
-            for unit in range(width):
-                outputs[unit] += by * rows[index * width + unit]
+            for unit in range(0, np.int64(width), LANES):
+                add_products(outputs, unit, rows, (index * width,), (inputs[index],))
         start += (network.widths[layer] + 1) * network.widths[layer + 1]
 
 

@@ -99,7 +99,7 @@ def _choose(
             features[unit] = max(outputs[unit], 0.0)
             read[unit] = features[unit] + table[last_action * width + unit]
         run_network(network_at(networks, first + _FROM_INPUT), RELU, read, layers, active)
-        copy_values(outputs, seen)
+        copy_values(outputs[: 3 * size], seen)
         run_network(from_state, RELU, memory, layers, active)
         for unit in range(size):
             reset = sigmoid(seen[unit] + outputs[unit])

@@ -115,7 +115,7 @@ class BasePolicy:
         for_task: `for_task(task)` makes it again.
         origin: Its `PolicyOrigin`.
         memories: What a checkpoint saves of it, by `of_games(numbers)` and `restore(keys, rows)`.
-        pool_key: Policies of one class with equal keys play in one call.
+        pool_key: Policies with the same `pooled` and equal keys play in one call.
         pooled: `pooled(policies)` gives an object whose `act` and `watch` are as a `Player`'s,
             but also take `which`: each row's index into `policies`. Its actions are trusted.
     """

@@ -220,9 +220,7 @@ def _listeners_to(event: str, players: Sequence[Player]) -> Listeners:
             # A user's wrapper may pass on the attributes of one of ours, and must still be called.
             can_pool = event in ("act", "watch") and getattr(type(player.policy), "pooled", None)
             key = part(player.policy, "pool_key") if can_pool else None
-            groups.setdefault(index if key is None else (type(player.policy), key), []).append(
-                index
-            )
+            groups.setdefault(index if key is None else (can_pool, key), []).append(index)
     listeners = Listeners([], *np.full((2, len(players) + 1), -1))
     for key, group in groups.items():
         policies: list[Any] = [players[index].policy for index in group]

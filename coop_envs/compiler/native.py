@@ -14,6 +14,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import lower_builtin
 
 _WORD = ir.IntType(64)
+LANES = 16  # of `add_products`
 
 
 def compiles(function: Any, result: Any, *accepts: tuple[Any, ...]) -> Callable[[Any], Any]:
@@ -102,6 +103,37 @@ def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray, Any], None]:
         return context.get_dummy_value()
 
     return widen
+
+
+def add_products(sums: np.ndarray, at: Any, numbers: np.ndarray, starts: Any, factors: Any) -> None:
+    """To `LANES` sums from `at` on, add as many numbers from each start, times its factor.
+
+    There are one, two or four starts, whose products are first added in pairs.
+    """
+    terms = [by * numbers[at + start :][:LANES] for start, by in zip(starts, factors, strict=True)]
+    while len(terms) > 1:
+        terms = list(map(np.add, terms[::2], terms[1::2]))
+    sums[at : at + LANES] += terms[0]
+
+
+@compiles(
+    add_products, types.none, (types.Array, types.Integer, types.Array, *[types.UniTuple] * 2)
+)
+def _add_products(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    sums, at, numbers, starts, factors = arguments
+    address, terms = _vector_at(context, builder, call.args[0], sums, at, LANES), []
+    wide, first_lane = address.type.pointee, ir.VectorType(ir.IntType(32), LANES)(None)
+    for start, by in zip(
+        *(cgutils.unpack_tuple(builder, t) for t in (starts, factors)), strict=True
+    ):
+        row = _vector_at(context, builder, call.args[2], numbers, builder.add(at, start), LANES)
+        lane = builder.insert_element(wide(None), by, ir.IntType(32)(0))
+        values = builder.fpext(builder.load(row, align=4), wide)
+        terms.append(builder.fmul(builder.shuffle_vector(lane, lane, first_lane), values))
+    while len(terms) > 1:
+        terms = list(map(builder.fadd, terms[::2], terms[1::2]))
+    builder.store(builder.fadd(builder.load(address, align=4), terms[0]), address, align=4)
+    return context.get_dummy_value()
 
 
 def as_bits(flags: np.ndarray, start: int) -> Any:

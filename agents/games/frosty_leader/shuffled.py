@@ -80,7 +80,7 @@ class Shuffled(Wrapper):
         self.task, self.salt = task, np.uint64(zlib.crc32(name.encode(errors="replace")))
         self.is_secret = is_secret
         if getattr(type(policy), "pooled", None) and (key := part(policy, "pool_key")) is not None:
-            self.pool_key = str(type(policy)), key, is_secret
+            self.pool_key = str(part(policy, "pooled")), key, is_secret
 
     @staticmethod
     def check(task: Task) -> None:

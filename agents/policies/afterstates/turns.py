@@ -16,7 +16,7 @@ from coop_envs.core.records import Record, record
 from coop_envs.core.task import Task
 from coop_envs.engine.steps import steps_of
 
-from ..layers import RELU, PackedNetwork, run_network
+from ..layers import RELU, PackedNetwork, run_network, workspace
 from . import afterstates_of
 
 MAX_STEPS = 16  # in one turn
@@ -52,7 +52,7 @@ def new_workspace(task: Task, network: PackedNetwork) -> Workspace:
         states=np.zeros((2, MAX_STEPS + 1), game.state),
         turns=np.zeros((2, game.actions), TURN),
         features=np.zeros(afterstates_of(game).MAX_SIZE, np.float32),
-        layers=np.zeros((2, widest), np.float32),
+        layers=workspace(widest, np.float32)[0],
         active=np.zeros(widest + 1, np.uint64),
     )
 
