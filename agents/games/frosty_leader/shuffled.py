@@ -27,6 +27,7 @@ class ShuffledPool:
         self._inner = inner or policies[0].pooled(policies)
         self._salts = np.array([member.salt for member in members])
         self._words, self._is_secret = int(members[0].task.packed["words"][0]), members[0].is_secret
+        self._fixed = np.array([member.fixed or [-1] * self._words for member in members])
 
     def act(
         self, observations: Any, masks: Any, context: Callable[[], Context], **which: np.ndarray
@@ -57,7 +58,7 @@ class ShuffledPool:
             raise Refusal("observations, action_masks and context must have as many rows")
         if observations.shape[1:] != (LAYOUT.size,) or masks.shape[1] < SAY + self._words:
             raise Refusal("these observations or action_masks are not of Follow the Leader")
-        numbering = np.zeros((len(keys), self._words), np.int64)
+        numbering = np.zeros((len(keys), self._words), np.int64) + self._fixed[which]
         _renumber(keys, numbering, np.empty((3, self._words)), observations, masks, previous)
         return numbering, context._replace(previous_action=previous)
 
@@ -74,6 +75,7 @@ class Shuffled(Wrapper):
 
     task: Task
     pooled = ShuffledPool
+    fixed: Sequence[int] = ()  # if set, its own number for each of the table's words, in any match
 
     def __init__(self, policy: Policy, task: Task, name: str, is_secret: bool = False) -> None:
         super().__init__(Player(policy, name), "words=shuffled")
@@ -113,12 +115,13 @@ def _renumber(
     masks: np.ndarray,
     previous: np.ndarray,
 ) -> None:
-    """The table's words come in the order of a random number for each."""
+    """The table's words come in the order of a random number for each, or of `numbering`."""
     draws, heard, allowed, words = room[0].view(np.uint64), room[1], room[2], numbering.shape[1]
     for row in range(len(keys)):
         last_word = previous[row] - SAY
         for word in range(words):
-            draws[word] = nth_word(mix(keys[row]), np.uint64(word))
+            drawn, fixed = nth_word(mix(keys[row]), np.uint64(word)), numbering[row, word]
+            draws[word] = drawn if fixed < 0 else np.uint64(fixed)
             heard[word], allowed[word] = (
                 observations[row, _FIRST_WORD + word],
                 masks[row, SAY + word],
