@@ -2,9 +2,11 @@
 
 An evaluation's `won` has a bit for each game (`numpy.packbits`), and its `scores` a byte (`zlib`),
 both in Base64. Under `strangers`, `wins` and `scores` are totals over partners and seats for each
-match and round, as little-endian 16-bit numbers that are packed like those scores.
+match and round, as little-endian 16-bit numbers that are packed like those scores. Under
+`benchmark`, `scores` has a byte for each track, match and round.
 """
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -19,6 +21,7 @@ from coop_envs.guards.files import read_json
 
 from ..console.models import AnyModel, Stored, checked
 from ..deals import Deals
+from ..evaluation import benchmark
 from ..evaluation.play import evaluate
 from ..evaluation.result import Result
 from ..learners.registry import LEARNERS
@@ -31,6 +34,7 @@ from ..store.study_folder import EVALUATION, digest
 
 FORMAT = 3
 MAX_GAMES = 10**7
+TESTS = ("strangers", "benchmark")  # that an evaluation may hold beside a team's own games
 SCORE, TOTAL = np.dtype("i1"), np.dtype("<i2")
 
 _FILE_LIMIT = 2**26  # for the cross-play of members, whose pairs grow with their square
@@ -152,9 +156,31 @@ class WithStrangers(OnDeals):
     scores: str
 
     @property
-    def protocol(self) -> dict[str, Any]:
+    def test(self) -> dict[str, Any]:
         keys = {"set", "version", "match", "split", "seed", "games"}
         return self.model_dump(include=keys | {"agents"} if self.agents else keys)
+
+
+class OnBenchmark(Stored):
+    protocol: Literal[1]
+    split: Literal["validation", "test"]
+    games: Annotated[int, Field(ge=1, le=benchmark.MATCHES)]
+    scores: str
+    counts: dict[str, int]
+
+    @property
+    def test(self) -> dict[str, Any]:
+        return self.model_dump(include={"protocol", "split", "games"})
+
+    def array(self) -> np.ndarray:
+        shape = len(benchmark.TRACKS), self.games, benchmark.MATCH
+        return unpack("scores", self.scores, SCORE, math.prod(shape)).reshape(shape)
+
+    @model_validator(mode="after")
+    def _scores_are_tiles(self) -> Self:
+        if self.array().max() > benchmark.TILES:
+            raise Refusal(f"a game has only {benchmark.TILES} tiles")
+        return self
 
 
 class StoredOrigin(Stored):
@@ -175,6 +201,7 @@ class Evaluation(StoredGames, OnDeals, OfTask):
     member: int = 0
     versions: dict[str, int] | None = None
     strangers: WithStrangers | None = None
+    benchmark: OnBenchmark | None = None
     counts: dict[str, int] = Field(default_factory=dict)
     played: list[StoredOrigin] = Field(default_factory=list)
 

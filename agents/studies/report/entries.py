@@ -18,7 +18,7 @@ from ...policies.spec import split_spec
 from ...store.curve import CurveRow
 from ...store.run import ABOUT, Run
 from ...store.study_folder import EVALUATION, task_name
-from ..stored import Evaluation, Membership, StoredGames, Totals, WithStrangers, evaluation_of, read
+from ..stored import Evaluation, Membership, StoredGames, Totals, evaluation_of, read
 
 
 @dataclasses.dataclass
@@ -45,10 +45,6 @@ class Entry:
     @property
     def folder(self) -> Path:
         return self.run.folder if self.run else self.path
-
-    @property
-    def strangers(self) -> WithStrangers | None:
-        return self.evaluation.strangers if self.evaluation else None
 
     @property
     def version(self) -> Any:

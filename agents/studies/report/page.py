@@ -6,6 +6,7 @@ crossplay.*, rounds.*        those of cross-play, and of each round of a match
 curves.png, curves-TASK.png  learning curves of the first 24 tasks, and of each
 partners-TASK.png            scores in self-play, in cross-play and with a set of partners
 rounds-TASK.png              scores in each round
+benchmark.*                  the benchmark; `practice-` or `partialN-` comes before other matches
 N-NAME.*                     the tables and pictures of the Nth command's `--out` folder
 """
 
@@ -18,6 +19,7 @@ from typing import Any
 from ...console.figures import label, plot_points, plot_rounds
 from ...console.page import Page, Part, Picture, table_files
 from ...console.tables import Number, Table
+from ...evaluation import benchmark
 from ...store.study_folder import digest, file_name
 from .collect import CommandResult
 from .curves import MAX_CURVES, MAX_PANELS, plot_curves
@@ -75,10 +77,10 @@ def make_page(summary: Mapping[str, Any], commands: Sequence[CommandResult]) -> 
         name = file_name(task["task"])
         if uses[name.casefold()] > 1:  # some file systems take such names for one
             name += f"-{digest(task['task'])}"
-        own = [_of_task(table, task["task"]) for table in tables.values()]
+        own = [*_benchmarks(task), *(_of_task(table, task["task"]) for table in tables.values())]
         sections.append((task["task"], [*own, *_given_sets(task), *_pictures(task, name, trained)]))
     for number, command in enumerate(commands, 1):
-        sections.append((command.file, [_numbered(part, number) for part in command.parts]))
+        sections.append((command.file, [_prefixed(part, f"{number}-") for part in command.parts]))
     glossary = Path(__file__).with_name("glossary.html").read_text("utf-8") if tasks else ""
     return Page(summary["title"], sections, summary["warnings"], glossary, files)
 
@@ -95,11 +97,21 @@ def _of_task(table: Table, task: str) -> Table:
     return Table(table.title, header, [[row[i] for i in kept] for row in rows])
 
 
-def _numbered(part: Part, number: int) -> Part:
-    """The part with a number before its file's name, to tell it from another command's."""
+def _prefixed(part: Part, prefix: str) -> Part:
+    """The part with this before its file's name, to tell it from another result's."""
     if isinstance(part, Picture):
-        return part._replace(file=f"{number}-{part.file}")
-    return part._replace(name=f"{number}-{part.name}") if isinstance(part, Table) else part
+        return part._replace(file=prefix + part.file)
+    return part._replace(name=prefix + part.name) if isinstance(part, Table) else part
+
+
+def _benchmarks(task: Mapping[str, Any]) -> Iterator[Part]:
+    for figures in task["benchmarks"]:
+        yield from (_prefixed(part, _matches(figures)) for part in benchmark.parts(figures))
+
+
+def _matches(figures: Mapping[str, Any]) -> str:
+    """What sets these matches apart from the whole benchmark's."""
+    return "practice-" * figures["practice"] + f"partial{figures['games']}-" * figures["partial"]
 
 
 def _pictures(task: Mapping[str, Any], name: str, trained: list[Any]) -> Iterator[Picture]:
@@ -166,8 +178,14 @@ def _overview(tasks: list[Any]) -> Table:
 
 
 def _leading_figures(task: Mapping[str, Any]) -> dict[str, dict[tuple[str, str], Any]]:
-    """Of each team: with any sets of partners that it has met, and then with itself."""
+    """Of each team: on the benchmark, with any sets of partners, and then with itself."""
     leads, found = task["leads"], dict[str, Any]()
+    kinds = {team["name"]: team["kind"] for team in task["teams"]}
+    for figures in task["benchmarks"]:
+        found[f"mean score on the {_matches(figures)}benchmark"] = {
+            (kinds[one["team"]], one["team"]): Number.of(one, "mean_score", ".3f")
+            for one in figures["results"]
+        }
     for team in task["teams"]:
         if met := team.get("strangers"):
             means = found.setdefault(f"{FIGURES[leads]} with {partners_name(met)}", {})

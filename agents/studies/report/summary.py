@@ -2,15 +2,19 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...evaluation.result import Result, numbered
+from coop_envs.core.task import make_task
+
+from ...evaluation import benchmark
+from ...evaluation.result import Result, notes, numbered
 from ...evaluation.statistics import Estimate, rounded, score_ceiling
 from ...evaluation.teams import origin_in_words
-from ..stored import Totals
+from ..stored import TESTS, Totals
 from . import statistics
 from .collect import Found, TaskResults
 from .statistics import Sample
@@ -69,7 +73,8 @@ def _task(task: TaskResults) -> dict[str, Any]:
     ceiling = score_ceiling(*max(scored, default=(0, False)))
     settings = {team.name: team for team in task.teams if team.is_trained}
     teams = [_team(team, ceiling) for team in task.teams]
-    leads = "mean_score" if _wins_are_rare(teams) else "win_rate"
+    benchmarks = _benchmarks(task.teams)
+    leads = "mean_score" if benchmarks or _wins_are_rare(teams) else "win_rate"
     # Which of two comes first is by their wins; the best of many is by the figure that leads.
     ranks_by = leads if len(settings) > _ALL_PAIRS_UP_TO else "win_rate"
     ranked = _pairs({t["name"]: standing(t, ranks_by) for t in teams if t["kind"] == "setting"})
@@ -83,7 +88,25 @@ def _task(task: TaskResults) -> dict[str, Any]:
         "leads": leads,
         "teams": teams,
         "comparisons": [row for row in comparisons if row["difference"] or row["improvement"]],
+        "benchmarks": benchmarks,
     }
+
+
+def _benchmarks(teams: list[Team]) -> list[dict[str, Any]]:
+    """The JSON of `coop benchmark`, for each group of teams that played the same matches."""
+    groups: dict[tuple[bool, int], list[Any]] = {}
+    for team in teams:
+        if test := team.test("benchmark"):
+            stored, counts = team.taken("benchmark"), Counter[str]()
+            for one in stored:
+                counts.update(one.counts)
+            played = [one for e in team.entries if e.evaluation for one in e.evaluation.played]
+            about = {"team": team.name, "seeds": [origin.name for origin in played]}
+            about |= notes([one.model_dump(exclude_none=True) for one in played], dict(counts))
+            scores = np.array([one.array() for one in stored])
+            groups.setdefault((test["split"] != "test", test["games"]), []).append((about, scores))
+    task = make_task(benchmark.ID, {})
+    return [benchmark.summary(task, group, practice) for (practice, _), group in groups.items()]
 
 
 def _wins_are_rare(teams: list[dict[str, Any]]) -> bool:
@@ -112,7 +135,7 @@ def _comparison(team: Team, other: Team, ceiling: int) -> dict[str, Any]:
         if one.won is not None and two.won is not None:
             row["difference"] = statistics.difference(one.won, two.won).data()
         row["score_difference"] = _score_difference(ours, theirs, ceiling)
-    if team.test and team.test == other.test:
+    if (test := team.test("strangers")) and test == other.test("strangers"):
         met, other_met = team.with_strangers, other.with_strangers
         goal = max(_goal(team, ceiling), _goal(other, ceiling))
         row["strangers_difference"] = _score_difference(met, other_met, goal)
@@ -169,14 +192,13 @@ def _team(team: Team, ceiling: int) -> dict[str, Any]:
         figures["versions"] = first.evaluation.versions
     if team.pairs:
         figures["cross_play"] = _cross_play(team, wins, ceiling)
-    if team.test:
-        figures["strangers"] = team.test | _strangers(team, _goal(team, ceiling))
+    if test := team.test("strangers"):
+        figures["strangers"] = test | _strangers(team, _goal(team, ceiling))
     return figures
 
 
 def _strangers(team: Team, goal: int) -> dict[str, Any]:
-    results = team.with_strangers
-    stored = [entry.strangers for entry in team.entries if entry.strangers]
+    results, stored = team.with_strangers, team.taken("strangers")
     shares = [each.share for one in stored for each in one.partners if each.share is not None]
     figures = _means(results, goal) | {
         "mean_scores": rounded([one.mean_score for one in results]),
@@ -260,11 +282,12 @@ def _warnings(tasks: Sequence[TaskResults]) -> list[str]:
             if team.is_trained and len(team.entries) < ENOUGH_SEEDS:
                 few.setdefault(len(team.entries), {})[team.name] = None
             found += [f"on {task.name}, {sentence}" for sentence in _remarks_on(team)]
-            if any(entry.strangers for entry in team.entries) and not team.test:
-                found.append(
-                    f"the runs of {team.name} on {task.name} have not all met the same partners, "
-                    "so that is left out"
-                )
+            found += [
+                f"the runs of {team.name} on {task.name} have not all met the same partners, "
+                f"so {name!r} is left out"
+                for name in TESTS
+                if any(team.taken(name)) and not team.test(name)
+            ]
         if len({team.alone[0].deals._replace(games=0) for team in task.teams}) > 1:
             found.append(f"the teams of {task.name} did not all play the same deals")
     for count, names in sorted(few.items()):

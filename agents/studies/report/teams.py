@@ -32,10 +32,13 @@ class Team:
         """The games of each run with itself."""
         return [entry.played for entry in self.entries]
 
-    @property
-    def test(self) -> dict[str, Any] | None:
-        """The strangers' test that all its runs have taken, if they have."""
-        tests = [entry.strangers.protocol if entry.strangers else None for entry in self.entries]
+    def taken(self, name: str) -> list[Any]:
+        """Each run's result of one of the `TESTS`, or `None`."""
+        return [entry.evaluation and getattr(entry.evaluation, name) for entry in self.entries]
+
+    def test(self, name: str) -> Any:
+        """Its partners and deals, if all the runs have taken the same test."""
+        tests = [stored and stored.test for stored in self.taken(name)]
         return tests[0] if all(test == tests[0] for test in tests) else None
 
     @functools.cached_property

@@ -28,7 +28,7 @@ from ..stored import (
     read,
     weights_of,
 )
-from .jobs import Outcome, Parcel, StudyJob
+from .jobs import EARLIER, Outcome, Parcel, StudyJob
 from .study import Study
 
 _WORK = ".work"  # the lock, and runs that are not finished
@@ -122,9 +122,10 @@ def _is_judged(job: StudyJob, run: Run) -> bool:
 def _is_whole(job: StudyJob, stored: Evaluation, path: Path) -> bool:
     _same(path, dict(stored), job.result_header())
     _same_code(path, stored.code, job)
-    if job.strangers is not None and stored.strangers is not None:
-        _same(path, stored.strangers.protocol, job.strangers)
-    return job.strangers is None or stored.strangers is not None
+    taken = [name for name in job.tests if getattr(stored, name)]
+    for name in taken:
+        _same(path, getattr(stored, name).test, job.tests[name])
+    return len(taken) == len(job.tests)
 
 
 def _same_code(path: Path, stored: Mapping[str, str], job: StudyJob) -> None:
@@ -177,6 +178,8 @@ def pack(job: StudyJob, out: Path, local: bool) -> Parcel:
         for number, agent in enumerate(job.agents + job.given)
         for name, content in files_of_spec(agent.spec).items()
     }
+    if job.kind == "baseline" and (out / job.path).exists():
+        files[EARLIER] = (out / job.path).read_bytes()
     return Parcel(job, files, workshop)
 
 

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from ...policies.spec import NAME, Kind, Spec, join_spec
 
+EARLIER = "earlier.json"  # in a parcel: a baseline's result, which lacks one of the job's tests
+
 
 class StudyAgent(NamedTuple):
     spec: Spec
@@ -37,8 +39,8 @@ class StudyJob:
     training: dict[str, Any] = dataclasses.field(default_factory=dict)  # as in `run.json`
     device: str = "cpu"  # to train on. A finished run is kept whatever it was
     validation_games: int | None = None  # a finished run is kept whatever this was, too
-    strangers: dict[str, Any] | None = None  # the test that it also takes: partners, deals, match
-    given: tuple[StudyAgent, ...] = ()  # the partners of that test, unless they are shipped ones
+    tests: dict[str, Any] = dataclasses.field(default_factory=dict)  # the protocols of its `TESTS`
+    given: tuple[StudyAgent, ...] = ()  # its strangers, unless they are shipped ones
     crossplay: bool = False  # whether a run's members also play with each other
     code: dict[str, str] = dataclasses.field(default_factory=dict)  # digests, by import or by spec
     after: str | None = None  # the run that goes first, to show that its learner's can be loaded

@@ -15,6 +15,7 @@ from coop_envs.registration import known_id
 
 from ...catalogue import each_spec, fingerprint, policy_for, pool_of, resolve, settings_digest
 from ...console.values import count
+from ...evaluation import benchmark
 from ...evaluation.strangers import GAMES, set_for
 from ...evaluation.teams import each_agent
 from ...learners.registry import LEARNERS, VALUE_LEARNERS
@@ -55,6 +56,8 @@ class Study:
                     task.add_jobs([*self.file.baselines, *tasks.baselines], tasks.optimum)
             if not self.jobs:
                 raise Refusal("there is nothing to do: no settings and no baselines")
+            if entries := {job.name for job in self.jobs if "benchmark" in job.tests}:
+                whole("the benchmark's entries", len(entries), 1, benchmark.MAX_AGENTS)
         self._hold_back_seeds()
 
     def add(self, job: StudyJob) -> None:
@@ -121,27 +124,33 @@ class _Task:
             raise Refusal(f"{baseline.agent!r}: =all stands for several agents, and a seat has one")
         name = baseline.name or baseline.agent
         deals = self.deals | {"games": baseline.games or self.deals["games"]}
-        if (baseline.strangers and len(team) > 1) or (
-            baseline.match > 1 and not baseline.strangers
-        ):
-            raise Refusal(f"{name!r}: strangers is for one agent, and match for strangers")
-        test = self._strangers(baseline.strangers, deals, baseline.match)
+        if (baseline.strangers or baseline.benchmark) and len(team) > 1:
+            raise Refusal(f"{name!r}: strangers and benchmark are for one agent")
+        if baseline.match > 1 and not baseline.strangers:
+            raise Refusal(f"{name!r}: keep match for strangers")
+        tests = self._tests(baseline, deals, baseline.match)
         path = f"{BASELINES}/{file_name(name)}.json"
-        self._add("baseline", name, path, deals=deals, agents=team, **test)
+        self._add("baseline", name, path, deals=deals, agents=team, **tests)
 
-    def _strangers(self, asked: bool | list[str], deals: Any, match: int) -> dict[str, Any]:
-        """The fields of a job that say which test with strangers it takes."""
-        if asked is False:
-            return {}
-        test = deals | {"games": min(deals["games"], GAMES), "match": match}
+    def _tests(self, asked: Baseline | Setting, deals: Any, match: int) -> dict[str, Any]:
+        """The fields of a job that say which tests it takes."""
+        tests, given = {}, tuple[StudyAgent, ...]()
+        if asked.benchmark:
+            if self.name != benchmark.ID:
+                raise Refusal(f"benchmark needs the task {benchmark.ID}, with no other options")
+            sizes = {"split": deals["split"], "games": min(deals["games"], benchmark.MATCHES)}
+            tests["benchmark"] = {"protocol": benchmark.PROTOCOL} | sizes
+        sizes = deals | {"games": min(deals["games"], GAMES), "match": match}
         with at("strangers"):
-            if asked is True:
-                return {"strangers": set_for(self.task, deals["split"]) | test}
-            given = tuple(self._given(text) for text in asked)
-            size = sum(len(each_spec(agent.spec, self.task)) for agent in given)
-            whole("the number of partners", size, 2, MAX_GIVEN)
-        partners = {"set": "given", "version": None, "agents": sorted(a.identity for a in given)}
-        return {"strangers": partners | test, "given": given}
+            if asked.strangers is True:
+                tests["strangers"] = set_for(self.task, deals["split"]) | sizes
+            elif asked.strangers is not False:
+                given = tuple(map(self._given, asked.strangers))
+                size = sum(len(each_spec(agent.spec, self.task)) for agent in given)
+                whole("the number of partners", size, 2, MAX_GIVEN)
+                agents = sorted(agent.identity for agent in given)
+                tests["strangers"] = {"set": "given", "version": None, "agents": agents} | sizes
+        return {"tests": tests, "given": given}
 
     def _given(self, text: str) -> StudyAgent:
         agent = self._agent(text, each_spec)  # a test, unlike training, may name strangers
@@ -155,10 +164,11 @@ class _Task:
             raise Refusal("that name is taken; choose another")
         file = self.study.file
         seeds = setting.seeds or file.seeds
-        if setting.strangers is True and setting.grid and self.deals["split"] == "test":
+        meets_held_out = setting.strangers is True or setting.benchmark
+        if meets_held_out and setting.grid and self.deals["split"] == "test":
             warnings.warn(
                 f"settings.{stem}: choosing from a grid by its scores with the "
-                'strangers is tuning on them; to tune, set evaluation.split = "validation"',
+                'held-out partners is tuning on them; to tune, set evaluation.split = "validation"',
                 stacklevel=1,
             )
         with at("partners"):
@@ -174,7 +184,7 @@ class _Task:
                 specs = [one for p in partners if not p.run for one in pool_of(p.spec, self.task)]
                 _try_out(specs, make_task(self.id, training["options"]))
             common = {"deals": self.deals, "agents": partners, "crossplay": setting.crossplay}
-            common |= self._strangers(setting.strangers, self.deals, match)
+            common |= self._tests(setting, self.deals, match)
             common |= {"device": setting.device, "validation_games": file.validation_games}
             folder, runs = file_name(name), {}
             for seed in seeds:

@@ -67,6 +67,7 @@ class Baseline(Model):
     games: Games | None = None
     name: Text | None = None
     strangers: Strangers = False
+    benchmark: Tidy[bool] = False
     match: Annotated[Tidy[int], Field(ge=1, le=MAX_MATCH)] = 1
 
 
@@ -102,6 +103,7 @@ class Setting(Model):
     partners: OneOrMore[Annotated[PartnerEntry, _short_for("agent")]] = Field(default_factory=list)
     crossplay: Tidy[bool] = False
     strangers: Strangers = False
+    benchmark: Tidy[bool] = False
     device: Tidy[str] = "cpu"
     # For a user's hyperparameters that have the name of one of the keys above.
     hyperparameters: dict[str, Any] = Field(default_factory=dict)

@@ -13,6 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from coop_envs.apis.policy import Player, Policy
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal
@@ -20,11 +22,12 @@ from coop_envs.guards.files import read_json, write_json
 
 from ...catalogue import each_spec, policy_for, pool_of
 from ...deals import Deals
+from ...evaluation.benchmark import TRACKS, Track
 from ...evaluation.play import play_games
 from ...evaluation.protocol import in_each_seat, play_lineups
 from ...evaluation.result import Result
 from ...evaluation.strangers import RatedPartner, rated_partners, with_each
-from ...evaluation.teams import seat_team
+from ...evaluation.teams import counts_of, seat_team
 from ...learners.trainer import train
 from ...policies.search.solver import solve
 from ...policies.sources import source_digest
@@ -35,6 +38,7 @@ from ...store.study_folder import EVALUATION, MEMBERS_PAIRING, digest
 from ..stored import (
     FORMAT,
     SCORE,
+    TESTS,
     TOTAL,
     Evaluation,
     WithPartner,
@@ -45,7 +49,7 @@ from ..stored import (
     weights_of,
 )
 from .folder import files_in, write_files
-from .jobs import Outcome, Parcel, StudyAgent, StudyJob
+from .jobs import EARLIER, Outcome, Parcel, StudyAgent, StudyJob
 from .modules import borrowed, importable
 
 # Torch's threads and random state belong to the process, so a worker's threads take turns.
@@ -94,7 +98,8 @@ def _do(
     judge = functools.partial(_judged, job, task, _strangers(job, task, scratch))
     if job.kind == "baseline":
         team = [pool[0] for pool in _pools(job, scratch, task)]
-        return _stored(job, {"code": job.code} | judge(team)), {}
+        earlier = read(Evaluation, scratch / EARLIER) if (scratch / EARLIER).exists() else None
+        return _stored(job, {"code": job.code} | judge(team, earlier)), {}
     if (folder := scratch / "run").exists():
         run, before = Run(folder), files_in(folder)
     else:
@@ -117,14 +122,14 @@ def _pools(job: StudyJob, scratch: Path, task: Task) -> list[list[Policy]]:
 
 
 def _strangers(job: StudyJob, task: Task, scratch: Path) -> list[RatedPartner]:
-    if job.strangers is None:
+    if (test := job.tests.get("strangers")) is None:
         return []
     players = [
         Player(policy_for(one, task, job.deals["seed"]), one.text)
         for number, agent in enumerate(job.given, len(job.agents))
         for one in each_spec(agent.spec.moved_to(scratch / str(number)), task)
     ]
-    return rated_partners(task, players or None, _deals(job.strangers), job.strangers["match"])
+    return rated_partners(task, players or None, _deals(test), test["match"])
 
 
 def _deals(given: Mapping[str, Any]) -> Deals:
@@ -167,8 +172,8 @@ def _judge_members(job: StudyJob, task: Task, run: Run, judge: Callable[..., Any
         spec = StudyAgent.of_run(job.path, run.folder, **settings).spec
         policies.append(policy_for(spec if run.has_weights else member, task))
         stored = evaluation_of(member, place)
-        if stored is None or (job.strangers and not stored.strangers):
-            result = {"runs": [place.digest], "member": number} | judge(policies[-1:])
+        if stored is None or not all(getattr(stored, name) for name in job.tests):
+            result = {"runs": [place.digest], "member": number} | judge(policies[-1:], stored)
             write_json(member.own_folder / EVALUATION, _stored(job, result))
     if job.crossplay and len(policies) > 1:
         result = _paired(job, task, itertools.combinations(enumerate(policies), 2))
@@ -177,21 +182,38 @@ def _judge_members(job: StudyJob, task: Task, run: Run, judge: Callable[..., Any
 
 
 def _judged(
-    job: StudyJob, task: Task, strangers: list[RatedPartner], team: list[Policy]
+    job: StudyJob, task: Task, strangers: list[RatedPartner], team: list[Policy], earlier: Any
 ) -> dict[str, Any]:
-    """A team's own games and, if the job asks, those with the strangers."""
+    """A team's own games, the tests of any `earlier` evaluation, and the job's other tests."""
     players = seat_team(team, task)
     figures = _packed(play_games(task, players, Deals(**job.deals)))
-    if (test := job.strangers) is None:
-        return figures
-    lineups = in_each_seat(task, players[:1], [partner.player for partner in strangers])
+    if earlier:
+        figures |= earlier.model_dump(include=set(TESTS), exclude_unset=True)
+    if (test := job.tests.get("strangers")) and not figures.get("strangers"):
+        figures["strangers"] = test | _with_strangers(task, players[0], strangers, test)
+    if (test := job.tests.get("benchmark")) and not figures.get("benchmark"):
+        figures["benchmark"] = test | _on_benchmark(task, players[0], test)
+    return figures
+
+
+def _on_benchmark(task: Task, player: Player, test: Mapping[str, Any]) -> dict[str, Any]:
+    counted_before = counts_of([player])
+    tracks = (Track.named(task, name, test["games"], test["split"] != "test") for name in TRACKS)
+    scores = np.array([track.play(task, player, None, lambda move: None) for track in tracks])
+    return {"scores": pack(scores, SCORE), "counts": counts_of([player], counted_before)}
+
+
+def _with_strangers(
+    task: Task, player: Player, strangers: list[RatedPartner], test: Mapping[str, Any]
+) -> dict[str, Any]:
+    lineups = in_each_seat(task, [player], [partner.player for partner in strangers])
     met = play_lineups(task, lineups, _deals(test), test["match"], progress=False)
     partners = [
         {key: partner.get(key) for key in WithPartner.model_fields}
         for partner in with_each(met, strangers)
     ]
     wins, scores = (pack(met.table[field].sum(0), TOTAL) for field in ("won", "score"))
-    return figures | {"strangers": test | {"partners": partners, "wins": wins, "scores": scores}}
+    return {"partners": partners, "wins": wins, "scores": scores}
 
 
 def _paired(job: StudyJob, task: Task, pairs: Iterable[Any]) -> dict[str, Any]:

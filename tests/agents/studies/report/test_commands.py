@@ -18,6 +18,7 @@ COMMANDS = {
     "strangers.json": f"strangers {SILENT} scripted --partners scripted random --games 5 --match 2",
     "exam.json": f"exam {FAIRY_MINI} scripted random --positions 20",
     "lexicon.json": f"lexicon {LEADER} scripted --games 5",
+    "benchmark.json": "benchmark scripted --practice --games 2 --record",
 }
 
 
@@ -35,6 +36,15 @@ def test_a_report_of_a_commands_folder_has_its_figures_tables_and_pictures(comma
     assert pictures == {path.name for path in Path("out/report").glob("*.png")}
     assert Path("out/report/index.html").read_text().count("<img") == len(pictures)
     assert list(Path("out/report").glob("1-*.tex"))
+
+
+def test_a_report_of_recorded_matches_shows_each_round(command):
+    flags = "--games 3 --match 2 --split training --record --out out"
+    printed = command(f"eval {LEADER} scripted {flags}").out.rpartition("Saved in")[0]
+    report = command("report out")
+    assert printed in report.out and not report.err
+    (figures,) = json.loads(Path("out/report/report.json").read_text())["commands"]
+    assert len(figures["results"][0]["by_round"]) == 2
 
 
 def test_results_of_the_first_release_are_reported_beside_a_study(tmp_path):

@@ -170,12 +170,12 @@ def test_a_baseline_that_stands_for_several_agents_is_one_for_each(tmp_path):
 
 def test_a_studys_own_list_may_name_strangers_and_specs_for_several(tmp_path):
     (job,) = study_of(tmp_path, 'strangers = ["stranger@n=0", "practice@n=all"]').jobs
-    assert job.strangers["set"] == "given" and len(job.given) == 2
+    assert job.tests["strangers"]["set"] == "given" and len(job.given) == 2
 
 
 def test_a_study_on_validation_deals_meets_the_practice_partners(tmp_path):
     (job,) = study_of(tmp_path, "strangers = true", top='evaluation.split = "validation"').jobs
-    assert (job.strangers["set"], job.strangers["split"]) == ("practice", "validation")
+    assert job.tests["strangers"].items() >= {("set", "practice"), ("split", "validation")}
 
 
 @pytest.mark.parametrize(
