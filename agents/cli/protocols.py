@@ -69,6 +69,9 @@ def crossplay(
     games: Games = "2k",
     seed: Seed = 0,
     split: Split = "test",
+    align_words: Annotated[
+        bool, Option("--align-words", help="First rename each pair's words, to agree best.")
+    ] = False,
     settings: Settings = None,
     out: Out = None,
     threads: Threads = 1,
@@ -78,6 +81,7 @@ def crossplay(
     from ..evaluation import crossplay as protocol
 
     options: Any = checked_settings(env_id, settings) | {"threads": threads, "out": out}
+    options["align_words"] = align_words
     _show(protocol, protocol.crossplay(env_id, specs, games, seed, split, **options), as_json, out)
 
 

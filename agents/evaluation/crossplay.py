@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from coop_envs.core.task import make_task
-from coop_envs.guards.checks import Refusal, WrongType, is_sequence, shown
+from coop_envs.guards.checks import Refusal, WrongType, flag, is_sequence, shown
 from coop_envs.guards.files import output_folder
 
 from ..console.figures import label, new_figure, save_figure
 from ..console.page import Part, Picture
 from ..console.tables import Number, Table
 from ..deals import checked_deals
+from .alignment import aligned
 from .protocol import (
     header,
     in_each_seat,
@@ -45,6 +46,7 @@ def crossplay(
     seed: int = 0,
     split: str = "test",
     *,
+    align_words: bool = False,
     threads: int = 1,
     out: str | Path | None = None,
     **options: Any,
@@ -60,6 +62,9 @@ def crossplay(
         games: How many deals each seating plays, such as 500 or "10k".
         seed: Picks the deals, and the agents' own chance.
         split: The stream of deals: "test", "validation" or "training".
+        align_words: First rename each pair's words so that they agree best, on up to 400 training
+            deals for each word. `renamings[i][j]` then has what agent j calls each of agent i's
+            words, counted from 1.
         threads: For the built-in agents. They do not change a result.
         out: A new folder for the JSON and the heat maps.
         **options: Options of the env.
@@ -73,10 +78,13 @@ def crossplay(
     lineups = in_each_seat(task, players, players)
     require_room_to_play(len(lineups), deals, 1)
     folder = output_folder(out)
+    figures = header(task) | deals._asdict() | {"agents": [player.name for player in players]}
+    if flag("align_words", align_words):
+        lineups, renamings = aligned(task, players, lineups, deals)
+        figures |= renamings
     result = play_lineups(task, lineups, deals)
     ceiling, places = result.ceiling, range(len(players))
     cells = {pair: one.means(ceiling) for pair, one in result.by(lambda label: label[:2]).items()}
-    figures = header(task) | deals._asdict() | {"agents": [player.name for player in players]}
     for name, key in _MATRICES.items():
         figures[name] = [[cells[one, other][key] for other in places] for one in places]
     own, mixed = result.by(lambda label: label.agent != label.partner).values()
@@ -95,7 +103,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     agents, rates, scores = figures["agents"], figures["win_rates"], figures["mean_scores"]
     yield Table(
         f"{task_in_words(figures)}: win rate (mean score) on {figures['games']:,} "
-        f"{figures['split']} deals in each seating, seed {figures['seed']}",
+        f"{figures['split']} deals in each seating, seed {figures['seed']}{_renamed(figures)}",
         ["one seat \\ the others", *(str(number + 1) for number in range(len(agents)))],
         [
             [f"{row + 1} {agent}", *map("{:.3f} ({:.2f})".format, rates[row], scores[row])]
@@ -104,7 +112,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         "matrix",
     )
     yield Table(
-        "Each agent with itself, and with the others",
+        f"Each agent with itself, and with the others{_renamed(figures)}",
         ["", "win rate [95% interval]", "mean score [95% interval]"],
         [
             [key.replace("_", "-"), Number.of(figures, key), Number.of(figures, f"{key}_score")]
@@ -115,6 +123,10 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     yield from remarks([figures])
     yield Picture("crossplay.png", "Win rates", functools.partial(plot_heat_map, figures, False))
     yield Picture("crossplay-scores.png", "Scores", functools.partial(plot_heat_map, figures, True))
+
+
+def _renamed(figures: Mapping[str, Any]) -> str:
+    return ", with each pair's words renamed" if figures.get("align_words") else ""
 
 
 def plot_heat_map(figures: Mapping[str, Any], scores: bool, *, path: Path) -> None:
@@ -131,7 +143,7 @@ def plot_heat_map(figures: Mapping[str, Any], scores: bool, *, path: Path) -> No
     axes.set_yticks(range(len(names)), names)
     suffix = "_score" if scores else ""
     own, mixed = figures[f"self_play{suffix}"], figures[f"cross_play{suffix}"]
-    title = f"{figures['id']}\nself-play {own:.3f}, cross-play {mixed:.3f}"
+    title = f"{figures['id']}{_renamed(figures)}\nself-play {own:.3f}, cross-play {mixed:.3f}"
     axes.set(title=title, ylabel="in one seat", xlabel="in the others")
     figure.colorbar(image, label="mean score" if scores else "win rate", shrink=0.8)
     save_figure(figure, path)

@@ -98,6 +98,7 @@ def lexicon(
         "scrambled": scrambled.summary(),
         **paired_difference(played.scores, scrambled.scores, ceiling).named("tiles_lost"),
         **notes(played.played),
+        "described": {one.name: text for one in players if (text := room.own_account(one.policy))},
     }
     save(folder, FILE, found, parts(found))
     return found
@@ -185,6 +186,8 @@ def parts(found: Mapping[str, Any]) -> Iterator[Part]:
         ],
         "words",
     )
+    for name, text in found.get("described", {}).items():
+        yield from (f"{name} says of its code:", *text.splitlines())
     bits = found["information"]
     yield Table(
         f"Mutual information, of the {bits['tile']['word_entropy']:.3f} bits that a word has",

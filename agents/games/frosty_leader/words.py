@@ -1,11 +1,18 @@
-"""The words of Follow the Leader, for `coop lexicon`: who says them, and what is done on them."""
+"""The words of Follow the Leader: who says them, what is done on them, and how to rename them."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from coop_envs.apis.policy import Player, Policy
 from coop_envs.core.task import Task
 from coop_envs.games.frosty_leader.actions import KINDS, SAY
 from coop_envs.games.frosty_parade.actions import BACKWARD, POSITION, USES_WILD
 from coop_envs.games.frosty_parade.orders import MAX_KIDS
+
+from ...policies.wrappers import Wrapper
+from .codes import Generated
+from .shuffled import Shuffled
 
 WAYS = ("by_kind", "by_position", "by_card")
 PANELS = {"by_position": "by the kid's place in the parade", "by_card": "by the card in the hand"}
@@ -48,3 +55,26 @@ def described(action: int, card: int) -> tuple[str, str, str]:
         return kind, kind, kind
     used = "wild" if USES_WILD[action] else f"{_ORDINALS[card]} card"
     return kind, f"{kind}, position {POSITION[action]}", f"{kind}, {used}"
+
+
+def renamed(player: Player, task: Task, numbers: Sequence[int]) -> Player:
+    """The same player, but that it takes the table's word w for its own word `numbers[w]`."""
+    policy = Shuffled(player.policy, task, player.name)
+    policy.fixed = list(numbers)
+    return Player(policy)
+
+
+def has_one_numbering(policy: Policy) -> bool:
+    """False for one that draws its code, or its words' numbers, anew in each match."""
+    if isinstance(policy, Shuffled) and not policy.fixed:
+        return False
+    if isinstance(policy, Wrapper):
+        return has_one_numbering(policy.player.policy)
+    return not isinstance(policy, Generated) or bool(policy.recipe["is_fixed"][0])
+
+
+def own_account(policy: Policy) -> str | None:
+    """What a generated partner with a fixed code says of it."""
+    if isinstance(policy, Generated) and has_one_numbering(policy):
+        return policy.describe()
+    return None

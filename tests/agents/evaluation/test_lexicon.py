@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playing import LEADER
 
-from coop_agents import lexicon
+from coop_agents import lexicon, load
 from coop_agents.evaluation.lexicon import _GAME_BYTES, information
 from coop_envs.core.task import make_task
 
@@ -35,6 +35,12 @@ def test_a_code_informs_and_babble_does_not():
     code, babble = (lexicon(LEADER, team, 300)["information"] for team in ("scripted", babbling))
     assert code["action"]["excess"] > 1 and code["tile"]["excess"] > 0.1
     assert abs(babble["action"]["excess"]) < 0.02 and abs(babble["tile"]["excess"]) < 0.02
+
+
+def test_a_generated_partner_with_one_code_says_what_it_is(command):
+    printed = command(f"lexicon {LEADER} generated@code=17 --games 5").out
+    assert load("generated@code=17", LEADER).describe() in printed
+    assert lexicon(LEADER, "generated", 5)["described"] == {}
 
 
 def test_four_players_games_take_less_memory_than_is_asked_for():
