@@ -29,11 +29,16 @@ def checked_retries(retries: int) -> int:
     return whole("retries", retries, 0, MAX_RETRIES)
 
 
-def situation(task: Task, state: Record, recent: Sequence[str] = ()) -> str:
-    """The rules, the table as the acting seat sees it, and any `recent` steps."""
+def preamble(task: Task, history: str) -> str:
+    """What a seat's prompts begin with. It changes least, so a model's server can cache it."""
+    return f"# Rules\n{rules_text(task)}\n\n{history}".rstrip()
+
+
+def situation(task: Task, state: Record, recent: Sequence[str] = (), history: str = "") -> str:
+    """The rules, any `history`, the table as the acting seat sees it, and any `recent` steps."""
     seat = int(state.actor)
     table = task.game.render_text(state, task.game_options, seat)
-    parts = [f"# Rules\n{rules_text(task)}", f"# The table\nYou are seat {seat}.\n\n{table}"]
+    parts = [preamble(task, history), f"# The table\nYou are seat {seat}.\n\n{table}"]
     if recent:
         parts.append("\n".join(["# Recent steps, the latest last", *recent]))
     return "\n\n".join(parts)
@@ -49,13 +54,14 @@ class Decision:
         legal: Sequence[int],
         retries: int,
         recent: Sequence[str] = (),
+        history: str = "",
     ) -> None:
         game, options = task.game, task.game_options
         self.names = [game.action_name(state, options, action) for action in range(game.actions)]
         self.legal, self.retries = legal, retries
         self.invalid_replies = 0
         choices = "\n".join(f"{action}: {self.names[action]}" for action in legal)
-        self._text = f"{situation(task, state, recent)}\n\n# Your legal actions\n{choices}"
+        self._text = f"{situation(task, state, recent, history)}\n\n# Your legal actions\n{choices}"
         self.prompt = f"{self._text}\n\n{_HOW_TO_REPLY}"
 
     @property

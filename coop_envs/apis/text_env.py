@@ -1,4 +1,4 @@
-"""One game as a Gymnasium environment for language models: prompts out, and replies in."""
+"""A game or a match as a Gymnasium environment for language models: prompts out, and replies in."""
 
 import string
 from collections import deque
@@ -11,11 +11,14 @@ from gymnasium import spaces
 from gymnasium.vector.utils import read_from_shared_memory
 
 from ..core.game import PLAYING
+from ..guards.checks import Refusal
 from ..registration import known_id
 from .attributes import WithTask
 from .env import METADATA, CardGameEnv, name_as_seen, reset_needed
-from .prompts import RETRIES, Decision, checked_retries, rules_text, situation
+from .history import HISTORY, MAX_LINE
+from .prompts import RETRIES, Decision, checked_retries, preamble, rules_text, situation
 from .replies import MAX_REPLY
+from .text_match import TextMatch
 
 RECENT_STEPS = 12
 _MAX_PROMPT = 20_000  # characters
@@ -52,18 +55,41 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
     Args:
         id: A registered id, such as "FrostyParade-v0".
         retries: How often a decision is asked again after an invalid reply, from 0 to 100.
+        partner: A policy for the other seats, or a list from which each match draws. An episode is
+            then one seat's whole match, with the prompts of `coop_agents.from_text`. `info` gains
+            `partner`, `round` and the `scores` of the games that are over.
+        seat: With a partner, the model's seat. By default each match draws one.
+        match: With a partner, the games of a match, from 1 to 1,000.
+        history: With a partner, the most lines of the match in a prompt, from 0 to 2,000.
         **options: The options of `gym.make`.
     """
 
     metadata = METADATA
+    _match: TextMatch | None = None
 
-    def __init__(self, id: str, retries: int = RETRIES, **options: Any) -> None:
-        self._wrapped = gymnasium.make(known_id(id), **options)
+    def __init__(
+        self,
+        id: str,
+        retries: int = RETRIES,
+        *,
+        partner: Any = None,
+        seat: int | None = None,
+        match: int = 1,
+        history: int = HISTORY,
+        **options: Any,
+    ) -> None:
+        self._wrapped: Any = gymnasium.make(known_id(id), **options)
         self._env = cast(CardGameEnv, self._wrapped.unwrapped)
+        longest = _MAX_PROMPT
+        if partner is not None:
+            self._wrapped = self._match = TextMatch(id, partner, seat, match, history, **options)
+            longest += MAX_LINE * int(history)
+        elif (seat, match, history) != (None, 1, HISTORY):
+            raise Refusal("seat, match and history need a partner, who plays the other seats")
         self.task, self.render_mode = self._env.task, self._env.render_mode
         self.rules = rules_text(self.task)
         self.retries = checked_retries(retries)
-        self.observation_space = Prompts(_MAX_PROMPT, charset=string.printable)
+        self.observation_space = Prompts(longest, charset=string.printable)
         self.action_space = spaces.Text(MAX_REPLY, min_length=0, charset=string.printable)
         self._recent: deque[list[str]] = deque(maxlen=RECENT_STEPS)  # as each seat perceived them
         self._question: Decision | None = None  # while a game is being played
@@ -73,7 +99,7 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
-        """Deal a game, and return the first prompt and `info`.
+        """Deal a game, or begin a match, and return the first prompt and `info`.
 
         Args:
             seed: Deals the same game as in `gym.make`.
@@ -102,19 +128,22 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
             if answer is None:
                 return question.prompt, 0.0, False, False, self._full_info(True)
             chosen = answer
+        if question is not None and self._match is None:
             names = (name_as_seen(self._env, chosen, seat) for seat in range(self.task.players))
             self._recent.append([f"Seat {self._env.record.actor}: {name}" for name in names])
         _, reward, terminated, truncated, self._info = self._wrapped.step(chosen)
         return self._next_prompt(), float(reward), terminated, truncated, self._full_info(invalid)
 
     def _next_prompt(self) -> str:
-        state = self._env.record
+        match, self._question = self._match, None
+        state, history = (match.state, match.history.text()) if match else (self._env.record, "")
         recent = [step[state.actor] for step in self._recent]
+        if match and match.is_over:
+            return preamble(self.task, history)
         if state.outcome != PLAYING:
-            self._question = None
             return situation(self.task, state, recent)
-        legal = np.flatnonzero(state.legal).tolist()
-        self._question = Decision(self.task, state, legal, self.retries, recent)
+        legal = np.flatnonzero(self._info["action_mask"]).tolist()
+        self._question = Decision(self.task, state, legal, self.retries, recent, history)
         return self._question.prompt
 
     def _full_info(self, invalid: bool) -> dict[str, Any]:
@@ -128,9 +157,11 @@ class TextEnv(WithTask, gymnasium.Env[str, str]):
 
     def get_state(self) -> dict[str, Any]:
         """The position as JSON data, for `reset(options={"state": ...})`."""
-        return self._env.get_state()
+        return self._match.envs.call("get_state")[0] if self._match else self._env.get_state()
 
     def render(self) -> Any:
+        if self._match and self._info:
+            return self._match.envs.call("render_for", self._info["seat"], self.render_mode)[0]
         return self._env.render_for(int(self._env.record.actor), self.render_mode)
 
 

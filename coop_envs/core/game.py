@@ -104,6 +104,9 @@ class Game:
 
     # Optional: the rules in words under some `Options`. Language models' prompts need them.
     explain_rules: Callable[[Any], str] | None = None
+    # Optional: a step's line in their history, from the recalled states before and after it, or
+    # `None` if steps were missed. It renames things in the later state as the earlier names them.
+    retell: Callable[[Record, Any, int, Record], str | None] | None = None
 
     # Optional, where a seat perceives another action than was chosen: a `@rule` for the last one,
     # and plain Python for one that is about to be taken.

@@ -30,6 +30,7 @@ GAME = Game(
     render_text=text.describe,
     render_picture=picture.draw,
     explain_rules=text.explain,
+    retell=text.retell,
     mark_legal=fast.mark_legal,
 )
 

@@ -57,6 +57,12 @@ def last_action(state: Record, options: Options) -> str:
     return f"Last: seat {seat} chose to {words}."
 
 
+def retell(before: Record, options: Options, action: int, after: Record) -> str | None:
+    if after.outcome == PLAYING and after.actor == before.actor and after.phase != DISCARDING:
+        return None
+    return f"seat {before.actor}: {name_for_seat(int(before.actor), options, action)}"
+
+
 # The rules, for a person or a language model about to play.
 
 

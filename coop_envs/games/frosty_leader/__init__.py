@@ -32,6 +32,7 @@ GAME = Game(
     render_text=text.describe,
     render_picture=text.draw,
     explain_rules=text.explain,
+    retell=text.retell,
     last_action_seen=observation.last_action_seen,
     action_as_seen=text.action_as_seen,
     mark_legal=fast.mark_legal,

@@ -54,6 +54,14 @@ def captions_of(state: Record, options: Options, viewer: int) -> frosty.Captions
     return captions
 
 
+def retell(before: Record, options: Options, action: int, after: Record) -> str | None:
+    """A word is told in the line of the step that followed it."""
+    if is_speaking(before) != (action >= SAY):
+        return None
+    heard = "" if before.word == NO_WORD else f", word {number_heard(before, 0) + 1}"
+    return frosty.retell(before, options, action, after, heard)
+
+
 # The rules, for a person or a language model about to play.
 
 
@@ -65,7 +73,7 @@ def explain(options: Options) -> str:
 def _secret_tile(options: Options) -> str:
     lead = "Whenever a tile is completed, the lead passes to the next seat."
     if options.fixed_leader:
-        lead = "Seat 0 leads for the whole game."
+        lead = "The same seat leads for the whole game."
     return (
         "One seat is the leader, and only the leader sees the tile. The others are followers. "
         f"{lead} The leader takes turns like any seat."

@@ -31,6 +31,7 @@ GAME = Game(
     render_text=text.describe,
     render_picture=picture.draw,
     explain_rules=text.explain,
+    retell=text.retell,
     mark_legal=fast.mark_legal,
     is_usual=fast.is_usual,
     make_usual=fast.make_usual,

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.game import ALL_SEEING, NOBODY, PLAYING, WIN
 from ...core.records import Record
-from .actions import KINDS, POSITION
+from .actions import ACTIONS, DISCARD, KINDS, NEIGHBOUR, POSITION, name
 from .options import Options
-from .orders import ORDERS
+from .orders import ORDERS, number_of
+from .parade import cards_left, position_of
 from .position import card_name
 from .state import CARD_KINDS, DISCARDED, MOVED_FORWARD, NO_KID, NO_TURN, SWAPPED, WILD
 
@@ -58,8 +59,8 @@ def describe(state: Record, options: Options, seat: int, captions: Captions | No
         lines.append(f"{arrow} Seat {other}   {held:<20}{turn and f'last turn: {turn}'}".rstrip())
     kinds = [*range(kids), WILD]
     lines += ["", row("Cards left", [*map(card_name, kinds), "all"])]
-    for name, counts in unseen(state, options, seat).items():
-        lines.append(row(name, [*counts[kinds], counts.sum()]))
+    for label, counts in unseen(state, options, seat).items():
+        lines.append(row(label, [*counts[kinds], counts.sum()]))
     if hides_hands(options, seat):
         lines.append(row("In the deck", [*[""] * len(kinds), state.first_deck.height]))
     return "\n".join([*lines, "", captions.last_action, captions.status])
@@ -146,6 +147,49 @@ def last_action(state: Record, options: Options) -> str:
     if player == NOBODY:
         return "Goal: line the kids up as the tile shows, before the cards run out."
     return f"Last: seat {player} {last_turn(state, player)}."
+
+
+def retell(
+    before: Record, options: Options, action: int, after: Record, heard: str = ""
+) -> str | None:
+    """A variant's own actions spend no card, and get no line."""
+    spent = int(before.hand_sizes[before.actor] if action == DISCARD else action < DISCARD)
+    if after.outcome == PLAYING and cards_left(before) - cards_left(after) != spent:
+        return None
+    _renumber_kids(after, _parade_after(before, action))
+    if action >= ACTIONS:
+        return ""
+    held = (hand(before, options, seat, 0) for seat in range(options.players))
+    seen = f"parade {_short(before.parade[: options.kids])}, hands {'/'.join(map(_short, held))}"
+    line = f"{seen}{heard}, seat {before.actor}: {name(before, options, action)}"
+    if action != DISCARD:
+        line += f" (place {POSITION[action] + 1})"
+    if after.score > before.score:
+        line += f", which completes the tile {_short(after.parade[: options.kids])}"
+    return line
+
+
+def _short(cards: Sequence[int | None]) -> str:
+    return "".join("?" if card is None else str(card_name(card))[0] for card in cards) or "-"
+
+
+def _parade_after(state: Record, action: int) -> np.ndarray:
+    parade = np.array(state.parade)
+    if action in KINDS["move"] or action in KINDS["answer"]:
+        invited = position_of(state, state.invited_kid)
+        pair = [POSITION[action], NEIGHBOUR[action] if action in KINDS["move"] else invited]
+        parade[pair] = parade[pair[::-1]]
+    return parade
+
+
+def _renumber_kids(state: Record, parade: np.ndarray) -> None:
+    """A recalled state numbers the kids by place. Give them the numbers that `parade` has."""
+    state.parade[:] = parade
+    state.tile = number_of(parade[ORDERS[state.tile]].tolist())
+    for counts in (state.hands, state.first_deck.counts, state.second_deck.counts):
+        counts[..., parade] = counts.copy()
+    for field in ("invited_kid", "turn_kids"):
+        state[field] = np.where(state[field] == NO_KID, NO_KID, parade.astype(int)[state[field]])
 
 
 # The rules, for a person or a language model about to play.
