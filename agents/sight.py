@@ -8,7 +8,11 @@ A room with a `scene.py` gets a drawn table in the browser, where `page/scene.js
 - `scene(sight)`, the JSON data to draw;
 - `gestures(sight, action)`, the ways to play a legal action;
 - `news(before, actor, action, after)`, what a step did;
-- optionally `opening(sight)`, the news of the deal.
+- optionally `opening(sight)`, the news of the deal;
+- optionally `partner_labels(options)`, for the agents whose usual label is not true of it.
+
+Follow the Leader's also has `guided_tile`, `LEVELS`, `dictionary` and `revealed`, and beside it is
+`notebook.py`.
 """
 
 from collections.abc import Sequence
@@ -28,6 +32,7 @@ class Sight(NamedTuple):
     seat: int
     names: Sequence[str]  # what this seat calls each seat
     can_choose: bool  # whether it is to act, and has several legal actions
+    pictures: bool  # false in an experiment that began when words were shown as numbers
 
     def seat_at(self, offset: int) -> int:
         return (self.seat + offset) % len(self.names)

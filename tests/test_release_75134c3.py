@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -134,6 +135,9 @@ def test_an_experiment_is_reported_as_it_was_and_goes_on_in_mid_match(enter, com
         visitor = Visitor(site, PROLIFIC_PID="nobody")
         visitor.link, visitor.token = {"PROLIFIC_PID": "simulated3"}, stored["token"]
         assert visitor.visit(site)["caption"] == stored["caption"]
+        assert (visitor.screen["has_guide"], visitor.screen["notebook"]) == (False, None)
+        assert re.search(r"said word \d", frames := json.dumps(visitor.screen["frames"]))
+        assert not re.search('Moon|"places"|"recap"', frames)
         visitor.chance.seed(0)
         visitor.go_on()
     assert_figures_stay(without_intervals(stored["later_report"]), report())

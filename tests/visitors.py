@@ -3,6 +3,9 @@
 import asyncio
 import json
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import httpx
 
@@ -38,6 +41,28 @@ def post(app, name, url="http://localhost", method="POST", **request):
             return await client.request(method, f"/api/{name}", **request)
 
     return asyncio.run(send())
+
+
+@contextmanager
+def hanging_partner(player, visitor):
+    """The visitor plays to a game's end, but the player's next call lasts as long as this block."""
+    reached, released = threading.Event(), threading.Event()
+
+    def act(*arguments, act=player.act, **extra):
+        if not reached.is_set():
+            reached.set()
+            assert released.wait(60), "the other tables have waited for this partner"
+        return act(*arguments, **extra)
+
+    player.act = act
+    with ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(visitor.go_on, lambda screen: "ending" in screen)
+        try:
+            assert reached.wait(60)
+            yield
+        finally:
+            released.set()
+        playing.result()
 
 
 class Visitor:

@@ -86,7 +86,8 @@ def plot_panels(
 ) -> None:
     """`plot_rounds` for several groups side by side, each with a reference for each game."""
     lines = max(len(series) for series, _ in panels.values())
-    figure, row = new_figure(11, 3.9 + 0.08 * lines, len(panels))
+    figure, _ = new_figure(11, 3.9 + 0.08 * lines, len(panels))
+    row = figure.axes  # a list, also of one
     for axes, (name, (series, references)) in zip(row, panels.items(), strict=True):
         _draw_rounds(axes, name, series, references)
         axes.set_ylim(0, top)

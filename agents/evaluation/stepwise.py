@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from coop_envs.apis.env import CardGameEnv
-from coop_envs.apis.policy import Player
+from coop_envs.apis.policy import Player, part
 from coop_envs.apis.seating import Seating, unused_number
 from coop_envs.core.game import PLAYING
 from coop_envs.core.rng import seed_keys
@@ -33,11 +33,11 @@ class Match:
         self._seating.rows["key"] = seed_keys(seed)
         self._seating.begin(_ROW, self.number)
 
-    def act(self, env: CardGameEnv) -> int:
+    def act(self, env: CardGameEnv, mask: np.ndarray | None = None) -> int:
         """What the player whose turn it is chooses."""
         seat = int(env.record.actor)
         seeds = np.random.SeedSequence([self.seed, self.step, self.round]).generate_state(1, "u8")
-        seen = env.observe(seat)[None], env.action_masks()[None]
+        seen = env.observe(seat)[None], (env.action_masks() if mask is None else mask)[None]
         action = self._seating.choose(env.batch, np.array([seat]), *seen, seeds=seeds)[0]
         self.step += 1
         return int(action)
@@ -49,13 +49,15 @@ class Match:
         self._seating.rows["draws"] += 1
         self.step += 1
 
-    def retrace(self, env: CardGameEnv) -> None:
-        """Count a step that was played before. A player with a memory is shown it."""
+    def retrace(self, env: CardGameEnv, action: int) -> None:
+        """Count a step that was played before. A player that remembers or watches is shown it."""
         player = self.players[int(env.record.actor)]
-        if player is not None and player.has_memory:
-            self.act(env)
-        else:
+        if player is None or not (player.has_memory or part(player.policy, "watch")):
             self.skip(env)
+        elif "replies" in part(player.policy, "counts"):  # left no choice, it asks no model again
+            self.act(env, np.arange(env.game.actions) == action)
+        else:
+            self.act(env)
 
     def game_over(self, env: CardGameEnv) -> None:
         """Tell the players, and begin the next round."""
@@ -71,7 +73,7 @@ class Match:
         """Show a game's steps to the players that have a memory, and its end if it has one."""
         for env, action in replay.steps():
             if action is not None:
-                self.retrace(env)
+                self.retrace(env, action)
             elif env.record.outcome != PLAYING:
                 self.game_over(env)
         return self

@@ -11,19 +11,23 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from coop_envs.apis.policy import Player
+from coop_envs.apis.policy import Player, part
 from coop_envs.core.task import Task, make_task
 from coop_envs.guards.checks import Refusal
 from coop_envs.registration import GAME_MODULES
 from coop_envs.replay import Replay
 
 from ..catalogue import AGENTS, policy_for
+from ..rooms import part_of
+from .programs import PROGRAMS, scores_of
 from .screen import Screen, drawn, heading, numbered
-from .server import Message, Tokens, play_move, require_current
+from .server import Message, Tokens, guide, play_move, require_current
 from .table import CardTable, secret_seed
+from .turns import in_background, stepping_aside
 
 USUAL_AGENTS = {
-    "adaptive": "learns your words",
+    "listener": "learns your words",
+    "adaptive": "learns how you play",
     "scripted": "plays by rules of thumb",
     "pretrained": "a trained network",
     "planner": "thinks ahead",
@@ -42,6 +46,7 @@ class OpenTable:
     table: CardTable
     rounds: int
     seats: dict[str, int]  # by token
+    cracked: Player | None = None  # the partner, if its code is to be cracked
     ready: set[int] = field(default_factory=set)  # the seats that asked for the next round
     seen: dict[int, float] = field(default_factory=dict)  # when each seat's page last asked
     played: float = field(default_factory=time.monotonic)
@@ -64,7 +69,7 @@ class Lobby:
     """A browser chooses its partners among the specs in `agents`, by their numbers."""
 
     def __init__(self, agents: Sequence[str] = ()) -> None:
-        self.agents = agents or list(USUAL_AGENTS)
+        self.agents, self._offers_codes = agents or list(USUAL_AGENTS), not agents
         self.tokens = Tokens(secrets.token_bytes(32))
         self.tables: dict[str, OpenTable] = {}  # by code
         self.requests = {
@@ -76,31 +81,49 @@ class Lobby:
             "move": self.move,
             "next": self.next_round,
             "replay": self.replay,
+            "guide": lambda token, message: guide(self._seated(token)[1], message),
+            "programs": self.programs,
         }
         self._tasks = {env_id: _tasks_of(env_id) for env_id in GAME_MODULES}
         self._players: dict[tuple[str, Task], Player | Refusal] = {}
         every = [task for tasks in self._tasks.values() for task in tasks.values()]
         for spec in agents:
-            if isinstance(reason := self._player(spec, every[0]), Refusal) and not any(
-                isinstance(self._player(spec, task), Player) for task in every
-            ):
-                raise reason
+            loaded = (self._player(spec, task) for task in every)
+            player = next((p for p in loaded if isinstance(p, Player)), None)
+            if player is None:
+                raise Refusal(str(self._player(spec, every[0])))
+            if part(player.policy, "origin").questions_partner:
+                raise Refusal(f"{spec} questions its partner's policy, so no person can join it")
 
     def _player(self, spec: str, task: Task) -> Player | Refusal:
         """Loaded once for all tables; or the reason why it does not play the task."""
         if (spec, task) not in self._players:
             try:
-                self._players[spec, task] = Player(policy_for(spec, task), spec)
+                with stepping_aside():
+                    self._players[spec, task] = Player(policy_for(spec, task), spec)
             except Refusal as reason:
                 self._players[spec, task] = reason
         return self._players[spec, task]
 
-    def _offered(self, env_id: str, players: int) -> dict[int, Player]:
+    def _task(self, env_id: str, players: int) -> Task:
         task = self._tasks.get(env_id, {}).get(players)
         if task is None:
             raise HTTPException(400, "There is no such game, or none for so many players.")
+        return task
+
+    def _levels(self, task: Task) -> Sequence[Any]:
+        """Of the codes that can be cracked."""
+        can_crack = self._offers_codes and isinstance(self._player("generated", task), Player)
+        return part_of(task.game, "scene").LEVELS if can_crack else ()
+
+    def _offered(self, task: Task) -> dict[int, Player]:
         loaded = enumerate(self._player(spec, task) for spec in self.agents)
         return {number: player for number, player in loaded if isinstance(player, Player)}
+
+    def tables_of(self, token: str, message: Message) -> set[str]:
+        linked = {message.link.get("table", "")} & self.tables.keys()
+        seated = (code for code, opened in self.tables.items() if token in opened.seats)
+        return {_code_of(token), *linked, *seated}
 
     def screen(self, token: str, message: Message) -> dict[str, Any]:
         if any(token in opened.seats for opened in self.tables.values()):
@@ -136,30 +159,45 @@ class Lobby:
         return [games[name] for name in sorted(games)]
 
     def partners(self, token: str, message: Message) -> dict[str, Any]:
-        offered = self._offered(message.id, message.players).items()
-        return {"agents": [{"number": n, "name": _described(player)} for n, player in offered]}
+        task = self._task(message.id, message.players)
+        offered = self._offered(task).items()
+        return {
+            "agents": [{"number": n, "name": _described(player, task)} for n, player in offered],
+            "levels": [{"name": level.name, "clue": level.clue} for level in self._levels(task)],
+        }
 
     def open(self, token: str, message: Message) -> dict[str, Any]:
         if (code := _code_of(token)) in self.tables:  # a repeated request
             return self._table_screen(token)
-        offered = self._offered(message.id, len(message.partners) + 1)
-        if not set(message.partners) <= {None, *offered}:
-            raise HTTPException(400, "That partner is not offered for this game.")
+        cracked = None if message.level is None else self._partner_to_crack(message)
+        players = [None, cracked] if cracked else [None, *self._chosen(message)]
         if message.rounds not in ROUNDS:
             raise HTTPException(400, f"The number of rounds must be one of {ROUNDS}.")
         self._make_room()
-        players = [None, *(None if n is None else offered[n] for n in message.partners)]
         first = Replay(message.id, {"players": len(players)}, [], secret_seed())
         table = CardTable(players, secret_seed(), first)
-        self.tables[code] = OpenTable(code, table, message.rounds, {token: 0})
+        self.tables[code] = OpenTable(code, table, message.rounds, {token: 0}, cracked)
         return self._table_screen(token)
+
+    def _chosen(self, message: Message) -> list[Player | None]:
+        offered = self._offered(self._task(message.id, len(message.partners) + 1))
+        if not set(message.partners) <= {None, *offered}:
+            raise HTTPException(400, "That partner is not offered for this game.")
+        return [None if n is None else offered[n] for n in message.partners]
+
+    def _partner_to_crack(self, message: Message) -> Player:
+        levels = dict(enumerate(self._levels(task := self._task(message.id, 2))))
+        if message.level not in levels or message.partners:
+            raise HTTPException(400, "That code is not offered for this game.")
+        spec = f"{secrets.choice(levels[message.level].specs)}@code={secrets.randbelow(10**9)}"
+        return Player(policy_for(spec, task), spec)
 
     def _make_room(self) -> None:
         if len(self.tables) >= MAX_TABLES:
             code = min(self.tables, key=lambda code: self.tables[code].played)
             if time.monotonic() - self.tables[code].played < IDLE_SECONDS:
                 raise HTTPException(503, f"All {MAX_TABLES} tables are in use. Try again later.")
-            self.tables.pop(code).table.match.end()
+            in_background(self.tables.pop(code).table.end)
 
     def join(self, token: str, message: Message) -> dict[str, Any]:
         opened = self.tables.get(message.link.get("table", ""))
@@ -177,6 +215,8 @@ class Lobby:
 
     def move(self, token: str, message: Message) -> dict[str, Any]:
         opened, screen = self._seated(token)
+        if opened.cracked and screen.table.legal(screen.seat):
+            screen.table.meant[len(screen.table.game.actions)] = screen.table.hint(opened.cracked)
         play_move(screen, message)
         opened.played = time.monotonic()
         return self._table_screen(token, message.at)
@@ -202,10 +242,23 @@ class Lobby:
         game = table.finished[round - 1]
         return {"name": f"{game.env_id}-round{round}.json", "text": game.text()}
 
+    def programs(self, token: str, message: Message) -> dict[str, Any]:
+        """What they score in the place of a person who has tried to crack a code."""
+        opened, screen = self._seated(token)
+        if opened.cracked is None or len(opened.table.finished) < opened.rounds:
+            raise HTTPException(400, "The programs play once you have tried to crack a code.")
+        rows = []
+        for name, way in PROGRAMS.items():
+            if isinstance(program := self._player(name, screen.task), Player):
+                scores = scores_of([program, opened.cracked], 0, opened.table.finished)
+                rows.append({"name": _name_of(program), "way": way, "scores": scores})
+        return {"programs": rows}
+
     def _seated(self, token: str) -> tuple[OpenTable, Screen]:
         for opened in self.tables.values():
             if (seat := opened.seats.get(token)) is not None:
                 names = [_name_of(player) for player in opened.table.players]
+                names = ["You", "Robot"] if opened.cracked else names  # its spec has the code
                 names[seat] = "You"
                 return opened, Screen(opened.table, seat, numbered(names))
         raise HTTPException(404, "This table has closed, or your seat was taken. Please reload.")
@@ -228,7 +281,7 @@ class Lobby:
                 "review": True,
                 "next": "Next round" if opened.has_next_round and not is_ready else None,
                 "is_last": not opened.has_next_round,
-                "meanings": [] if opened.has_next_round else _meanings(screen),
+                "meanings": [] if opened.has_next_round else _meanings(screen, opened.cracked),
             }
         return data
 
@@ -239,17 +292,23 @@ def _name_of(player: Player | None) -> str:
     return player.name.capitalize() if player.name in AGENTS else player.name
 
 
-def _described(player: Player) -> str:
-    way = USUAL_AGENTS.get(player.name)
+def _described(player: Player, task: Task) -> str:
+    labels = getattr(drawn(task.game), "partner_labels", None)
+    way = (USUAL_AGENTS | (labels(task.game_options) if labels else {})).get(player.name)
     return f"{_name_of(player)} ({way})" if way else _name_of(player)
 
 
-def _meanings(screen: Screen) -> list[dict[str, Any]]:
-    """What the agents that work out a code took this match's words to mean."""
+def _meanings(screen: Screen, cracked: Any) -> list[dict[str, Any]]:
+    """The code that was to be cracked, or what agents took this match's words to mean."""
+    if cracked and screen.room:
+        return [screen.room.revealed(cracked.policy.meanings()) | {"spec": cracked.name}]
     found = []
     for seat, player in enumerate(screen.table.players):
         ask = getattr(player and player.policy, "meanings", None)
-        if ask and screen.room and (words := ask(screen.table.match.number, seat)):
+        is_learned = (
+            player and part(player.policy, "origin").memory == "match"
+        )  # no code of its own
+        if ask and is_learned and screen.room and (words := ask(screen.table.match.number, seat)):
             games = screen.table.finished
             found.append(screen.room.dictionary(screen.names[seat], words, games, screen.seat))
     return found

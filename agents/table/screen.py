@@ -1,6 +1,7 @@
 """A table as one seat's browser gets it. The page holds no rules, so this has all that it shows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
@@ -32,18 +33,29 @@ def numbered(names: Sequence[str]) -> list[str]:
     ]
 
 
+@dataclass
 class Screen:
     """What one seat sees of a table.
 
     Args:
         names: What this seat calls each seat.
         stage: An experiment's stage, so that the positions of two matches have different names.
+        pictures: If not, words are numbers, with no guided tile, marked places or recaps.
+        notebook: Whether to show what has followed each word in this match.
     """
 
-    def __init__(self, table: CardTable, seat: int, names: Sequence[str], stage: int = 0) -> None:
-        self.table, self.seat, self.names = table, seat, names
-        self.task, self.room = table.env.task, drawn(table.env.game)
-        self._game = f"{stage}.{table.round}"
+    table: CardTable
+    seat: int
+    names: Sequence[str]
+    stage: int = 0
+    pictures: bool = True
+    notebook: bool = True
+
+    def __post_init__(self) -> None:
+        self.task, self.room = self.table.env.task, drawn(self.table.env.game)
+        self._game = f"{self.stage}.{self.table.round}"
+        self._notes: Any = part_of(self.task.game, "notebook") if self.pictures else None
+        self.has_words = bool(self._notes and self.task.rule_options["words"])
 
     @property
     def at(self) -> str:
@@ -70,8 +82,45 @@ class Screen:
                 "resume": own[-1] + 1 if own else 0,  # where a reloaded page begins to show them
                 "frames": [self._frame(step) for step in steps[first:]],
                 "choices": self._choices(),
+                "has_guide": self.has_words,
+                "notebook": self._earlier_notes() if first == 0 else None,
             }
         )
+
+    def guided(self, word: int | None) -> list[dict[str, Any]]:
+        """A screen for each step of the guided tile, in which the person says the action `word`."""
+        assert self.room is not None
+        game = self.room.guided_tile(self.task.game_options, word)
+        table = CardTable([None, None], 0, replace(game, actions=[]))
+        screen, known, screens = Screen(table, 0, ["You", "Robot"], notebook=self.notebook), "", []
+        for action in [*game.actions, None]:
+            if action is None or table.actor == 0:
+                screens.append(screen.data(known) | {"people": [0], "wanted": action})
+                known = screen.at
+            if action is not None:
+                table.play(action)
+        return screens
+
+    def _earlier_notes(self) -> list[dict[str, Any]] | None:
+        """Of the rounds before this one, whose own are in its frames."""
+        if not (self.notebook and self.has_words):
+            return None
+        steps = (step for game in self.table.finished[: self.table.round] for step in game.steps())
+        notes = (self._notes.note(env.record, a, self.seat) for env, a in steps if a is not None)
+        return list(filter(None, notes))
+
+    def _hindsight(self, step: int) -> dict[str, Any]:
+        """A note of the step before, and a recap if it completed a tile or ended the game."""
+        if not (self._notes and step):
+            return {}
+        *states, now = (position.state for position in self.table.positions[: step + 1])
+        actions, recap = self.table.game.actions[:step], None
+        if now.score > states[-1].score or now.outcome != PLAYING:
+            first = [state.score for state in states].index(states[-1].score)
+            meant = {n - first: a for n, a in self.table.meant.items() if first <= n < step}
+            options = self.task.game_options
+            recap = self._notes.recap(states[first:], actions[first:], meant, options, self.seat)
+        return {"note": self._notes.note(states[-1], actions[-1], self.seat), "recap": recap}
 
     def _lesson(self) -> list[Lesson]:
         explain, options = self.task.game.explain_rules, self.task.game_options
@@ -89,8 +138,8 @@ class Screen:
         view[: len(observation)] = observation
         public = {name: state[name].tolist() for name in self.room.PUBLIC}
         can_choose = state.actor == self.seat and state.legal.sum() > 1
-        options = self.task.game_options
-        return Sight(view.view(layout.dtype)[0], public, options, self.seat, self.names, can_choose)
+        seen = view.view(layout.dtype)[0], public, self.task.game_options
+        return Sight(*seen, self.seat, self.names, can_choose, self.pictures)
 
     def _frame(self, step: int) -> dict[str, Any]:
         state = self.table.positions[step].state
@@ -98,7 +147,7 @@ class Screen:
             scene = self.room.scene(self._sight(step))
         else:
             scene = {"text": self.task.game.render_text(state, self.task.game_options, self.seat)}
-        return {
+        return self._hindsight(step) | {
             "scene": scene,
             "actor": int(state.actor) if state.outcome == PLAYING else None,
             "news": [

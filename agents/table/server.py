@@ -1,7 +1,4 @@
-"""The web server: the page's files, and one kind of request that a site answers.
-
-Requests are answered one at a time, on the event loop, so no two can meet in a table or a policy.
-"""
+"""The web server: the page's files, and one kind of request that a site answers."""
 
 import asyncio
 import gc
@@ -14,6 +11,7 @@ import socket
 import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 from urllib.parse import urlsplit
@@ -35,6 +33,7 @@ from coop_envs.registration import GAME_MODULES
 from ..console.output import say, tell
 from ..rooms import room_of
 from .screen import Screen, drawn
+from .turns import Busy, in_turn
 
 MAX_REQUEST_BYTES = 2**19
 MAX_CONNECTIONS = 4000
@@ -66,6 +65,7 @@ class Message(BaseModel):
     players: int = 2
     rounds: int = 1
     partners: list[int | None] = []  # each an agent's number, or None for a friend
+    level: int | None = None  # of a code to crack, in place of partners
 
 
 class Tokens:
@@ -95,6 +95,9 @@ class Site(Protocol):
     def requests(self) -> Mapping[str, Callable[[str, Message], dict[str, Any]]]:
         """By name, each a function of a token and a message."""
 
+    def tables_of(self, token: str, message: Message) -> set[str]:
+        """Names for the tables that a request may touch."""
+
 
 def require_current(message: Message, at: str) -> None:
     if message.at != at:
@@ -108,6 +111,13 @@ def play_move(screen: Screen, message: Message) -> None:
         raise HTTPException(400, "That is not a move that you can make now.")
     screen.table.play(message.action)
     screen.table.play_agents()
+
+
+def guide(screen: Screen, message: Message) -> dict[str, Any]:
+    """The guided tile. It is played in the page, and changes nothing here."""
+    if not screen.has_words:
+        raise HTTPException(400, "This game has no guided tile.")
+    return {"screens": screen.guided(message.action)}
 
 
 def application(site: Site, names: Collection[str] = ()) -> Starlette:
@@ -131,7 +141,11 @@ def application(site: Site, names: Collection[str] = ()) -> Starlette:
             raise HTTPException(404, "There is no such request here.")
         if name != "screen" and not site.tokens.is_ours(token):
             raise HTTPException(403, "This page has no seat here. Please reload it.")
-        return JSONResponse(site.requests[name](token, message))
+        work = partial(site.requests[name], token, message)
+        try:
+            return JSONResponse(await in_turn(partial(site.tables_of, token, message), work))
+        except Busy:
+            return Response(status_code=503)  # without a reason, the page asks again
 
     routes = [
         Route("/", front_page),

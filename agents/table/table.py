@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coop_envs.apis.policy import Player, part
+from coop_envs.apis.policy import Player
 from coop_envs.core.game import PLAYING, WIN
 from coop_envs.core.records import Record
 from coop_envs.engine.actions import refusal
@@ -15,6 +15,8 @@ from coop_envs.guards.checks import Refusal
 from coop_envs.replay import Replay
 
 from ..evaluation.stepwise import Match
+from ..policies.language import FALLBACKS
+from .turns import stepping_aside
 
 
 def secret_seed() -> int:
@@ -51,8 +53,10 @@ class CardTable:
         self.game, self.env = dataclasses.replace(game, actions=[]), game.start()
         self.positions = [self._position()]
         self.fallbacks: set[int] = set()  # the steps at which an agent had no valid reply
+        self.meant: dict[int, int] = {}  # by step, what a partner would have done for the person
         for action in game.actions:
-            self.match.retrace(self.env)
+            with stepping_aside():
+                self.match.retrace(self.env, action)
             self._step(action)
 
     @property
@@ -81,14 +85,16 @@ class CardTable:
         """Take the step of the person who is to act."""
         if action not in self.legal(self.actor):
             raise Refusal(refusal(self.env.task, self.env.record, action))
-        self.match.skip(self.env)
+        with stepping_aside():
+            self.match.skip(self.env)
         self._step(action)
 
     def play_agent(self) -> None:
-        counts = (self.agent and part(self.agent.policy, "counts")) or {}
-        before = counts.get("fallbacks", 0)
-        self._step(self.match.act(self.env))
-        if counts.get("fallbacks", 0) > before:
+        before = FALLBACKS.get()
+        with stepping_aside():
+            action = self.match.act(self.env)
+        self._step(action)
+        if FALLBACKS.get() > before:
             self.fallbacks.add(len(self.game.actions) - 1)
 
     def play_agents(self) -> None:
@@ -96,6 +102,11 @@ class CardTable:
         while self.agent is not None:
             self.play_agent()
 
+    @stepping_aside()
+    def end(self) -> None:
+        self.match.end()
+
+    @stepping_aside()
     def hint(self, adviser: Player) -> int:
         """What an agent would play in the acting seat. Asking again gives the same answer."""
         seats = [adviser if seat == self.actor else None for seat in range(len(self.players))]
@@ -119,7 +130,8 @@ class CardTable:
         if self.over:
             self.finished.append(self.game)
             self.scores.append(int(self.env.record.score))
-            self.match.game_over(self.env)
+            with stepping_aside():
+                self.match.game_over(self.env)
 
     def _position(self) -> Position:
         seen = {seat: self.env.observe(seat) for seat in self.people}

@@ -98,7 +98,7 @@ class TerminalGame:
             self._ask("Type `save FILE` to keep this game, or Enter to leave> ", self._leave)
         except (EOFError, KeyboardInterrupt):
             say("\nGoodbye." if table.over else "\nLeft the game.")
-        table.match.end()
+        table.end()
 
     def _show_table(self) -> None:
         say(f"\n{view(self.env, 'ansi')}\n")

@@ -13,12 +13,12 @@ IDLE_SETTINGS = {"match", "words"}
 
 
 def _from_1(connection: sqlite3.Connection) -> None:
-    """Which steps were fallbacks is unknown."""
+    """Which steps were fallbacks is unknown. Words were shown as numbers."""
     connection.execute("ALTER TABLE steps ADD COLUMN fallback INTEGER")
     about = json.loads(connection.execute("SELECT json FROM about").fetchone()[0])
     settings = about["settings"]
     settings["options"] = stored_options(settings["task"], settings["options"])
-    connection.execute("UPDATE about SET json = ?", [json.dumps(about)])
+    connection.execute("UPDATE about SET json = ?", [json.dumps(about | {"pictures": False})])
 
 
 def digest_of_format_1(spec: str) -> str:

@@ -87,7 +87,7 @@ class Database:
 
     @property
     def about(self) -> dict[str, Any]:
-        """The `settings`, `partners`, `versions` and `secret`."""
+        """The `settings`, `partners`, `versions`, `secret`, and whether words are `pictures`."""
         return json.loads(self.rows("SELECT json FROM about")[0][0])
 
     def rows(self, query: str, *values: Any) -> list[sqlite3.Row]:
@@ -131,6 +131,10 @@ class Database:
     def replay_of(self, game: sqlite3.Row, experiment: Experiment) -> Replay:
         actions = [step["action"] for step in self.steps_of(game)]
         return Replay(experiment.task, experiment.options, actions, int(game["seed"]))
+
+    def replays_of(self, participant: int, match: int, experiment: Experiment) -> list[Replay]:
+        query = "SELECT * FROM games WHERE participant = ? AND match = ? ORDER BY round"
+        return [self.replay_of(game, experiment) for game in self.rows(query, participant, match)]
 
     def number_of(self, participant: str) -> int:
         found = self.rows("SELECT number FROM participants WHERE id = ?", participant.strip())
@@ -179,7 +183,7 @@ def opened(folder: Path) -> Iterator[Database]:
     if not is_experiment(folder):
         raise Refusal(f"{folder} is not an experiment's folder: it has no {DATABASE}")
     try:
-        with closing(sqlite3.connect(path)) as connection:
+        with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
             with at(path):
                 database = Database(connection, folder)
             yield database

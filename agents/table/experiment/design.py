@@ -69,6 +69,10 @@ def deal_name(experiment: Experiment, slot: int, match: int, round: int) -> str:
     return f"b{slot // len(experiment.partners) + 1}m{match}r{round + 1}"
 
 
+def agents_seed(secret: bytes, participant: int, stage: int) -> int:
+    return seed_of(secret, f"agents {participant, stage}")
+
+
 def seed_of(secret: bytes, name: str) -> int:
     """One seed tells nothing of another. All are above those of training and evaluation."""
     return 2**63 | int.from_bytes(hmac.digest(secret, name.encode(), "sha256")[:8])

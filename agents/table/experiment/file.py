@@ -75,6 +75,7 @@ class Experiment(Model):
     partners: Annotated[Lines, Field(min_length=1, max_length=MAX_PARTNERS)]
     practice_partner: Line = "scripted"
     rounds: Annotated[Tidy[int], Field(ge=1, le=MAX_ROUNDS)]
+    notebook: Tidy[bool] = False
     texts: Texts
     questions: Annotated[
         list[Question], Field(max_length=MAX_QUESTIONS), AfterValidator(_each_once)

@@ -12,24 +12,24 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from coop_envs.core.game import PLAYING, WIN
-from coop_envs.core.task import Task, make_task, stored_options
+from coop_envs.core.task import Task, make_task
 
 from ...catalogue import is_held_out
 from ...store.recordings import FORMAT, Heading, RecordedMatch
 from .database import Database, opened
 from .design import PRACTICE, deal_name, order, partner_of, stages
 from .file import Experiment
+from .tracks import programs_games
 
 Row = dict[str, Any]
 _PLACE = "participant status partner practice match round"
 COLUMNS = {
-    "participants": "participant status stage partner slot order consented last_active minutes",
+    "participants": "participant status stage partner slot order consented last_active minutes "
+    "pictures notebook",
     "games": f"{_PLACE} deal score won steps started replay fallbacks",
     "decisions": f"{_PLACE} step seat by action action_name legal_actions time server_seconds "
     "browser_seconds fallback",
@@ -41,6 +41,8 @@ COLUMNS = {
 class Records:
     experiment: Experiment
     partners: dict[str, Any]  # what each spec stood for
+    pictures: bool  # whether words were shown as such
+    programs: list[Row] = field(default_factory=list)  # their matches in the participants' places
     participants: list[Row] = field(default_factory=list)
     games: list[Row] = field(default_factory=list)
     decisions: list[Row] = field(default_factory=list)
@@ -52,10 +54,12 @@ class Records:
         getattr(self, name).append(dict(zip(COLUMNS[name].split(), values, strict=True)))
 
 
-def read_records(stored: Database) -> Records:
+def read_records(stored: Database, with_programs: bool = False) -> Records:
     with stored.snapshot() as database:
         experiment = Experiment.model_validate(database.about["settings"])
-        records = Records(experiment, database.about["partners"])
+        records = Records(experiment, database.about["partners"], database.about["pictures"])
+        if with_programs:
+            records.programs = programs_games(database, experiment)
         for who in database.rows("SELECT * FROM participants ORDER BY number"):
             own = _add_participant(records, who)
             for game in database.rows("SELECT * FROM games WHERE participant = ?", who["number"]):
@@ -69,9 +73,9 @@ def read_records(stored: Database) -> Records:
 
 def read_matches(folder: Path) -> tuple[Heading, Iterator[RecordedMatch]]:
     """Each participant's matches, with the games of them that were finished."""
-    with opened(folder) as database:
+    with opened(folder) as stored, stored.snapshot() as database:
         experiment = Experiment.model_validate(database.about["settings"])
-    task = make_task(experiment.task, stored_options(experiment.task, experiment.options))
+    task = make_task(experiment.task, experiment.options)
     specs = [*experiment.partners, experiment.practice_partner]
     about: Any = {"id": experiment.task, "options": task.options, "split": "experiment"}
     held_out = any(is_held_out(spec, task) for spec in specs)
@@ -79,11 +83,15 @@ def read_matches(folder: Path) -> tuple[Heading, Iterator[RecordedMatch]]:
 
 
 def _matches(folder: Path, experiment: Experiment, task: Task) -> Iterator[RecordedMatch]:
-    query = "SELECT * FROM games JOIN participants ON participant = number ORDER BY 1, 2, 3"
-    with opened(folder) as database:
-        games = database.connection.execute(query)
-        for (number, match, slot), own in groupby(games, itemgetter("number", "match", "slot")):
-            replays = [database.replay_of(game, experiment) for game in own]
+    query = (
+        "SELECT DISTINCT number, match, slot FROM games JOIN participants ON participant = number"
+    )
+    with (
+        opened(folder) as stored,
+        stored.snapshot() as database,
+    ):  # a slow reader holds up no server
+        for number, match, slot in database.rows(f"{query} ORDER BY 1, 2"):
+            replays = database.replays_of(number, match, experiment)
             ends = [deque(replay.steps(), 1)[0][0].record for replay in replays]
             if finished := sum(end.outcome != PLAYING for end in ends):
                 team = [partner_of(experiment, slot, match)] * task.players
@@ -109,7 +117,8 @@ def _add_participant(records: Records, who: sqlite3.Row) -> tuple[str, str]:
     partners = [experiment.partners[i] for i in order(slot, len(experiment.partners))]
     partner = partners[match - 1] if match else None
     times = _moment(began), _moment(last), round((last - began) / 60, 2)
-    records.add("participants", *own, stage, partner, slot, " > ".join(partners), *times)
+    look = records.pictures, experiment.notebook
+    records.add("participants", *own, stage, partner, slot, " > ".join(partners), *times, *look)
     return own
 
 

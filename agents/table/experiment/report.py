@@ -5,13 +5,16 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from coop_envs.guards.checks import Refusal
 
-from ...console.page import DATA, PAGE, Page, Part, remove_report, write_report
+from ...console.figures import plot_panels
+from ...console.page import DATA, PAGE, Page, Part, Picture, remove_report, write_report
 from ...console.tables import Cell, Number, Table, as_text
+from ...evaluation.benchmark import TILES
 from ...store.folder import DATABASE
 from . import database
 from .records import COLUMNS, Row, read_records
@@ -27,6 +30,7 @@ _OWN_FILES = {
 _TITLES = {
     "fallbacks": "Steps without a valid reply, at which the first legal action was played",
     "scores": "Scores by partner and round",
+    "curves": "People, and programs in their places with the same partners and deals",
     "differences": "Paired differences",
     "answers": "Answers",
     "orders": "Participants who finished, by their order of partners",
@@ -41,7 +45,7 @@ _BASIS = (
 def report_experiment(folder: Path, out: Path) -> tuple[dict[str, Any], Page]:
     """Write the report. Returns its figures, and its page without the written answers."""
     with database.opened(folder) as stored:
-        records = read_records(stored)
+        records = read_records(stored, with_programs=True)
     summary = summarise(records)
     files = {f"{name}.csv": _as_csv(COLUMNS[name], getattr(records, name)) for name in COLUMNS}
     links = ", ".join(f'<a href="{name}">{name}</a>' for name in files)
@@ -99,7 +103,19 @@ def _figures(summary: Mapping[str, Any]) -> list[Part]:
     task = ", ".join([summary["task"], *(f"{k}={v}" for k, v in summary["options"].items())])
     counts = ", ".join(f"{n} {status}" for status, n in summary["participants"].items())
     tables = [Table.of(title, map(_cells, summary[key])) for key, title in _TITLES.items()]
-    return [f"{task}. Participants: {counts or 'none yet'}.", _BASIS, *tables]
+    if summary["notebook"]:
+        task += ", with the notebook"
+    pictures = [_curves(summary["curves"])] if summary["curves"] else []
+    return [f"{task}. Participants: {counts or 'none yet'}.", _BASIS, *pictures, *tables]
+
+
+def _curves(rows: Sequence[Row]) -> Picture:
+    panels: dict[str, Any] = {row["partner"].partition("=")[2]: ([], []) for row in rows}
+    for row in rows:
+        numbers = [_cell(value) for key, value in row.items() if key.startswith("round_")]
+        panels[row["partner"].partition("=")[2]][0].append((row["player"], numbers))
+    title = _TITLES["curves"]
+    return Picture("curves.png", title, partial(plot_panels, title, panels, TILES))
 
 
 def _cells(row: Row) -> dict[str, Cell]:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from coop_envs.apis.policy import Player
+from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, at
 from coop_envs.replay import Replay
 
 from ...catalogue import fingerprint, newest_versions, policy_for, resolve
+from ...evaluation.benchmark import PROTOCOL
 from ...policies.sources import source_digest
 from ...policies.spec import Kind, join_spec, split_spec
 from ...store.folder import locked
@@ -20,6 +22,7 @@ from ..table import CardTable, secret_seed
 from . import database
 from .file import FREE_KEYS, Experiment, read_experiment
 from .site import ExperimentSite
+from .tracks import is_track, track_partner
 
 _ANYONE = "SELECT 1 FROM participants LIMIT 1"
 
@@ -49,7 +52,7 @@ def running(file: Path, folder: Path) -> Iterator[ExperimentSite]:
                     "put it back, or give another --out"
                 )
             with stored.serving():
-                stored.describe(about)
+                stored.describe(about if stored.rows(_ANYONE) else about | {"pictures": True})
                 yield ExperimentSite(experiment, players, stored)
 
 
@@ -62,25 +65,33 @@ def _partners(
     keys |= {text: f"partners.{index}" for index, text in enumerate(experiment.partners)}
     for text, key in keys.items():
         with at(key):
-            known = begun[text]["spec"] if text in begun else ""
-            idle = IDLE_SETTINGS if known else set()
-            spec = _loaded(lambda s: resolve(s, task, home, versions), known or text, home, idle)
-            if spec.kind is Kind.IMPORT:  # its settings are the user's own
-                idle = set()
-            policy = _loaded(
-                lambda s: policy_for(resolve(s, task, home, versions), task), spec.text, home, idle
-            )
-            players[text] = Player(policy, text)
-            digest = (
-                source_digest(spec.name) if spec.kind is Kind.IMPORT else fingerprint(spec, task)
-            )
-            partners[text] = {"spec": known or str(spec), "fingerprint": digest}
+            if is_track(text):
+                players[text] = track_partner(experiment, text, 0)
+                partners[text] = {"spec": text, "fingerprint": f"protocol {PROTOCOL}"}
+            else:
+                known = begun[text]["spec"] if text in begun else ""
+                players[text], partners[text] = _agent(text, known, task, home, versions)
             # One game shows that it can play, and compiles what a participant would wait for.
             trial = Replay(experiment.task, experiment.options, [], secret_seed())
             table = CardTable([players[text]] * task.players, 0, trial)
             table.play_agents()
-            table.match.end()
+            table.end()
     return players, partners
+
+
+def _agent(
+    text: str, known: str, task: Task, home: Path, versions: Mapping[str, int]
+) -> tuple[Player, dict[str, Any]]:
+    """`known` is the spec that was stored for it, if people have begun."""
+    idle = IDLE_SETTINGS if known else set()
+    spec = _loaded(lambda s: resolve(s, task, home, versions), known or text, home, idle)
+    if spec.kind is Kind.IMPORT:  # its settings are the user's own
+        idle = set()
+    policy = _loaded(
+        lambda s: policy_for(resolve(s, task, home, versions), task), spec.text, home, idle
+    )
+    digest = source_digest(spec.name) if spec.kind is Kind.IMPORT else fingerprint(spec, task)
+    return Player(policy, text), {"spec": known or str(spec), "fingerprint": digest}
 
 
 def _loaded(load: Callable[[str], Any], spec: str, home: Path, idle: set[str]) -> Any:

@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-import sqlite3
 import string
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -17,12 +16,14 @@ from coop_envs.replay import Replay
 
 from ...console.output import tell
 from ..screen import Screen, numbered
-from ..server import Message, Tokens, play_move, require_current
+from ..server import Message, Tokens, guide, play_move, require_current
 from ..table import CardTable
+from ..turns import in_background
 from .database import Database
-from .design import PRACTICE, deal_name, next_slot, partner_of, seed_of, stages
+from .design import PRACTICE, agents_seed, deal_name, next_slot, partner_of, seed_of, stages
 from .file import Experiment, Question
 from .report import files_naming
+from .tracks import is_track, track_partner
 
 MAX_ANSWER = 2000  # characters
 _CACHED_AGENTS = 1000  # seats, of all the tables in memory
@@ -31,7 +32,8 @@ _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 # Without "code", a text that is indented in its file is still prose.
 _MARKDOWN = MarkdownIt("js-default").disable(["code", "image"])  # with tables, without HTML
 
-Participant = sqlite3.Row
+Participant = dict[str, Any]
+Rows = Iterator[tuple[Any, ...]]  # to store, each after the name of its table
 
 
 class ExperimentSite:
@@ -41,12 +43,17 @@ class ExperimentSite:
         self.experiment, self.players, self.database = experiment, players, database
         self.stages, self.seats = stages(experiment), experiment.checked_task().players
         self._secret = bytes.fromhex(database.about["secret"])
+        self._pictures = database.about["pictures"]
         self.tokens = Tokens(hashlib.sha256(b"tokens" + self._secret).digest())
         self._tables: dict[tuple[int, int], CardTable] = {}  # by participant and stage
         self._choices: dict[str, float] = {}  # by token, when it last agreed or declined
         changes = {"move": self._move, "next": self._next, "answer": self._answer}
         self.requests = {"screen": self.screen, "consent": self.consent, "decline": self.decline}
         self.requests |= {name: partial(self._stored, change) for name, change in changes.items()}
+        self.requests["guide"] = self._guide
+
+    def tables_of(self, token: str, message: Message) -> set[str]:
+        return {token}
 
     # Arriving.
 
@@ -103,7 +110,7 @@ class ExperimentSite:
 
     def _participant(self, token: str) -> Participant | None:
         found = self.database.rows("SELECT * FROM participants WHERE token = ?", _digest(token))
-        return found[0] if found else None
+        return dict(found[0]) if found else None
 
     def _newcomer(self, message: Message) -> str:
         """The id in the link, if it may begin."""
@@ -137,36 +144,47 @@ class ExperimentSite:
     # Going on.
 
     def _stored(
-        self, change: Callable[[Participant, Message], None], token: str, message: Message
+        self, change: Callable[[Participant, Message], Rows], token: str, message: Message
     ) -> dict[str, Any]:
         """Make a change whole or not at all, and answer only once it is on the disk."""
-        who = self._participant(token)
-        if who is None:
-            raise HTTPException(403, "This page has no seat here. Please reload it.")
+        who = self._seated(token)
         require_current(message, self._at(who))
+        number, stage = who["number"], who["stage"]
         try:
+            rows = list(change(who, message))  # first, as others write while a partner thinks
             with self.database.connection:
-                change(who, message)
-                query = "UPDATE participants SET last_active = ? WHERE number = ?"
-                self.database.rows(query, time.time(), who["number"])
+                for row in rows:
+                    self.database.add(*row)
+                query = "UPDATE participants SET stage = ?, last_active = ? WHERE number = ?"
+                self.database.rows(query, who["stage"], time.time(), number)
         except HTTPException:
             raise
         except BaseException:  # a table may be ahead of the disk now
-            for stage in (who["stage"], who["stage"] + 1):
-                self._drop(who["number"], stage)
+            for own in (stage, stage + 1):
+                self._drop(number, own)
             raise
         return self.screen(token, message)
 
-    def _move(self, who: Participant, message: Message) -> None:
+    def _seated(self, token: str) -> Participant:
+        who = self._participant(token)
+        if who is None:
+            raise HTTPException(403, "This page has no seat here. Please reload it.")
+        return who
+
+    def _guide(self, token: str, message: Message) -> dict[str, Any]:
+        self._require(who := self._seated(token), "match")
+        return guide(self._table_screen(who), message)
+
+    def _move(self, who: Participant, message: Message) -> Rows:
         self._require(who, "match")
         screen, arrived = self._table_screen(who), time.time()
         step = len(screen.table.game.actions)
         play_move(screen, message)
-        game = who["number"], self.stages[who["stage"]].match, screen.table.round
-        self.database.add("steps", *game, step, message.action, arrived, message.seconds, False)
-        self._add_replies(who, screen.table, step + 1)
+        game = who["number"], self._match(who), screen.table.round
+        yield "steps", *game, step, message.action, arrived, message.seconds, False
+        yield from self._replies(who, screen.table, step + 1)
 
-    def _next(self, who: Participant, message: Message) -> None:
+    def _next(self, who: Participant, message: Message) -> Rows:
         self._require(who, "instructions", "introduction", "match")
         if self.stages[who["stage"]].kind == "match":
             table = self._table(who)
@@ -174,12 +192,10 @@ class ExperimentSite:
                 raise HTTPException(400, "This game is not over yet.")
             if table.round + 1 < self._rounds(who):
                 table.deal(self._new_game(who, table.round + 1))
-                table.play_agents()
-                self._add_replies(who, table, 0)
-                return
-        self._advance(who)
+                return self._opening(who, table)
+        return self._advance(who)
 
-    def _answer(self, who: Participant, message: Message) -> None:
+    def _answer(self, who: Participant, message: Message) -> Rows:
         self._require(who, "questions")
         answers = {name: answer.strip() for name, answer in message.answers.items()}
         for question in self._questions(who):
@@ -187,58 +203,60 @@ class ExperimentSite:
             _check(question, answer)
             match = self.stages[who["stage"]].match
             if answer:
-                self.database.add("answers", who["number"], match, question.name, answer)
+                yield "answers", who["number"], match, question.name, answer
         if answers:
             raise HTTPException(400, "There is an answer to a question that was not asked.")
-        self._advance(who)
+        yield from self._advance(who)
 
     def _require(self, who: Participant, *kinds: str) -> None:
         if self.stages[who["stage"]].kind not in kinds:
             raise HTTPException(400, "That cannot be done at this point.")
 
-    def _advance(self, who: Participant) -> None:
+    def _advance(self, who: Participant) -> Rows:
         self._drop(who["number"], who["stage"])
-        query = "UPDATE participants SET stage = stage + 1 WHERE number = ? RETURNING *"
-        [who] = self.database.rows(query, who["number"])
+        who["stage"] += 1
         if self.stages[who["stage"]].kind == "match":
-            self._new_game(who, 0)
-            table = self._table(who)
-            table.play_agents()
-            self._add_replies(who, table, 0)
+            yield from self._opening(who, self._table(who))
 
     def _new_game(self, who: Participant, round: int) -> Replay:
-        experiment, match = self.experiment, self._match(who)
-        seed = seed_of(self._secret, deal_name(experiment, who["slot"], match, round))
-        self.database.add("games", who["number"], match, round, str(seed), time.time())
-        return Replay(experiment.task, experiment.options, [], seed)
+        name = deal_name(self.experiment, who["slot"], self._match(who), round)
+        return Replay(
+            self.experiment.task, self.experiment.options, [], seed_of(self._secret, name)
+        )
 
-    def _add_replies(self, who: Participant, table: CardTable, first: int) -> None:
+    def _opening(self, who: Participant, table: CardTable) -> Rows:
+        game = who["number"], self._match(who), table.round
+        yield "games", *game, str(table.game.seed), time.time()
+        table.play_agents()
+        yield from self._replies(who, table, 0)
+
+    def _replies(self, who: Participant, table: CardTable, first: int) -> Rows:
         game = who["number"], self._match(who), table.round
         for step, action in enumerate(table.game.actions[first:], first):
-            self.database.add(
-                "steps", *game, step, action, time.time(), None, step in table.fallbacks
-            )
+            yield "steps", *game, step, action, time.time(), None, step in table.fallbacks
 
     def _table(self, who: Participant) -> CardTable:
         """The match in progress, played again from the database if it is not in memory."""
         key, match = (who["number"], who["stage"]), self._match(who)
         if key not in self._tables:
-            partner = self.players[partner_of(self.experiment, who["slot"], match)]
+            name = partner_of(self.experiment, who["slot"], match)
+            seed, partner = agents_seed(self._secret, *key), self.players[name]
+            if is_track(name):
+                partner = track_partner(self.experiment, name, seed)
             players = [None if s == self.experiment.seat else partner for s in range(self.seats)]
-            query = "SELECT * FROM games WHERE participant = ? AND match = ? ORDER BY round"
-            games = self.database.rows(query, who["number"], match)
-            first, *later = (self.database.replay_of(game, self.experiment) for game in games)
-            table = CardTable(players, seed_of(self._secret, f"agents {key}"), first)
+            games = self.database.replays_of(who["number"], match, self.experiment)
+            first, *later = games or [self._new_game(who, 0)]
+            table = CardTable(players, seed, first)
             for game in later:
                 table.deal(game)
             if len(self._tables) >= _CACHED_AGENTS // (self.seats - 1):
-                self._drop(*next(iter(self._tables)))
+                in_background(self._tables.pop(next(iter(self._tables))).end)
             self._tables[key] = table
         return self._tables[key]
 
     def _drop(self, number: int, stage: int) -> None:
         if table := self._tables.pop((number, stage), None):
-            table.match.end()
+            table.end()
 
     def _match(self, who: Participant) -> int:
         return self.stages[who["stage"]].match or PRACTICE
@@ -258,7 +276,8 @@ class ExperimentSite:
     def _table_screen(self, who: Participant) -> Screen:
         names = [_blinded(self._match(who))] * self.seats
         names[self.experiment.seat] = "You"
-        return Screen(self._table(who), self.experiment.seat, numbered(names), who["stage"])
+        look = who["stage"], self._pictures, self.experiment.notebook
+        return Screen(self._table(who), self.experiment.seat, numbered(names), *look)
 
     def _screen_of(self, who: Participant, known: str) -> dict[str, Any]:
         experiment, (kind, match) = self.experiment, self.stages[who["stage"]]

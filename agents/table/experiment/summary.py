@@ -45,8 +45,11 @@ def summarise(records: Records) -> dict[str, Any]:
         "task": experiment.task,
         "options": experiment.options,
         "partners": records.partners,
+        "pictures": records.pictures,
+        "notebook": experiment.notebook,
         "participants": dict(Counter(who["status"] for who in records.participants)),
         "scores": list(_scores(partners, result, games, ceiling)),
+        "curves": list(_curves(records, dict(zip(partners, scores, strict=True)), ceiling)),
         "differences": differences,
         "fallbacks": _counted(_where(records.decisions, fallback=True), "partner", "practice"),
         "answers": answers,
@@ -69,6 +72,24 @@ def _scores(partners: list[str], result: Result, games: list[Row], ceiling: int)
                 "win_rate": {"mean": means.get("win_rate"), "ci95": means.get("ci95")},
                 "fallbacks": total(game["fallbacks"] for game in own),
             }
+
+
+def _curves(records: Records, people: dict[str, np.ndarray], ceiling: int) -> Iterator[Row]:
+    """On each track, the people's scores by round, and each program's in the same matches."""
+
+    def figure(scores: np.ndarray) -> Row:
+        return {"mean": scores.mean(), "ci95": list(score_interval(scores, ceiling))}
+
+    for partner, own in people.items():
+        matches = _where(records.programs, partner=partner)
+        players = {"people": own} if matches else {}
+        for name in dict.fromkeys(match["player"] for match in matches):
+            scores = [match["scores"] for match in _where(matches, player=name)]
+            players[f"{name} (a program)"] = np.array(scores)
+        for player, table in players.items():
+            row = {"partner": partner, "player": player, "n": len(table)}
+            rounds = {f"round_{n}": figure(column) for n, column in enumerate(table.T, 1)}
+            yield row | {"score": figure(table.mean(1))} | rounds
 
 
 def _differences(measure: str, samples: dict[Any, dict[Any, Any]], reach: int) -> Iterator[Row]:

@@ -3,13 +3,16 @@
 import { h, page, range } from "./dom.js";
 import { roomOf } from "./pieces.js";
 import { ask, complain } from "./server.js";
-import { recall } from "./storage.js";
+import { recall, remember } from "./storage.js";
 
 const FRIEND = "friend";
 
 export async function showLobby({ games, rounds, notice }, send) {
   const rooms = await Promise.all(games.map((game) => roomOf(game.room)));
   const [variants, seats, partners] = [h("div.chips"), h("div.chips"), h("div.partners")];
+  const levels = h("div.chips");
+  const challenge = field("Challenge", levels, showPartners);
+  const company = field("Partners", partners, ({ target }) => (wanted[[...partners.children].indexOf(target)] = target.value));
   const start = h("button.primary");
   const form = h(
     "form.lobby",
@@ -26,7 +29,8 @@ export async function showLobby({ games, rounds, notice }, send) {
       field("Version", variants, listSeats),
       field("Players", seats, listPartners),
       field("Rounds", h("div.chips", {}, chips("rounds", rounds, 3))),
-      field("Partners", partners, ({ target }) => (wanted[[...partners.children].indexOf(target)] = target.value)),
+      challenge,
+      company,
       start,
     ),
   );
@@ -57,15 +61,29 @@ export async function showLobby({ games, rounds, notice }, send) {
     const answer = await request.catch((error) => complain(error.message));
     if (!answer || request !== latestRequest) return;
     partners.replaceChildren(...range(players - 1).map((index) => partnerMenu(index, answer.agents, wanted[index])));
+    const level = chosen("level") ?? "";
+    const option = (value, name, clue) => chip("level", value, value === level, h("b", {}, name), h("small", {}, clue));
+    const codes = answer.levels.map(({ name, clue }, index) => option(String(index), `Crack a code: ${name}`, clue));
+    levels.replaceChildren(...(codes.length ? [option("", "Invent a language", "with the partner below"), ...codes] : []));
+    showPartners();
     Object.assign(start, { disabled: false, textContent: "Deal the cards" });
+  }
+
+  /** A code to crack comes with its own partner. */
+  function showPartners() {
+    challenge.hidden = !levels.children.length;
+    company.hidden = !!chosen("level");
   }
 
   function submit(event) {
     event.preventDefault();
-    const others = new FormData(form).getAll("partner");
+    remember("last game", chosen("game"));
+    const level = chosen("level") ? Number(chosen("level")) : null;
+    const others = level === null ? new FormData(form).getAll("partner") : [];
     send("open", {
       id: chosen("id"),
       rounds: Number(chosen("rounds")),
+      level,
       partners: others.map((value) => (value === FRIEND ? null : Number(value))),
     });
   }
@@ -76,6 +94,7 @@ export async function showLobby({ games, rounds, notice }, send) {
   const back = isOpen && h("a.button.quiet", { href: `?table=${code}` }, "Back to your last table");
   page(h("header.welcome", {}, h("h1", {}, "Pull up a chair"), motto, back), form);
   complain(notice);
+  showPartners();
   listVariants();
 }
 
@@ -83,7 +102,7 @@ function cover(game, index, room) {
   return h(
     "label.cover",
     {},
-    h("input.unseen", { type: "radio", name: "game", value: index, checked: index === 0 }),
+    h("input.unseen", { type: "radio", name: "game", value: index, checked: index === Number(recall("last game") ?? 0) }),
     room.picture("cover"),
     h("span", {}, h("b", {}, game.title), h("small", {}, game.pitch)),
   );

@@ -7,10 +7,10 @@ export function told(frame) {
   return frame.news.map((news) => news.text).join(" ");
 }
 
-/** Resolves when the lesson is closed. */
-export function openLesson({ title, lesson }, room) {
+/** Resolves when the lesson is closed. `guide` starts the guided tile, if there is one. */
+export function openLesson({ title, lesson }, room, scene, guide) {
   const step = ({ picture, title, text }) =>
-    h("li", {}, picture && room.picture(picture), h("div", {}, h("h3", {}, title), h("p", {}, text)));
+    h("li", {}, picture && room.picture(picture, scene), h("div", {}, h("h3", {}, title), h("p", {}, text)));
   const controls =
     "Point at what is marked with ▼. By keyboard: the arrow keys or Tab to choose, " +
     "Enter to pick, Escape to go back.";
@@ -20,18 +20,21 @@ export function openLesson({ title, lesson }, room) {
     h("h2", { id: "lesson-title", tabindex: -1 }, `How to play ${title}`),
     h("ol", {}, lesson.map(step)),
     h("p", {}, h("small", {}, controls)),
-    h("div.close", {}, h("button.primary", {}, "Let's play")),
+    h("div.close", {}, h("button.primary", {}, "Let's play"), guide && h("button", {}, "Play the guided tile")),
   );
   document.body.append(dialog);
   if (dialog.showModal) dialog.showModal();
   else dialog.setAttribute("open", ""); // before Safari 15.4 and Firefox 98
   dialog.querySelector("h2").focus();
   return new Promise((resolve) => {
-    dialog.onclose = dialog.querySelector("button").onclick = resolve;
+    const [close, guided] = dialog.querySelectorAll("button");
+    dialog.onclose = close.onclick = resolve;
+    if (guided) guided.onclick = () => resolve(guide);
     dialog.onkeydown = (event) => event.key === "Escape" && resolve();
-  }).then(() => {
+  }).then((next) => {
     dialog.close?.(); // which gives the focus back
     dialog.remove();
+    if (guide && next === guide) guide();
   });
 }
 
@@ -54,7 +57,7 @@ export function invitation({ invitation: code, absent, names }) {
   );
 }
 
-export function ending(table, frames, shown, draw, send) {
+export function ending(table, frames, shown, draw, send, verdict) {
   const { won, scores, next, is_last, review, meanings } = table.ending;
   const { score, goal } = last(frames).scene;
   const rounds = scores.map((points, index) => h("li", {}, `Round ${index + 1}: `, h("b", {}, `${points}`)));
@@ -69,6 +72,7 @@ export function ending(table, frames, shown, draw, send) {
     h("h2", {}, won ? "You won together!" : "Not this time", goal && h("small", {}, ` ${score} of ${goal}`)),
     review && stepper(frames.length - 1, shown, draw),
     h("p.news", {}, told(frames[shown]) || "The game begins."),
+    verdict,
     scores.length > 1 && h("ul.rounds", {}, rounds),
     h(
       "div.buttons",
@@ -79,7 +83,7 @@ export function ending(table, frames, shown, draw, send) {
       review && scores.length === 1 && replays,
     ),
     review && scores.length > 1 && h("div.buttons", {}, "Download a replay:", replays),
-    meanings?.length > 0 && h("p", {}, "↓ See below what your partner made of your words."),
+    meanings?.length > 0 && h("b", {}, `↓ See below ${meanings[0].spec ? "the code, and how programs did with it" : "what your partner made of your words"}.`),
   );
 }
 
@@ -108,14 +112,38 @@ async function download(round) {
   }
 }
 
-export function dictionary({ title, note, header, rows }) {
-  const guess = ({ means, evidence }) => h("td", {}, means && h("b", {}, `“${means}”`), h("small", {}, evidence));
-  const row = ([word, ...guesses]) => h("tr", {}, h("th", {}, word), guesses.map(guess));
+export function dictionary({ title, note, parts, spec }, room) {
+  const cell = ({ means, evidence }) => h("td", {}, means && h(evidence ? "b" : "span", {}, means), evidence && h("small", {}, evidence));
+  const row = ([name, ...meanings]) => h("tr", {}, h("th", {}, room.word(name)), meanings.map(cell));
+  const header = () => h("tr", {}, ["Word", "On a turn", "When invited"].map((name) => h("th", {}, name)));
   return h(
     "section.paper.meanings",
     {},
     h("h2", {}, title),
     h("small", {}, note),
-    h("table", {}, h("tr", {}, header.map((name) => h("th", {}, name))), rows.map(row)),
+    parts.map(({ when, rows }) => [when && h("h3", {}, when), h("table", {}, header(), rows.map(row))]),
+    spec && h("p", {}, h("small", {}, `This partner is ${spec}`)),
   );
+}
+
+const standings = new WeakMap(); // by the screen that they belong to, which is drawn many times
+
+/** The person's scores, and those of programs with the same partner and deals once they have played. */
+export function programs(table) {
+  if (standings.has(table)) return standings.get(table);
+  const { scores } = table.ending;
+  const sum = (points) => points.reduce((one, other) => one + other);
+  function row({ name, way, scores }) {
+    const who = h("th", {}, name, way && h("small", {}, `A program: ${way}`));
+    return h("tr", { class: !way && "person" }, who, h("td", {}, scores.join(", ")), h("td", {}, h("b", {}, String(sum(scores)))));
+  }
+  const header = h("tr", {}, ["Player", "By round", "Tiles"].map((name) => h("th", {}, name)));
+  const rows = h("table", {}, header, row({ name: "You", scores }));
+  const waiting = h("p", { role: "status" }, "The programs are playing your deals…");
+  ask("programs").then(
+    (answer) => (rows.append(...answer.programs.map(row)), waiting.remove()),
+    (error) => (waiting.textContent = error.message),
+  );
+  standings.set(table, h("section.paper.programs", {}, h("h2", {}, "The same partner, the same deals"), rows, waiting));
+  return standings.get(table);
 }

@@ -2,7 +2,8 @@
 //   board(scene, touched, mood)   the middle of the table
 //   card(name)                    the face of a card, and `label(name)`, its name in words
 //   badges(scene, seat)           optional: what to show beside a seat's name
-//   picture(name)                 "cover", and those that its lesson names
+//   picture(name, scene)          "cover", and those that its lesson names
+// A game with words also has `word`, `choice`, `notebook`, `recap`, `verdict` and `coaching`.
 // A scene has `hands`, `score`, `goal`, `deck` and `piles`, which `table.js` draws.
 
 import { h } from "./dom.js";

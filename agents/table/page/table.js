@@ -1,19 +1,23 @@
 // The table. It plays the server's frames one by one, and then offers the server's choices.
 
 import { art, h, last, page, range } from "./dom.js";
-import { dictionary, ending, invitation, openLesson, told } from "./panels.js";
+import { playGuide } from "./guide.js";
+import { dictionary, ending, invitation, openLesson, programs, told } from "./panels.js";
 import { roomOf, target } from "./pieces.js";
-import { ask, attempt, sleep } from "./server.js";
+import { ask, attempt, complain, session, sleep } from "./server.js";
 import { recall, remember } from "./storage.js";
 
 const PACE_MS = 1100; // between frames, whatever time a partner took to think
 const POLL_MS = 700;
+const STAY_MS = 5000; // between the requests that keep a seat during the guided tile
 const ARROWS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
 let table; // the server's latest description
 let room; // the game's drawings
 let send;
 let frames = []; // of this game so far, one a step
+let earlier = null; // the notebook's notes from earlier rounds, if there is a notebook
+let goOn = null; // what ends the pause in which a recap is read
 let shown = 0; // the frame on the screen
 let isSettled = false; // false while new frames are still being played
 let picks = []; // what has been pointed at, towards a move
@@ -21,12 +25,14 @@ let offeredAt = 0;
 
 export async function showTable(screen, sender) {
   const isNewGame = screen.first === 0;
-  if (screen.at !== table?.at) picks = []; // a half-made move outlasts a friend's coming and going
+  if (screen.at !== table?.at || screen.coach) picks = []; // a half-made move outlasts a friend's coming and going
   [table, send, room] = [screen, sender, await roomOf(screen.room)];
   frames = [...frames.slice(0, screen.first), ...screen.frames];
-  isSettled = false;
+  [isSettled, goOn] = [false, null];
+  if (isNewGame) earlier = screen.notebook;
   if (screen.people.length > 1) watch(screen);
   if (isNewGame) await begin();
+  if (table !== screen) return;
   for (let index = isNewGame ? screen.resume : screen.first; index < frames.length; index++) {
     document.getElementById("spoken").textContent = told(frames[index]);
     const moments = [
@@ -35,7 +41,7 @@ export async function showTable(screen, sender) {
     ];
     for (const mood of moments) {
       draw(index, mood);
-      await sleep(PACE_MS);
+      await (mood && hasRecapToRead(frames[index]) ? pause() : sleep(PACE_MS));
       if (table !== screen) return;
     }
   }
@@ -48,10 +54,50 @@ async function begin() {
   page(h("div.table"));
   draw(table.resume);
   if (table.can_leave) remember("last table", new URLSearchParams(location.search).get("table"));
-  if (!recall(`lesson ${table.id}`) || (table.teach && table.resume === 0)) {
-    await openLesson(table, room);
-    remember(`lesson ${table.id}`, "seen");
+  if (table.coach) return;
+  // Two participants may share a browser, and each is to have the guided tile.
+  const key = `lesson ${table.id}${table.has_guide && table.participant ? session.token : ""}`;
+  if (!recall(key) && table.has_guide) {
+    await guide(() => remember(key, "seen"));
+  } else if (!recall(key) || (table.teach && table.resume === 0)) {
+    await openLesson(table, room, frames[0].scene);
+    remember(key, "seen");
   }
+}
+
+async function guide(whenOver) {
+  const [real, sender] = [table, send];
+  const stay = real.people.length > 1 && setInterval(() => attempt("screen", { at: real.at }), STAY_MS);
+  await playGuide(room, showTable).catch((error) => complain(error.message));
+  clearInterval(stay);
+  whenOver?.();
+  picks = [];
+  await sender("screen");
+}
+
+/** The last tile's recap is shown with the ending instead. */
+function hasRecapToRead({ recap, actor }) {
+  return recap?.words.length > 0 && actor !== null;
+}
+
+function pause() {
+  return new Promise((resolve) => {
+    goOn = resolve;
+    draw(shown, "cheering");
+  }).then(() => (goOn = null));
+}
+
+/** Once the game is over: the recap of the tile that a follower could not see in this frame. */
+function hindsight(index) {
+  const step = Math.min(index, frames.length - 2);
+  const end = frames.findIndex(({ recap }, at) => recap && at - recap.steps <= step && step < at);
+  if (end < 0) return {};
+  const { recap } = frames[end];
+  return { recap, said: recap.words.find((said) => end - recap.steps + said.index === index) };
+}
+
+function notesSoFar() {
+  return earlier ? [...earlier, ...frames.slice(0, shown + 1).flatMap((frame) => frame.note ?? [])] : [];
 }
 
 /** Beside other people, ask until something has changed. Asking also shows that this one is here. */
@@ -79,7 +125,13 @@ function draw(index = shown, mood = "") {
   const old = document.querySelector(".table");
   const places = placesOf(old);
   const focused = document.activeElement.id;
-  const wasOpen = old.querySelector("details")?.open ?? matchMedia("(min-width: 900px)").matches;
+  const wasOpen = old.querySelector("details")?.open ?? (!earlier && matchMedia("(min-width: 900px)").matches);
+  const scrolled = old.querySelector(".notebook ul")?.scrollTop;
+  const isOver = isSettled && last(frames).actor === null;
+  const { recap, said } = isOver ? hindsight(index) : {};
+  const isSameTile = recap && frame.scene.score === frames[Math.min(index, frames.length - 2)].scene.score;
+  const scene = isSameTile ? { ...frame.scene, tile: recap.tile } : frame.scene;
+  const hasFinale = isOver && index === frames.length - 1 && (table.coach || table.ending.meanings?.length);
   const fresh = h(
     "div.table",
     { class: `${table.room} ${mood}`, "data-at": isSettled && table.at },
@@ -89,14 +141,16 @@ function draw(index = shown, mood = "") {
       {},
       table.invitation && invitation(table),
       h("div.others", { class: others.length > 1 && "crowded" }, others.map((seat) => seatPanel(frame, seat))),
-      room.board(frame.scene, touched, mood),
-      isSettled && table.ending ? ending(table, frames, shown, draw, send) : h("div.prompt"),
-      seatPanel(frame, table.seat),
-      isSettled && table.ending?.meanings?.map(dictionary),
+      room.board(scene, touched, mood),
+      middle(frame, said && room.verdict(said, recap, table)),
+      !hasFinale && seatPanel(frame, table.seat),
+      isSettled && table.ending?.meanings?.map((found) => [found.spec && programs(table), dictionary(found, room)]),
+      recap?.words.length > 0 && h("section.paper", {}, room.recap(recap, table)),
     ),
-    h("aside", {}, cardsLeft(frame.scene, wasOpen), log()),
+    h("aside", {}, earlier && room.notebook(notesSoFar(), scene, table), !table.coach && cardsLeft(scene, wasOpen), log()),
   );
   old.replaceWith(fresh);
+  if (scrolled) fresh.querySelector(".notebook ul").scrollTop = scrolled;
   for (const name of touched) piecesCalled(name).forEach((piece) => piece.classList.add("touched"));
   if (fresh.querySelector(".prompt")) offer(frame);
   slideFrom(places);
@@ -104,6 +158,11 @@ function draw(index = shown, mood = "") {
     const first = fresh.querySelector(".marked") ?? fresh.querySelector(".choice, .primary");
     (document.getElementById(focused) ?? first)?.focus({ preventScroll: true });
   }
+}
+
+function middle(frame, verdict) {
+  if (goOn) return h("section.paper.ending.paused", {}, room.recap(frame.recap, table), h("button.primary", { onclick: goOn }, "Go on"));
+  return isSettled && table.ending ? ending(table, frames, shown, draw, send, verdict) : h("div.prompt");
 }
 
 function header({ score, goal, deck }) {
@@ -122,7 +181,9 @@ function header({ score, goal, deck }) {
     h(
       "nav",
       {},
-      h("button.quiet", { onclick: () => openLesson(table, room) }, "Rules"),
+      table.coach
+        ? h("button.quiet", { onclick: () => send("done") }, "Skip the lesson")
+        : h("button.quiet", { onclick: () => openLesson(table, room, frames[0].scene, table.has_guide && guide) }, "Rules"),
       table.can_leave && h("a.button.quiet", { href: location.pathname }, "Leave"),
     ),
   );
@@ -184,6 +245,11 @@ function log() {
 function offer(frame) {
   const bar = document.querySelector(".prompt");
   bar.append(h("p.news", {}, told(frame)));
+  if (isSettled && table.coach) {
+    bar.append(h("p.coach", { id: "coach" }, table.coach));
+    document.getElementById("spoken").textContent = `${told(frame)} ${table.coach}`;
+    if (!table.choices) return bar.append(h("button.primary", { onclick: () => send("done") }, "Play for real"));
+  }
   if (!isSettled || !table.choices) {
     const name = frame.actor === table.seat || frame.actor === null ? "" : table.names[frame.actor];
     bar.append(h("h2", {}, name && `${name} is to play…`));
@@ -198,7 +264,8 @@ function offer(frame) {
   }
   for (const [name, next] of Object.entries(choice.options)) {
     const pieces = piecesCalled(name);
-    if (!pieces.length) buttons.append(h("button.choice", { onclick: () => pick({ name }, next) }, name));
+    const face = room.choice?.(name, frame.scene, notesSoFar(), table.seat) ?? name;
+    if (!pieces.length) buttons.append(h("button.choice", { onclick: () => pick({ name }, next) }, face));
     for (const piece of pieces) {
       piece.disabled = false;
       piece.classList.add("marked");
@@ -268,7 +335,7 @@ function slideFrom(places) {
 addEventListener("keydown", (event) => {
   if (!document.querySelector(".prompt.yours") || document.querySelector("dialog[open], #controls:disabled")) return;
   if (event.key === "Escape" && picks.length) undo();
-  const isOwnKey = event.altKey || event.metaKey || event.target.matches("input, ol");
+  const isOwnKey = event.altKey || event.metaKey || event.target.matches("input, ol, ul");
   if (event.key in ARROWS && !isOwnKey) {
     const stops = [...document.querySelectorAll(".marked, .prompt button")];
     const next = stops.indexOf(document.activeElement) + ARROWS[event.key];

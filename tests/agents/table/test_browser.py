@@ -30,8 +30,9 @@ expect.set_options(timeout=30_000)
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 FLAGS += ["--no-first-run", "--disable-quic", "--disable-gpu"]
-SCRIPTED, ADAPTIVE = "Scripted (plays by rules of thumb)", "Adaptive (learns your words)"
-FRIEND, AGREE, DECLINE = "A friend, by a link", "I agree to take part", "I do not agree"
+SCRIPTED, ADAPTIVE = "0", "1"  # among the agents of `tables`
+FRIEND, AGREE, DECLINE = "friend", "I agree to take part", "I do not agree"
+SKIP = "Skip the lesson"
 NOT_STORED = "nothing about you is stored"
 PHONE, DESKTOP = {"width": 360, "height": 700}, {"width": 1280, "height": 800}
 NO_PAUSES = """const wait = setTimeout, shorter = {300: 0, 700: 200, 1100: 0, 1500: 300};
@@ -42,7 +43,8 @@ delete Array.prototype.findLast; delete window.structuredClone;
 delete HTMLDialogElement.prototype.showModal; delete HTMLDialogElement.prototype.close;"""
 # A round trip for each click would take most of the tests' time. In haste, it discards its hands.
 CLICK_TO_THE_END = """async (inHaste) => {
-  for (let clicks = 0; !document.querySelector(".ending"); ) {
+  for (let clicks = 0; !document.querySelector(".ending:not(.paused)"); ) {
+    document.querySelector(".paused button")?.click();
     const table = document.querySelector(".table[data-at]");
     const offered = table?.querySelectorAll(".marked, .choice") ?? [];
     const hasty = inHaste && table?.querySelector(".choice");
@@ -62,7 +64,7 @@ SKIP_TO_THE_QUESTIONS = """async () => {
 }"""
 CHOICE_NEAR = """([x, y]) => [0, -12, 12]
   .flatMap((dy) => [0, -12, 12].map((dx) => [x + dx, y + dy]))
-  .find((point) => document.elementFromPoint(...point).matches(".choice"))"""
+  .find((point) => document.elementFromPoint(...point).closest(".choice"))"""
 
 
 def program(*names):
@@ -230,13 +232,15 @@ def choose(page, title, version, partner, rounds=1):
     click(page, title, version)
     page.check(f"[name=rounds][value='{rounds}']")
     page.wait_for_selector(".primary:enabled")
-    page.select_option("select", label=partner)
+    page.select_option("select", partner)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def sit_down(page, *choices):
     choose(page, *choices)
-    click(page, "Deal the cards", "Let's play")
+    is_guided = choices[:2] == ("Follow the Leader", "Standard")
+    click(page, "Deal the cards", SKIP if is_guided else "Let's play")
+    page.wait_for_selector(".table[data-at]:has-text('Round 1')")
     return page
 
 
@@ -295,6 +299,63 @@ def test_a_game_is_set_up_and_played_by_keyboard_alone(visit, tables):
     expect(page.locator("header")).to_contain_text("Round 2 of 3")
 
 
+def press(page, selector):
+    """By the keyboard alone."""
+    page.wait_for_selector(selector)
+    for _ in range(12):
+        if page.locator(f"{selector}:focus").count():
+            return page.keyboard.press("Enter")
+        page.keyboard.press("ArrowRight")
+    pytest.fail(f"the arrow keys do not reach {selector}")
+
+
+def test_the_lesson_is_played_by_keyboard_and_a_code_is_cracked(visit):
+    with serving() as server:
+        page = visit(server.url)
+        click(page, "Follow the Leader")
+        expect(page.locator("select option").first).to_contain_text("Listener", timeout=120_000)
+        page.check("[name=rounds][value='1']")
+        click(page, "Crack a code: Easy", "Deal the cards")
+        for said, choices in [
+            ("only you see the tile", [".choice:has-text('Bell')"]),
+            ("played kid 3", [".marked[data-target='card 6']", ".choice:has-text('Invite')"]),
+            ("Which word", [".choice:has-text('Moon')"]),
+            ("when you said Bell", [".choice:has-text('Bell')"]),
+            ("Robot says Bell", [".marked[data-target='card 3']", ".choice:has-text('forward')"]),
+        ]:
+            expect(page.locator(".coach")).to_contain_text(said, timeout=120_000)
+            assert page.locator(".tile.face-down").count() == (said == "Robot says Bell")
+            for choice in choices:
+                page.keyboard.press("Shift")
+                press(page, choice)
+        expect(page.locator(".notebook [data-word=Bell]")).to_contain_text("kid 3? 2 of 2")
+        expect(page.locator(".recap")).to_contain_text("✓ You did so")
+        page.keyboard.press("Shift")
+        press(page, ".prompt .primary")
+        expect(page.locator("header")).to_contain_text("Round 1 of 1")
+        assert page.locator(".notebook .entry").count() == 0
+        page.evaluate(CLICK_TO_THE_END, False)
+        kids = re.findall(r"answer with kid (\d)", page.inner_text(".meanings"))
+        assert sorted(kids) == list("123456")
+        expect(page.locator(".programs tr")).to_have_count(5, timeout=300_000)
+        assert page.inner_text(".programs").count("A program") == 3
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_follower_sees_the_tile_only_when_stepping_through_the_finished_game(visit, tables):
+    host = sit_down(visit(tables.url), "Follow the Leader", "Standard", FRIEND)
+    follower = visit(host.locator(".invitation input").input_value())
+    click(follower, "Take a seat", SKIP)
+    expect(follower.locator("header")).to_contain_text("Round 1")
+    expect(follower.locator(".tile")).to_have_text("Only the leader sees the tile")
+    tile = host.get_attribute(".tile", "aria-label")
+    host.evaluate(f"() => {{ ({CLICK_TO_THE_END})(true) }}")
+    follower.evaluate(CLICK_TO_THE_END, True)
+    follower.fill("#step", "2")  # the leader has discarded, and said a word
+    assert follower.get_attribute(".tile", "aria-label") == tile
+    expect(follower.locator(".ending .verdict")).to_contain_text("You chose to discard")
+
+
 def strike(page, device, point, moment):
     """A real click, tap or Enter. It carries its own time, so a slow machine changes nothing."""
     x, y = point
@@ -342,7 +403,7 @@ def test_one_gesture_is_one_choice(visit, tables, device, size):
     point, moment = double("Invite Scripted", "Say a word")
     assert len(moves) == 1
     strike(page, device, point, moment + 1)  # and a later one at the same place counts
-    expect(page.locator(".log")).to_contain_text("You said word")
+    expect(page.locator(".log")).to_contain_text("You said ")
 
 
 @pytest.mark.parametrize("device", ["mouse", "key"])
@@ -444,7 +505,7 @@ def test_choices_and_lessons_are_kept_apart(visit, tables):
     click(page, "Follow the Leader")
     page.wait_for_selector(".primary:enabled")
     assert page.input_value("select") == "friend"
-    click(page, "Deal the cards")
+    click(page, "Deal the cards", SKIP, "Rules")
     expect(page.get_by_text("They have no set meaning")).to_be_in_viewport(ratio=1)
     click(page, "Let's play", "Leave")
     choose(page, "Follow the Leader", "Silent", SCRIPTED)
@@ -483,7 +544,7 @@ def test_declining_in_a_second_tab_deletes_what_agreeing_stored(visit, study):
     other = visit(url, beside=one)
     assert other.get_by_role("cell", name="£3").get_attribute("align") == "right"
     click(one, AGREE, "Continue")
-    one.wait_for_selector("dialog")
+    one.wait_for_selector(".coach")
     click(other, DECLINE)
     other.get_by_text(NOT_STORED).wait_for()
     assert not any(b"two-tabs" in path.read_bytes() for path in study.data.iterdir())
@@ -601,7 +662,7 @@ def test_the_example_runs_behind_the_manuals_proxy_and_outlives_a_kill(
         click(page, "Begin")
         page.get_by_text(AGREE).wait_for()
         assert page.evaluate("localStorage.length") == 0
-        click(page, AGREE, "Continue", "Let's play")
+        click(page, AGREE, "Continue", SKIP, "Let's play")
         at = page.wait_for_selector(".table[data-at]").get_attribute("data-at")
         page.reload()
         click(page, "Let's play")

@@ -1,18 +1,20 @@
 """Open tables, and the server's checks on what it is sent."""
 
+import dataclasses
 import json
 import mimetypes
 import resource
 import socket
 
 import pytest
-from playing import FAIRY, FROSTY_MINI, HIDDEN, IDS, LEADER, TINY
-from visitors import Visitor, post
+from playing import FAIRY, FROSTY_MINI, HIDDEN, IDS, LEADER, SILENT, TINY
+from visitors import Visitor, hanging_partner, post
 
 from coop_agents.table import lobby as lobbies
-from coop_agents.table import server
+from coop_agents.table import server, turns
 from coop_agents.table.lobby import Lobby
 from coop_agents.table.server import MAX_REQUEST_BYTES, application
+from coop_agents.table.table import CardTable
 from coop_envs.replay import Replay
 
 
@@ -115,7 +117,59 @@ def test_a_lower_limit_on_connections_is_said(monkeypatch, capsys):
 def test_after_a_match_with_adaptive_the_page_gets_what_the_words_meant():
     visitor = seated(Lobby(["adaptive"]), LEADER)
     [meanings] = visitor.go_on(is_over).screen["ending"]["meanings"]
-    assert [row[0] for row in meanings["rows"]] == [1, 2, 3, 4, 5, 6]
+    assert [row[0] for row in meanings["parts"][0]["rows"]][:2] == ["Moon", "Fish"]
+
+
+def cracking(level, rounds=1):
+    visitor = Visitor(lobby := Lobby())
+    visitor.send("open", id=LEADER, level=level, rounds=rounds)
+    [opened] = lobby.tables.values()
+    return visitor, opened
+
+
+def test_a_code_stays_secret_until_the_match_is_over():
+    visitor, opened = cracking(level=1, rounds=3)
+    number = opened.cracked.name.rpartition("=")[2]
+    for _ in range(2):
+        visitor.go_on(is_over)
+        assert visitor.request("programs").status_code == 400
+        visitor.request("replay")
+        visitor.step()
+    visitor.go_on(is_over)
+    for secret in (number, "generated", "Robot's code"):
+        assert [secret in text for text in visitor.received].index(True) == len(
+            visitor.received
+        ) - 1
+
+
+def test_who_keeps_to_the_code_is_told_that_each_word_was_met():
+    visitor, opened = cracking(level=0)
+    while not is_over(visitor.screen):
+        action = opened.table.hint(opened.cracked)
+        visitor.send("move", at=visitor.screen["at"], action=action)
+    alone = CardTable([opened.cracked] * 2, 0, dataclasses.replace(opened.table.game, actions=[]))
+    alone.play_agents()
+    assert alone.game.actions == opened.table.game.actions  # so hints watch as the partner does
+    recaps = [frame["recap"] for frame in visitor.send("screen")["frames"] if frame.get("recap")]
+    assert all(r["is_meant"] and said["was_met"] for r in recaps for said in r["words"])
+    assert bool(recaps) == (opened.table.scores[0] > 0)
+
+
+@pytest.mark.parametrize("body", [{"level": 4}, {"level": -1}, {"level": 0, "id": SILENT}])
+def test_only_the_levels_that_are_offered_can_be_cracked(body):
+    assert Visitor(Lobby()).request("open", **{"id": LEADER} | body).status_code == 400
+
+
+def test_a_hanging_partner_delays_only_its_own_table(monkeypatch):
+    lobby = Lobby(["random"])
+    stuck, other = seated(lobby, LEADER), seated(lobby, LEADER)
+    monkeypatch.setattr(turns, "WAIT_SECONDS", 0)
+    [partner] = {opened.table.players[1] for opened in lobby.tables.values()}
+    with hanging_partner(partner, stuck):
+        assert stuck.request("screen").status_code == 503
+        other.go_on(is_over)
+        seated(lobby, LEADER).step()
+    assert is_over(stuck.screen)
 
 
 def test_a_repeated_request_plays_nothing(lobby):
@@ -143,6 +197,7 @@ def test_only_agents_that_play_a_game_are_offered_for_it():
         {"id": FAIRY, "partners": []},
         {"id": FAIRY, "partners": [0], "rounds": 1000},
         {"id": FAIRY, "partners": [0], "seed": 1},
+        {"id": LEADER, "level": 0},
         {"id": f"os:{FAIRY}", "partners": [0]},
     ],
 )
@@ -196,6 +251,7 @@ def test_a_request_that_cannot_be_read_is_refused(lobby, content, status):
 
 def test_a_wrong_command_gets_one_message(command):
     assert "did you mean 'scripted'" in command("serve --port 0 --agent scriptd", status=2).err
+    assert "no person can join" in command("serve --port 0 --agent informed", status=2).err
     assert "--out DIR" in command("serve experiment.toml", status=2).err
     with socket.create_server(("127.0.0.1", 0)) as taken:
         refusal = command(f"serve --port {taken.getsockname()[1]}", status=2).err

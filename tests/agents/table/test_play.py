@@ -160,3 +160,13 @@ def test_a_person_can_lead_or_follow_and_a_replay_can_reveal_the_tile(command, m
 def test_the_rules_are_shown_at_the_start_and_on_request(coop):
     rules = coop("rules FrostyParade-v0").strip()
     assert coop(PLAY, "rules").count(rules) == 2
+
+
+def test_a_partner_and_an_adviser_that_watch_play_at_the_terminal(coop):
+    """A code that names kids refuses to play once it has missed a step."""
+    watcher = "generated@family=kid@code=1"
+    play = f"play FrostyParadeLeader-v0 --seed 1 --agent {watcher} --hint {watcher}"
+    printed = coop(play, *["hint", "discard", "say 1", "hint", "say 2"] * 3, "save game.json")
+    printed += coop(play.replace("--seed 1", "--state game.json"), "hint")
+    assert printed.count(f"{watcher} would play") == 7
+    assert "missed a step" not in printed

@@ -29,14 +29,14 @@ export function label(name) {
 }
 
 /** `unseen` stands in the place of a tile that this seat may not see. */
-export function board({ parade, tile, invited, score, goal }, touched, mood, unseen) {
+export function board({ parade, tile, invited, score, goal, places }, touched, mood, unseen) {
   const isComplete = mood === "cheering" || score === goal;
   const order = isComplete ? parade : tile;
   const wanted = order?.map((number, place) =>
     h("span.wanted", { class: parade[place] === number && "matched" }, token(number)),
   );
   const kids = parade.map((number, place) => {
-    const description = `kid ${number}, place ${place + 1}`;
+    const description = `kid ${number}, place ${places?.[place] ?? place + 1}`;
     const tag = number === invited && h("span.tag", {}, "swap?");
     const piece = target(`kid ${number}`, description, "slides", kid(number), tag);
     piece.dataset.pickedWith = `card ${number}`;
@@ -51,6 +51,7 @@ export function board({ parade, tile, invited, score, goal }, touched, mood, uns
       ? h("div.line.tile", { role: "img", "aria-label": `The tile: ${order}` }, h("b", {}, isComplete ? "Done!" : "Tile"), wanted)
       : h("div.tile.face-down", {}, unseen),
     h("div.line.parade", {}, art("frosty"), kids),
+    places && h("div.line.places", { "aria-hidden": "true" }, h("small", {}, "Place"), parade.map((_, place) => h("b", {}, places[place]))),
     tradeArrow(moved, parade.length),
   );
 }

@@ -11,6 +11,8 @@ from playing import TESTS
 from scipy import stats
 from visitors import Visitor
 
+from coop_agents import load_matches
+from coop_agents.table.experiment import tracks
 from coop_agents.table.experiment.records import read_records
 from coop_agents.table.experiment.summary import summarise
 from coop_envs.replay import Replay
@@ -205,3 +207,43 @@ def test_a_report_without_participants_overwrites_nothing_else(site, command):
     Path("other/games.csv").write_text("mine")
     assert "is not from a report" in command("report data --out other", status=2).err
     assert "by itself" in command("report data other", status=2).err
+
+
+def test_an_experiment_loads_as_a_data_set_without_ids(site):
+    Visitor(site, PROLIFIC_PID="simulated1").go_on()
+    Visitor(site, PROLIFIC_PID="simulated2").go_on(lambda s: "round 2" in s.get("caption", ""))
+    [batch] = load_matches(site.database.folder)
+    games = [game for game in read_records(site.database).games if game["score"] is not None]
+    assert batch["terminated"].sum() == len(games)
+    assert batch["lengths"].sum() == sum(game["steps"] for game in games)
+    assert batch["partner"].tolist() == ["blind", "scripted", "random", "blind", "random"]
+    assert set(batch["agent"]) == {"participant 1", "participant 2"}
+    assert not any("simulated" in str(array.tolist()) for array in batch.values())
+
+
+TRACKS = '["benchmark@track=switching", "benchmark@track=teams", "benchmark@track=novel"]'
+
+
+@pytest.mark.slow
+def test_a_program_in_a_participants_place_meets_the_same_code_and_deals(
+    start, command, monkeypatch
+):
+    """The participant plays as `scripted` does, so that must score just what they did."""
+    monkeypatch.setattr(tracks, "PROGRAMS", ["scripted"])
+    changes = ('["scripted", "random"]', TRACKS), ("options = ", "# "), ("rounds = 2", "rounds = 3")
+    with start(*changes, ('"blind"', '"scripted"')) as site:
+        assert not any(player.policy.origin.is_held_out for player in site.players.values())
+        visitor = Visitor(site, PROLIFIC_PID="p1")
+        while visitor.screen["screen"] != "done":
+            name, body = visitor.next_request()
+            if name == "move":
+                [table] = site._tables.values()
+                seen = table.env.observe(0), table.env.action_masks()
+                body["action"] = int(site.players["scripted"].policy(*seen))
+            visitor.send(name, **body)
+    assert "benchmark" not in "".join(visitor.received)
+    curves = json.loads(command("report data --json").out)["curves"]
+    assert [row.pop("player") for row in curves] == ["people", "scripted (a program)"] * 3
+    assert curves[::2] == curves[1::2]
+    assert any(row["score"]["mean"] for row in curves)
+    assert Path("data/report/curves.png").exists()

@@ -58,6 +58,7 @@ def test_arrivals_restore_the_balance_whoever_leaves_and_returns(partners):
         ('"random"]', '"randon"]', "partners.1: unknown agent"),
         ('"random"]', '"optimal"]', "partners.1: "),
         ('"random"]', '"scripted"]', "partners: 'scripted' is given twice"),
+        ('"random"]', '"benchmark@track=teams"]', "partners.1: the benchmark's tracks are played"),
         ('"blind"', '"runs/none"', "practice_partner: "),
         ('name = "why"', 'name = "liked"', "questions: 'liked' is given twice"),
         ("scale = 5", 'scale = 5, choices = ["a", "b"]', "questions.0: give scale or choices"),

@@ -2,13 +2,14 @@
 
 import shutil
 import sqlite3
+import sys
 import time
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from visitors import Visitor
+from visitors import Visitor, hanging_partner
 
 from benchmarks.experiment import simulate
 from coop_agents.table.experiment.records import read_records
@@ -281,6 +282,55 @@ def finish_match(visitor, site):
     visitor.go_on(lambda screen: "ending" in screen)
     table = list(site._tables.values())[-1]
     return visitor.send("screen"), site.players["adaptive"].policy.meanings(table.match.number, 1)
+
+
+@pytest.mark.parametrize("seat", [0, 1])  # in seat 1, it hangs as a game is dealt
+def test_a_hanging_partner_delays_only_its_own_participant(start, seat):
+    with start(("rounds = 2", f"rounds = 2\nseat = {seat}")) as site:
+        stuck = arrive(site, "stuck").go_on(lambda screen: "Meet" in screen.get("html", ""))
+        with hanging_partner(site.players["scripted"], stuck):
+            arrive(site, "other").go_on()
+            own = [g for g in read_records(site.database).games if g["participant"] == "stuck"]
+            assert len(own) == 2 - seat  # nothing is stored of a change that is under way
+        stuck.go_on()
+        assert {row["status"] for row in read_records(site.database).participants} == {"finished"}
+
+
+WATCHER = """
+def policy(observations, masks):
+    calls.append(("act", observations.tolist()))
+    return masks.argmax(1)
+
+calls = []
+policy.watch = lambda seen, context: calls.append(
+    (int(context.previous_action[0]), int(context.private_seed[0]), seen.tolist())
+)
+"""
+
+
+def test_after_a_restart_a_watcher_is_shown_the_match_as_before(start, tmp_path):
+    (tmp_path / "watcher.py").write_text(WATCHER)
+    with start(own := ('"scripted"', '"watcher:policy"')) as site:
+        (calls := sys.modules["watcher"].calls).clear()
+        visitor = arrive(site).go_on(lambda screen: "round 2" in screen.get("caption", ""))
+        visitor.step()
+        games = read_records(site.database).games[1:]
+        assert len(before := list(calls)) == sum(game["steps"] for game in games)
+    with start(own) as site:
+        (calls := sys.modules["watcher"].calls).clear()
+        visitor.visit(site)
+        assert calls == before
+
+
+@pytest.mark.parametrize("notebook", [False, True])
+def test_the_file_says_whether_the_notebook_is_shown_and_the_data_records_it(start, notebook):
+    with start(("rounds = 2", f"rounds = 2\nnotebook = {str(notebook).lower()}")) as site:
+        visitor = arrive(site).go_on(lambda screen: "round 2" in screen.get("caption", ""))
+        before, shown = stored(site), visitor.send("screen")["notebook"]
+        guided = visitor.send("guide")["screens"][0]["notebook"]
+        assert (shown is not None, guided is not None, stored(site)) == (notebook, notebook, before)
+        [who] = read_records(site.database).participants
+    assert (who["pictures"], who["notebook"]) == (True, notebook)
 
 
 @pytest.mark.slow
