@@ -62,7 +62,7 @@ SKIP_TO_THE_QUESTIONS = """async () => {
     screen = await ask(screen.choices ? "move" : "next", { at: screen.at, action });
   }
 }"""
-CHOICE_NEAR = """([x, y]) => [0, -12, 12]
+CHOICE_NEAR = """([x, y]) => [0, -12, 12, -28]
   .flatMap((dy) => [0, -12, 12].map((dx) => [x + dx, y + dy]))
   .find((point) => document.elementFromPoint(...point).closest(".choice"))"""
 
