@@ -62,9 +62,9 @@ def crossplay(
         games: How many deals each seating plays, such as 500 or "10k".
         seed: Picks the deals, and the agents' own chance.
         split: The stream of deals: "test", "validation" or "training".
-        align_words: First rename each pair's words so that they agree best, on up to 400 training
-            deals for each word. `renamings[i][j]` then has what agent j calls each of agent i's
-            words, counted from 1.
+        align_words: First rename each pair's words so that they agree best. That plays up to 400
+            training deals for each word of an agent, and 1,600 for a pair. `renamings[i][j]` then
+            has what agent j calls each of agent i's words, counted from 1.
         threads: For the built-in agents. They do not change a result.
         out: A new folder for the JSON and the heat maps.
         **options: Options of the env.

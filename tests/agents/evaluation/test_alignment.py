@@ -66,16 +66,15 @@ def test_renamings_are_found_on_training_deals_that_are_not_scored(monkeypatch, 
 
     monkeypatch.setattr(alignment, "play_games", spy)
     found = crossplay(LEADER, ["scripted", "random"], 2, 7, split, align_words=True)
-    (deals,) = searched
-    assert deals._asdict() == found["renamings_found_on"]
-    assert deals.split == "training" and deals.seed != 7
+    assert {deals.split for deals in searched} == {found["renamings_found_on"]} == {"training"}
+    assert 7 not in {deals.seed for deals in searched}
 
 
-def test_the_command_and_its_report_say_that_words_were_renamed(command):
-    printed = command(f"crossplay {LEADER} scripted random --games 2 --align-words --out out").out
+def test_the_command_says_that_words_were_renamed(command):
+    printed = command(f"crossplay {LEADER} scripted scripted --games 2 --align-words --out out").out
     figures = json.loads(Path("out/crossplay.json").read_text())
     assert figures["align_words"] and "words renamed" in printed
-    assert figures["renamings"][0][1] == [1, 2, 3, 4, 5, 6]  # all fit one that hears nothing
+    assert figures["renamings"][0][1] == [1, 2, 3, 4, 5, 6]
 
 
 @pytest.mark.parametrize(
