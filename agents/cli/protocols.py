@@ -147,9 +147,8 @@ def benchmark(
     if check is None:
         entries = {seeds_of: agents or []} if seeds_of else agents or []
         given: Any = {"practice": practice, "record": record, "threads": threads, "out": out}
-        _show(
-            protocol, protocol.benchmark(entries, games or protocol.MATCHES, **given), as_json, out
-        )
+        figures = protocol.benchmark(entries, games or protocol.MATCHES, **given)
+        _show(protocol, figures, as_json, out)
     elif agents or practice or games or seeds_of or out or record:
         raise Refusal("--check takes only the folder, which says what was played")
     elif as_json:

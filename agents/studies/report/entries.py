@@ -37,28 +37,14 @@ class Entry:
     inputs: Any = None  # digests of the partners and the start that its recipe names
     code: Any = None  # digests of its learner, if they were recorded
     is_known: bool = True  # whether its learner, partners and start are built in or have digests
-
-    @property
-    def about(self) -> dict[str, Any]:
-        return self.run.about if self.run else {}
+    about: dict[str, Any] = dataclasses.field(default_factory=dict)  # a run's `run.json`
+    version: Any = None  # of the package that trained it
+    member: int = 0
+    ancestor: int | None = None
 
     @property
     def folder(self) -> Path:
         return self.run.folder if self.run else self.path
-
-    @property
-    def version(self) -> Any:
-        """Of the package that trained it."""
-        versions = self.about.get("versions")
-        return versions.get("coop-envs") if isinstance(versions, dict) else None
-
-    @property
-    def ancestor(self) -> int | None:
-        return self.run.ancestor if self.run else None
-
-    @property
-    def member(self) -> int:
-        return self.run.member if self.run else 0
 
 
 def baseline_entry(path: Path) -> Entry:
@@ -87,7 +73,9 @@ def run_entry(run: Run, place: Membership | None, notes: list[str]) -> Entry:
     entry = Entry(
         run.own_folder, about["id"], rules, task, None, recipe, played, None, run, run.curve()
     )
-    digests = about["fingerprints"]
+    entry.about, entry.member, entry.ancestor = run.about, run.member, run.ancestor
+    versions, digests = about.get("versions"), about["fingerprints"]
+    entry.version = versions.get("coop-envs") if isinstance(versions, dict) else None
     if place is None:
         entry.inputs = [digests["init"], digests["partners"], about["partner_specs"]]
         entry.is_known = _is_known(run)

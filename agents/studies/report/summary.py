@@ -24,6 +24,7 @@ FORMAT = 1
 ENOUGH_SEEDS = 5
 RARE = 0.1  # a win rate below which scores say more
 _ALL_PAIRS_UP_TO = 6  # settings; of more, only the best is compared with the others
+_BLANK: dict[str, Any] = dict.fromkeys(("difference", "score_difference", "improvement"))
 
 Played = Result | Totals
 
@@ -123,13 +124,8 @@ def standing(team: Mapping[str, Any], leads: str) -> float:
     return team["mean" if leads == "win_rate" else leads]["value"]
 
 
-def _blank_comparison(name: str, other: str) -> dict[str, Any]:
-    figures = dict.fromkeys(("difference", "score_difference", "improvement"))
-    return {"team": name, "other": other, **figures}
-
-
 def _comparison(team: Team, other: Team, ceiling: int) -> dict[str, Any]:
-    row, ours, theirs = _blank_comparison(team.name, other.name), team.alone, other.alone
+    row, ours, theirs = {"team": team.name, "other": other.name, **_BLANK}, team.alone, other.alone
     one, two = _wins(ours), _wins(theirs)
     if ours[0].deals._replace(games=0) == theirs[0].deals._replace(games=0):
         if one.won is not None and two.won is not None:
@@ -262,7 +258,7 @@ def _across(tasks: Sequence[TaskResults]) -> dict[str, Any] | None:
     comparisons = []
     for name, other in _pairs({team["name"]: team["mean"]["value"] for team in teams}):
         chance = statistics.improvement(list(zip(samples[name], samples[other], strict=True)))
-        comparisons.append(_blank_comparison(name, other) | {"improvement": chance.data()})
+        comparisons.append({"team": name, "other": other, **_BLANK, "improvement": chance.data()})
     return {"tasks": len(each), "teams": teams, "comparisons": comparisons} if teams else None
 
 

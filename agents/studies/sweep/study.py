@@ -56,8 +56,8 @@ class Study:
                     task.add_jobs([*self.file.baselines, *tasks.baselines], tasks.optimum)
             if not self.jobs:
                 raise Refusal("there is nothing to do: no settings and no baselines")
-            if entries := {job.name for job in self.jobs if "benchmark" in job.tests}:
-                whole("the benchmark's entries", len(entries), 1, benchmark.MAX_AGENTS)
+            entries = {job.name for job in self.jobs if "benchmark" in job.tests}
+            whole("the benchmark's entries", len(entries), 0, benchmark.MAX_AGENTS)
         self._hold_back_seeds()
 
     def add(self, job: StudyJob) -> None:
@@ -193,7 +193,7 @@ class _Task:
             # A job for each two seeds, so that more seeds later only add jobs.
             for one, other in itertools.combinations(sorted(seeds) if setting.crossplay else (), 2):
                 path = f"{folder}/crossplay/seed{one}-seed{other}.json"
-                pair = (self._own(runs[one], {}), self._own(runs[other], {}))
+                pair = self._own(runs[one]), self._own(runs[other])
                 self._add("pairing", name, path, deals=self.deals, agents=pair)
             every_run += runs.values()
         return every_run
@@ -223,9 +223,9 @@ class _Task:
             if valuing := {run.training["algo"] for run in runs}.intersection(VALUE_LEARNERS):
                 raise Refusal(f"sample needs chances, and a policy of {min(valuing)} has none")
             settings["sample"] = True
-        return [self._own(run, settings) for run in runs]
+        return [self._own(run, **settings) for run in runs]
 
-    def _own(self, run: StudyJob, settings: dict[str, Any]) -> StudyAgent:
+    def _own(self, run: StudyJob, **settings: Any) -> StudyAgent:
         return StudyAgent.of_run(run.path, self.study.out / run.path, **settings)
 
     def _agent(self, text: str, expand: Callable[..., list[Spec]] = pool_of) -> StudyAgent:

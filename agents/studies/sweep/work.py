@@ -8,7 +8,7 @@ import tempfile
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -93,7 +93,7 @@ def _do(
     if job.kind == "optimum":
         return _stored(job, {"value": solve(job.id, **job.options).value}), {}
     if job.kind == "pairing":
-        pairs = itertools.product(*(enumerate(pool) for pool in _pools(job, scratch, task)))
+        pairs = list(itertools.product(*map(enumerate, _pools(job, scratch, task))))
         return _stored(job, _paired(job, task, pairs)), {}
     judge = functools.partial(_judged, job, task, _strangers(job, task, scratch))
     if job.kind == "baseline":
@@ -176,7 +176,7 @@ def _judge_members(job: StudyJob, task: Task, run: Run, judge: Callable[..., Any
             result = {"runs": [place.digest], "member": number} | judge(policies[-1:], stored)
             write_json(member.own_folder / EVALUATION, _stored(job, result))
     if job.crossplay and len(policies) > 1:
-        result = _paired(job, task, itertools.combinations(enumerate(policies), 2))
+        result = _paired(job, task, list(itertools.combinations(enumerate(policies), 2)))
         result["runs"] = [place.digest] * 2
         write_json(run.folder / MEMBERS_PAIRING, _stored(job, result))
 
@@ -216,9 +216,8 @@ def _with_strangers(
     return {"partners": partners, "wins": wins, "scores": scores}
 
 
-def _paired(job: StudyJob, task: Task, pairs: Iterable[Any]) -> dict[str, Any]:
+def _paired(job: StudyJob, task: Task, pairs: list[Any]) -> dict[str, Any]:
     """Each of the `pairs` is two policies, each after its member's number."""
-    pairs = list(pairs)
     seatings: list[dict[str, Any]] = []
     require_room(len(pairs), task.players, job.deals["games"])
     for (one, first), (other, second) in pairs:
