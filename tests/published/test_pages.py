@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import page
-from published import archives, exam, publish
+from published import alignment, archives, exam, publish
 from published.adaptive import measure
 from published.adaptive import publish as adaptation
 from published.partners import publish as strangers
@@ -25,7 +25,9 @@ PAGES = [
 @pytest.fixture(scope="module")
 def written():
     """The text of each block, by page."""
-    blocks = collections.defaultdict(dict, {each.PAGE: each.blocks() for each in (exam, strangers)})
+    blocks = collections.defaultdict(dict)
+    for script in (exam, strangers, alignment):
+        blocks[script.PAGE] |= script.blocks()
     figures = json.loads((ROOT / "benchmarks/figures.json").read_text())
     for pages in (publish.blocks(), adaptation.blocks(), page.blocks(figures)):
         for path, texts in pages.items():
@@ -79,3 +81,16 @@ def test_the_leaders_strangers_are_able_and_mix_badly():
     matrix = strangers.measured(strangers.IDS["Leader"], "matrix")
     assert matrix["self_play_score_ci95"][0] > 3.5 and matrix["gap_score_ci95"][0] > 1.2
     assert [len(row) for row in matrix["mean_scores"]] == [12] * 12
+
+
+def test_renaming_reconciles_learned_strangers_and_codes_of_one_family_but_not_of_two():
+    figures = json.loads(alignment.FIGURES.read_text())
+    closed = {
+        row["partners"]: (row["renamed"] - row["together"]) / (row["alone"] - row["together"])
+        for row in figures["control"]
+    }
+    assert closed["learned strangers"] > 2 / 3
+    for name in ("practice", "held-out"):
+        assert closed[f"codes of one {name} family"] > 2 / 3
+        assert closed[f"codes of two {name} families"] < 1 / 5
+    assert min(score["ci95"][0] for score in figures["families"].values()) > 3.2
