@@ -1,11 +1,13 @@
 """A prompt has the match so far, as its seat saw it, from `from_text` and `text_env` alike."""
 
 import copy
+import itertools
 import pickle
 import re
 
 import gymnasium as gym
 import numpy as np
+import prompt_reader
 import pytest
 from gymnasium.utils.env_checker import check_env
 from playing import FAIRY, FROSTY, FROSTY_POSITION, HIDDEN, LEADER, TASKS, dealt, each_task
@@ -16,6 +18,7 @@ from coop_agents.evaluation.stepwise import Match
 from coop_envs.apis.env import name_as_seen
 from coop_envs.apis.history import MAX_LINE
 from coop_envs.apis.policy import Player
+from coop_envs.replay import Replay
 
 WATCHABLE = [task for task in TASKS if not task[1].get("skip_forced")]
 
@@ -225,6 +228,20 @@ def test_a_call_that_failed_is_tried_again_with_the_same_prompt():
     assert tries[::2] == tries[1::2] == prompts
 
 
+def test_catching_up_asks_nothing_again_and_gives_the_same_history():
+    agent, prompts = listening(LEADER)
+    actions = list(itertools.islice(steps(dealt(LEADER), agent, 0), 40))
+    replay = Replay(LEADER, {}, actions, seed=0)
+    actors = [int(env.record.actor) for env, action in replay.steps() if action is not None]
+    del actions[np.flatnonzero(np.equal(actors, 0))[-1] :]
+    again, asked = listening(LEADER)
+    match = Match([Player(again), Player(varied)], 0).catch_up(replay)
+    assert not asked
+    *_, (env, _) = replay.steps()
+    match.act(env)
+    assert asked == prompts[-1:] and len(history(asked[0])) > 20
+
+
 def test_a_match_is_an_episode_that_pays_every_tile_and_a_copy_goes_on_alike():
     partner = coop_agents.load("scripted", FROSTY)
     env = coop_envs.text_env(FROSTY, partner=[partner], seat=1, match=3, kids=3, render_mode="ansi")
@@ -263,3 +280,13 @@ def test_bad_arguments_are_refused():
         coop_envs.text_env(LEADER, partner=varied).step("discard")
     with pytest.raises(ValueError, match="history must be"):
         coop_agents.from_text(choice, LEADER, history=2001)
+
+
+@pytest.mark.slow
+def test_a_program_that_reads_only_the_prompt_gains_over_a_match_but_not_without_the_history():
+    readers = (prompt_reader.ask, prompt_reader.without_history)
+    whole, cut = (prompt_reader.scores(reader, 60) for reader in readers)
+    gain, error = prompt_reader.interval(whole[:, 4] - whole[:, 0])
+    assert gain - error > 0.4
+    gain, error = prompt_reader.interval(cut[:, 4] - cut[:, 0])
+    assert abs(gain) < error < 0.4
