@@ -144,7 +144,7 @@ def application(site: Site, names: Collection[str] = ()) -> Starlette:
         work = partial(site.requests[name], token, message)
         try:
             return JSONResponse(await in_turn(partial(site.tables_of, token, message), work))
-        except Busy:
+        except (Busy, asyncio.CancelledError):  # the latter as the server stops
             return Response(status_code=503)  # without a reason, the page asks again
 
     routes = [

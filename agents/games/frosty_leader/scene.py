@@ -34,7 +34,7 @@ _BOARD_TERMS: dict[str, Any] = {
     ),
     r"^shift": "move or invite with",
     r"^play": "answer with",
-    r"the kid (\d) behind the invited.*": r"the kid \1 behind the invited one, round the end",
+    r"the kid (\d) behind the invited.*": r"whoever is \1 behind the invited one, round the end",
     r"its (\w+) kind of card, .*": r"the \1 of its cards in the parade's order, with wilds last",
     r"the (front|back) kid of your hand": r"your card whose kid is nearest the \1",
     r"the middle kid of your hand": "your card whose kid stands between your other two",
