@@ -1,5 +1,6 @@
 """What the environment tests share: the tasks to try, and ways to play them."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -123,6 +124,36 @@ def positions(env, games=2, every=1):
             if (step := step + 1) % every == 0:
                 yield observation, info
             observation, _, terminated, _, info = env.step(random_action(info["action_mask"], rng))
+
+
+def scrambled(position, viewer, rng):
+    """The position with all that `viewer` cannot see rearranged, without the env's help."""
+    position = copy.deepcopy(position)
+    del position["random_state"]
+    if position["game"] == "FairyGarden":
+        rng.shuffle(position["deck"])
+        rng.shuffle(position["storm"])
+        return position
+    first, second = position["decks"]
+    piles = [first]
+    if position["options"].get("hidden_hands"):
+        piles += [hand for seat, hand in enumerate(position["hands"]) if seat != viewer]
+    unseen = [card for pile in piles for card in pile]
+    rng.shuffle(unseen)
+    for pile in piles:
+        pile[:] = [unseen.pop() for _ in pile]
+    rng.shuffle(second)
+    passes = 0 if position["options"].get("fixed_leader") else position["completed"]
+    follows = "word" in position and viewer != passes % len(position["hands"])
+    if follows and "heard" in position:
+        heard = [int(rng.integers(position["options"]["words"])) + 1 for _ in position["heard"]]
+        heard[viewer] = position["heard"][viewer]
+        position |= {"heard": heard, "word": heard[passes % len(heard)]}
+    seen = 0 if follows else 1
+    later = position["tiles"][seen:] + position.get("spare_tiles", [])
+    rng.shuffle(later)
+    position["tiles"][seen:] = [later.pop() for _ in position["tiles"][seen:]]
+    return position | {"spare_tiles": later}
 
 
 def random_games(env_id, games, **options):

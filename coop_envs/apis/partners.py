@@ -39,6 +39,8 @@ class Partners(Seating):
         weights: Sequence[float] | None = None,
     ) -> None:
         super().__init__(pool, [0] * players, size)
+        for partner in pool:
+            partner.require_answers_from(None)
         self.players, self.seat = players, seat
         self._first_number = unused_number()
         self.weigh(weights)

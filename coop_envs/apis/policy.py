@@ -46,7 +46,8 @@ class Context(_Fields):
             except for a partner that starts afresh: each of its games has a new `match`.
         match_seed: A `uint64` that is the same for all seats and decisions of the match.
         previous_action: The game's last step as this seat perceived it: a word comes as it was
-            heard, in the seat's own numbering. It is -1 before the first step, or if not given.
+            heard, in the seat's own numbering. It is -1 before the first step, after an illegal
+            one, or if not given.
         private_seed: A `uint64` for the match that no other agent in it gets. It is the same in
             all of one agent's seats, so a partner can draw a secret code from it.
     """
@@ -104,7 +105,8 @@ class BasePolicy:
 
     Attributes:
         name: What results call it. By default, the name of its function or class.
-        has_memory: Whether earlier steps sway it. By default, whether it takes a `context`.
+        has_memory: Whether earlier steps sway it. By default, whether it takes a `context` or
+            watches.
         counts: Your own dict of running totals, such as of failed replies, which results report.
         watch: `watch(observations, context)` gets its seat's own view at each step at which
             another seat is to act. It is refused with `skip_forced`, which hides steps.
@@ -177,9 +179,22 @@ class Player:
 
     @property
     def has_memory(self) -> bool:
-        """What the policy says of itself. A user's that takes a context may have one."""
-        declared = part(self.policy, "has_memory")
-        return self.wants_context if declared is None else bool(declared)
+        """What the policy says of itself. A user's that takes a context or watches may have one."""
+        declared, watch = part(self.policy, "has_memory"), part(self.policy, "watch")
+        return bool(self.wants_context or watch if declared is None else declared)
+
+    def require_answers_from(self, partner: "Player | None") -> None:
+        """If it questions its partner's policy, refuse one that questions would change."""
+        if not part(self.policy, "origin").questions_partner:
+            return
+        cannot = f"{self.name} questions its partner's policy, so it cannot play with"
+        if partner is None:
+            raise Refusal(f"{cannot} a person or a learner")
+        if partner.has_memory and not part(partner.policy, "_can_be_questioned"):
+            raise Refusal(
+                f"{cannot} {partner.name}, which has a memory. A policy that takes a context only "
+                "for its chance can say `has_memory = False`"
+            )
 
     def act(
         self,

@@ -195,10 +195,8 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
         info = {"partner": self.partner, "round": self.round}
         if self.watch:
             batch, learners = self.env.batch, self.seating.rows["learner"].copy()
-            info["acting"] = self._acting()
-            info["previous_action"] = batch.last_actions(
-                batch.states, np.arange(self.num_envs), learners
-            )
+            previous = batch.last_actions(batch.states, np.arange(self.num_envs), learners)
+            info |= {"acting": self._acting(), "previous_action": previous}
         return info
 
     def _playing(self) -> np.ndarray:

@@ -27,6 +27,7 @@ class Singles:
     num_envs: int
     unwrapped: Any
     reset: Any
+    action_masks: Any
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Call the single env's method `name` with these arguments, for each game.
@@ -73,6 +74,8 @@ class Singles:
             return self._reset_rows(rows, *args, **kwargs)
         if name == "set_wrapper_attr":
             return self._set_wrapper_attr(rows, *args, **kwargs)
+        if name == "action_masks":  # a game alone would show a partner's to a seat that watches
+            return tuple(self.action_masks(*args, **kwargs)[list(rows)])
         has_partners, is_limited = self is not self.unwrapped, self.unwrapped.max_episode_steps
         if name == "step" and (has_partners or is_limited):
             raise Refusal("these games cannot be stepped one at a time; call step() for all")

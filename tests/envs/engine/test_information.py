@@ -1,6 +1,5 @@
 """A seat sees all that is public and nothing that is hidden, and `resample` keeps it so."""
 
-import copy
 from collections import Counter
 
 import numpy as np
@@ -17,37 +16,8 @@ from playing import (
     each_task,
     positions,
     same,
+    scrambled,
 )
-
-
-def scrambled(position, viewer, rng):
-    """The position with all that `viewer` cannot see rearranged, without the env's help."""
-    position = copy.deepcopy(position)
-    del position["random_state"]
-    if position["game"] == "FairyGarden":
-        rng.shuffle(position["deck"])
-        rng.shuffle(position["storm"])
-        return position
-    first, second = position["decks"]
-    piles = [first]
-    if position["options"].get("hidden_hands"):
-        piles += [hand for seat, hand in enumerate(position["hands"]) if seat != viewer]
-    unseen = [card for pile in piles for card in pile]
-    rng.shuffle(unseen)
-    for pile in piles:
-        pile[:] = [unseen.pop() for _ in pile]
-    rng.shuffle(second)
-    passes = 0 if position["options"].get("fixed_leader") else position["completed"]
-    follows = "word" in position and viewer != passes % len(position["hands"])
-    if follows and "heard" in position:
-        heard = [int(rng.integers(position["options"]["words"])) + 1 for _ in position["heard"]]
-        heard[viewer] = position["heard"][viewer]
-        position |= {"heard": heard, "word": heard[passes % len(heard)]}
-    seen = 0 if follows else 1
-    later = position["tiles"][seen:] + position.get("spare_tiles", [])
-    rng.shuffle(later)
-    position["tiles"][seen:] = [later.pop() for _ in position["tiles"][seen:]]
-    return position | {"spare_tiles": later}
 
 
 @each_task(TASKS)
