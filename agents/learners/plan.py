@@ -89,7 +89,10 @@ class Plan:
         return SeatVectorEnv(envs, self._partners_for(task_of(envs)), match=self.match, watch=watch)
 
     def _partners_for(self, task: Task) -> list[Policy]:
-        return [policy_for(partner, task) for partner in self.partners]
+        policies = [policy_for(partner, task) for partner in self.partners]
+        if any(part(policy, "origin").is_held_out for policy in policies):  # a user's import of one
+            raise Refusal(HELD_OUT)
+        return policies
 
     @functools.cached_property
     def loaded_partners(self) -> list[Policy]:

@@ -43,6 +43,11 @@ class Agent(BasePolicy):
         """Record JSON data that decides how it plays."""
         self.note(digest=digest([self.origin.digest, *settings]))
 
+    def require_options(self, **fixed: Any) -> None:
+        for name, value in fixed.items():
+            if (given := getattr(self.task.game_options, name)) != value:
+                raise Refusal(f"{self.name} plays only with {name}={value}, not {name}={given}")
+
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None
     ) -> np.ndarray:

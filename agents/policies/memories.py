@@ -1,7 +1,8 @@
 """What an agent remembers in each seat, for a game or for a match."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from .learned import Learned
 _ALWAYS_KEPT = 2**16
 _ALWAYS_KEPT_BYTES = 410_000_000
 _IDLE_CALLS = 512
+_CHANGING = threading.Lock()  # a server's tables share a policy, each on its own thread
 
 Key = tuple[int, int]  # the number of a game or a match, and a seat
 
@@ -53,9 +55,18 @@ class Memories:
         self._last_used[key] = self._calls
         return self.kept[key]
 
+    @contextmanager
+    def stacked(self, vectors: list[Any], changing: Any = None) -> Iterator[np.ndarray]:
+        """Memories like its own as one array. Its changes are kept, in these rows or in all."""
+        memories = np.array(vectors, self.dtype).reshape(len(vectors), self.size)
+        yield memories
+        for row in range(len(vectors)) if changing is None else changing:
+            vectors[row][:] = memories[row]
+
     def set_idle(self, numbers: np.ndarray, seats: np.ndarray) -> None:
-        for key in self.kept.keys() & zip(numbers.tolist(), seats.tolist(), strict=True):
-            self._last_used[key] = self._calls - _IDLE_CALLS
+        with _CHANGING:
+            for key in self.kept.keys() & zip(numbers.tolist(), seats.tolist(), strict=True):
+                self._last_used[key] = self._calls - _IDLE_CALLS
 
     def of_games(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The keys and vectors of these games and matches, to save."""
@@ -91,7 +102,8 @@ def recalled(stores: Sequence[Memories], context: Context, by_match: bool) -> li
     for store in set(stores):
         store._calls += 1
     keys = zip(numbers.tolist(), context.seat.tolist(), strict=True)
-    return list(map(Memories.of, stores, keys, begins.tolist()))
+    with _CHANGING:
+        return list(map(Memories.of, stores, keys, begins.tolist()))
 
 
 def checked_context(agent: Agent, context: Any, rows: int, by_match: bool | None) -> Context:
@@ -157,18 +169,12 @@ class Remembering(Learned):
         context = checked_context(self, query.context, len(query.masks), self.match > 1)
         return super().checked(query)._replace(context=context)
 
-    @contextmanager
-    def remembering(self, stores: Sequence[Memories], query: Query) -> Iterator[np.ndarray]:
+    def remembering(self, stores: Sequence[Memories], query: Query) -> AbstractContextManager[Any]:
         """The rows' memories as one array, whose changes are then kept."""
-        context = query.context
-        vectors = recalled(stores, context, self.match > 1)
-        memories = np.array(vectors, self.memories.dtype).reshape(len(vectors), self.memories.size)
-        yield memories
-        rows: Any = range(len(vectors))
+        context, rows = query.context, None
         if self.skip_forced:  # an env shows a game's first step, which is seat 0's, even if forced
             rows = np.flatnonzero((query.masks.sum(1) > 1) | ((context.seat == 0) & context.first))
-        for row in rows:
-            vectors[row][:] = memories[row]
+        return self.memories.stacked(recalled(stores, context, self.match > 1), rows)
 
     def match_over(self, context: Context) -> None:
         self.memories.set_idle(context.match if self.match > 1 else context.game, context.seat)

@@ -6,7 +6,8 @@ invitation would be answered under them. It weighs the end of a turn by `adaptiv
 is the best play that we know, and no optimum: it looks no further than one turn.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,6 @@ from .adaptive.values import AFTER, values_after_turns
 
 Ask = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
-_FIXED: dict[str, Any] = {"players": 2, "kids": 6, "draw_after_discard": False}
-_FIXED |= {"shuffle_words": False, "word_noise": 0.0}
 _AT_ONCE = 2**14  # imagined games, in which a follower has 720 tiles
 # A memory has, for each tile, the action that the leader would take next, or one of these.
 _RULED_OUT, _POSSIBLE = -1, ACTIONS
@@ -58,9 +57,8 @@ class Informed(Agent):
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1) -> None:
         super().__init__(task, seed, threads)
-        for name, value in _FIXED.items():
-            if (given := getattr(task.game_options, name)) != value:
-                raise Refusal(f"informed plays only with {name}={value}, not {name}={given}")
+        self.require_options(players=2, kids=6, draw_after_discard=False)  # as its values are for
+        self.require_options(shuffle_words=False, word_noise=0)  # or it could not put a question
         style = STYLES[task.rule_options["words"] > 0][1]
         self._values = np.stack(values_after_turns(style, TURNS_AHEAD))
         self.memories = Memories(_TILES + 2, np.int8)
@@ -73,8 +71,8 @@ class Informed(Agent):
         context: Context | None = None,
         ask: Ask | None = None,
     ) -> np.ndarray:
-        states, memories, _ = self._see(observations, context, ask)
-        is_possible = memories[:, :_TILES] != _RULED_OUT
+        with self._seeing(observations, context, ask) as (states, memories):
+            is_possible = memories[:, :_TILES] != _RULED_OUT
         leading = np.flatnonzero(states["leader"] == 0)
         is_possible[leading] = states["disorder"][leading, None] == np.arange(_TILES)
         totals = np.zeros(len(states) * ACTIONS)
@@ -87,25 +85,22 @@ class Informed(Agent):
 
     def watch(self, observations: Any, context: Context, ask: Any = None) -> None:
         """Before a leader's step, note what it would do under each tile."""
-        states, memories, kept = self._see(observations, context, ask)
-        is_possible = (memories[:, :_TILES] != _RULED_OUT) & (states["leader"] == 1)[:, None]
-        for rows, tiles, imagined in _under_each_tile(states, is_possible):
-            memories[rows, tiles] = ask(rows, *Batch(self.task, 1).look(imagined))
-        for row in np.flatnonzero(states["leader"] == 1):
-            kept[row][:] = memories[row]
+        with self._seeing(observations, context, ask) as (states, memories):
+            is_possible = (memories[:, :_TILES] != _RULED_OUT) & (states["leader"] == 1)[:, None]
+            for rows, tiles, imagined in _under_each_tile(states, is_possible):
+                memories[rows, tiles] = ask(rows, *Batch(self.task, 1).look(imagined))
 
-    def _see(self, observations: Any, context: Any, ask: Any) -> tuple[Any, np.ndarray, list[Any]]:
+    @contextmanager
+    def _seeing(self, observations: Any, context: Any, ask: Any) -> Iterator[tuple[Any, Any]]:
         """The games as it sees them from seat 0, and its memories once they hold the last step."""
         if ask is None:
             raise Refusal("informed questions its partner, so it plays only in an evaluation")
         states = recall.recalled(self.task, checked_observations(self.task, observations))
         context = checked_context(self, context, len(states), by_match=False)
-        kept = recalled([self.memories] * len(states), context, by_match=False)
-        memories = np.array(kept)
-        _take_in(states, context.first, context.previous_action, memories)
-        for memory, now in zip(kept, memories, strict=True):
-            memory[:] = now
-        return states, memories, kept
+        vectors = recalled([self.memories] * len(states), context, by_match=False)
+        with self.memories.stacked(vectors) as memories:
+            _take_in(states, context.first, context.previous_action, memories)
+            yield states, memories
 
     def _worths(
         self, states: Any, rows: np.ndarray, games: np.ndarray, actions: np.ndarray, ask: Any
@@ -129,7 +124,7 @@ class Informed(Agent):
         return worths
 
 
-def _under_each_tile(states: np.ndarray, is_possible: np.ndarray) -> Any:
+def _under_each_tile(states: np.ndarray, is_possible: np.ndarray) -> Iterator[tuple[Any, ...]]:
     """Some rows, a possible tile for each, and their games with that tile."""
     all_rows, all_tiles = is_possible.nonzero()
     for start in range(0, len(all_rows), _AT_ONCE):
@@ -144,6 +139,7 @@ _COMPILER = Compiler("informed", __name__)
 
 @_COMPILER.kernel
 def _take_in(states: Any, first: np.ndarray, previous: np.ndarray, memories: np.ndarray) -> None:
+    """Rule out the tiles that the last step belies, and renumber the rest after its trade."""
     for row in range(len(states)):
         state, memory, action, fitting = states[row], memories[row], previous[row], 0
         for tile in range(_TILES):

@@ -22,9 +22,7 @@ from .meanings import described
 from .mind import Mind, Minds
 
 VERSION = 2
-# The library's models and values are for these options.
-_FIXED = {"players": 2, "kids": 6, "draw_after_discard": False}
-# It assumes these too, but under other values it still plays, as a transfer.
+# Its library is made for these options, but under other values it still plays, as a transfer.
 _ASSUMED = {"copies": 3, "wilds": 2, "one_deck": False, "tiles": None}
 _MOST_WORDS = 6
 
@@ -44,6 +42,7 @@ class Adaptive(Agent):
 
     def __init__(self, task: Task, seed: int = 0, threads: int = 1, **settings: Any) -> None:
         super().__init__(task, seed, threads)
+        self.require_options(players=2, kids=6, draw_after_discard=False)
         _require_playable(task)
         self.has_words = task.rule_options["words"] > 0
         with at(self.name):
@@ -95,12 +94,8 @@ class Adaptive(Agent):
 
 
 def _require_playable(task: Task) -> None:
-    options = task.rule_options
-    for name, value in _FIXED.items():
-        if options[name] != value:
-            raise Refusal(f"adaptive plays only with {name}={value}, not {name}={options[name]}")
-    if options["words"] > _MOST_WORDS:
-        raise Refusal(f"adaptive knows codes of up to {_MOST_WORDS} words, not {options['words']}")
+    if (words := task.rule_options["words"]) > _MOST_WORDS:
+        raise Refusal(f"adaptive knows codes of up to {_MOST_WORDS} words, not {words}")
     if task.skip_forced:
         raise Refusal(
             "adaptive rebuilds its partner's steps from its own observations, and "

@@ -167,26 +167,34 @@ def rank_steps(code: Record, now: Spot, steps: np.ndarray, room: np.ndarray) -> 
 
 def meaning_in_words(code: Record, family: int, meaning: int, answers: bool) -> str:
     """What a follower is asked to do, in a turn or in an answer. Places count from 1."""
-    number, third = meaning + 1, meaning % 3
+    number, third, favourite = meaning + 1, meaning % 3, "take its favourite step"
     nth = ("first", "second", "third", "fourth", "fifth", "sixth")
-    verb = "answer with" if answers else "move" if meaning >= 3 else "invite with"
+    verb, other_verb = ("move", "invite") if meaning >= 3 else ("invite with", "move")
+    verb, shift = ("answer with", "answer with") if answers else (verb, "shift")
+    kind = f"{verb} its {nth[third]} kind of card, counting from"
     order = ", ".join(str(place + 1) for place in np.argsort(code.orders[meaning]))
-    play = "play" if answers else "shift"
-    at_place = f"{play} the kid at place {number}"
-    kind = f"{verb} its {nth[third]} kind of card"
-    return (
-        f"take its {nth[meaning]} favourite step",
-        at_place,
-        f"play the kid {number} behind the invited one, round the end" if answers else at_place,
-        f"{verb} a kid at place {2 * third + 1} or {2 * third + 2}",
-        f"{kind}, counting from the front",
-        f"{play} kid {number}",
-        f"{verb} the first kid that it can, of those at places {order}",
-        f"make a trade whose places add up to {meaning + 2} or {meaning + 8}"
-        + ("" if answers else ", where an invitation counts its place twice"),
-        f"{play} the kid at place {number} plus the cards left, round the end",
-        f"choose {TRAITS[_HABITS[meaning]]}",
-        f"{kind}, counting from the one nearest to a card of the leader's",
-        f"{kind}, counting from the one that the decks hold most of",
-        f"{play} the kid {meaning} behind the one that it played in its last turn, round the end",
-    )[family]
+    last = "the kid that it played in its last turn (if none, the front one)"
+    echo = f"the kid {meaning} behind {last}, round the end" if meaning else last
+    asked = {
+        MENU: f"take its {nth[meaning]} favourite step, or else its last" if meaning else favourite,
+        PLACE: f"{shift} the kid at place {number}",
+        DISTANCE: f"answer with the kid {number} behind the invited one, round the end",
+        THIRDS: f"{verb} a kid at place {2 * third + 1} or {2 * third + 2}",
+        CARD: f"{kind} the front, with wilds last",
+        KID: f"answer with kid {number}",
+        ORDER: f"{verb} the first kid that it can, of those at places {order}",
+        SUM: f"make a trade whose places add up to {meaning + 2} or {meaning + 8}",
+        CLOCK: f"{shift} the kid at place {number} plus the cards left, round the end",
+        HABIT: f"choose {TRAITS[_HABITS[meaning]]}",
+        BESIDE: f"{kind} the one nearest to a kid that the leader holds, with wilds last",
+        STOCK: f"{kind} the one that the decks hold most of",
+        ECHO: f"{shift} {echo}",
+    }
+    if not answers:
+        asked[DISTANCE] = asked[PLACE]
+        asked[KID] = f"move or invite with kid {number}, or else push it aside"
+        asked[ORDER] += f"; if it cannot, {other_verb} in that order"
+        asked[SUM] += ", where an invitation counts its place twice"
+    elif (family, meaning) in ((DISTANCE, MEANINGS - 1), (HABIT, _HABITS.index("move"))):
+        return favourite  # no answer fits better than another
+    return asked[family]

@@ -3,6 +3,7 @@
 That seed is the code's number. A test code's has its highest bit set, and no spec can name one.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,7 +38,6 @@ from .steps import COMPILER, TRAITS
 from .written import play, read_view
 
 TRACKS = ("familiar", "novel", "contextual", "switching")
-_FIXED = {"players": 2, "kids": MAX_KIDS, "words": MEANINGS}
 _TEST_BIT = np.uint64(2**63)
 _CUE_COUNT = len(CUES) - 1
 _LATEST_SWITCH = 3  # the round, from 0, in which the second code begins; the earliest is 1
@@ -90,15 +90,12 @@ class GeneratedPool(Pool):
         parades, families = np.zeros((len(codes), MAX_KIDS), np.int8), codes["families"]
         if len(rows := ((families[:, 0] == KID) | (families[:, 1] == KID)).nonzero()[0]):
             stores = [self.members[member].memories for member in which[rows].tolist()]
-            kept = recalled(stores, context.take(rows), by_match=False)
-            memories = np.array(kept)
-            if not _follow_kids(observations, rows, np.empty(LAYOUT.size, np.int8), memories):
-                raise Refusal(
-                    "generated has missed a step: call its `watch` whenever another seat is to "
-                    "act, as evaluate and the seat envs do"
-                )
-            for memory, now in zip(kept, memories, strict=True):
-                memory[:] = now
+            with stores[0].stacked(recalled(stores, context.take(rows), False)) as memories:
+                if not _follow_kids(observations, rows, np.empty(LAYOUT.size, np.int8), memories):
+                    raise Refusal(
+                        "generated has missed a step: call its `watch` whenever another seat is "
+                        "to act, as evaluate and the seat envs do"
+                    )
             parades[rows] = memories[:, :MAX_KIDS]
         return parades
 
@@ -127,18 +124,16 @@ class Generated(Pooled):
         code: int | None = None,
     ) -> None:
         super().__init__(task, seed, threads)
+        self.require_options(players=2, kids=MAX_KIDS, words=MEANINGS)
         with at(self.name):
-            for name, value in _FIXED.items():
-                if (given := task.rule_options[name]) != value:
-                    raise Refusal(f"it plays only with {name}={value}, not {name}={given}")
-            families: Sequence[str] = (
-                HELD_OUT if one_of("track", track, TRACKS) == "novel" else PRACTICE
-            )
+            is_novel = one_of("track", track, TRACKS) == "novel"
+            families: Sequence[str] = HELD_OUT if is_novel else PRACTICE
             if family is not None:
-                families = [one_of("family", family, HELD_OUT if track == "novel" else FAMILIES)]
+                families = [one_of("family", family, HELD_OUT if is_novel else FAMILIES)]
             number = 0 if code is None else typed_whole("code", code, 0, 2**63 - 1)
-        kind = track == "contextual", track == "switching"
-        self.recipe = np.array([(number, code is not None, False, *kind, 0, 0)], _RECIPE)
+        self.recipe = recipe = np.zeros(1, _RECIPE)
+        recipe["number"], recipe["is_fixed"] = number, code is not None
+        recipe["is_contextual"], recipe["switches"] = track == "contextual", track == "switching"
         self.memories = Memories(_MEMORY, np.int8)
         self._draw_from(families)
 
@@ -190,8 +185,9 @@ class Generated(Pooled):
         It has `habits`, and one or two `variants`, each with `when`, `family` and `words`. A word
         has its number from 1, and what it asks for in a `turn` and in an `answer`.
         """
-        first = Context([0], [0], [0], [0]) if self.recipe["is_fixed"][0] else None
-        first = context.take(slice(1)) if context else first
+        if context is None and self.recipe["is_fixed"][0]:
+            context = Context([0], [0], [0], [0])
+        first = context and context.take(slice(1))
         (code,) = self.alone.codes(self._context(first, 1), np.zeros(1, np.int64))
         liked = [list(TRAITS.values())[n] for n in np.argsort(-code.likes) if code.likes[n]]
         whens = ["usually", f"when {CUES[code.cue]}"] if code.cue else ["always"]
@@ -209,19 +205,19 @@ class Generated(Pooled):
             for word in variant["words"]:
                 answer = "" if word["answer"] == word["turn"] else f"; if invited, {word['answer']}"
                 lines.append(f"  word {word['word']}: {word['turn']}{answer}")
-        habits = f"Its habits settle ties, and choose where no step fits. {code['habits']}"
-        return "\n".join([*lines, habits])
+        lines.append(
+            "It makes each trade in one way, and plays no wild where a kid's card will do."
+        )
+        lines.append(f"Its habits settle ties, and choose where no step fits. {code['habits']}")
+        return "\n".join(lines)
 
 
 def _words(code: Record, family: int, meanings: np.ndarray) -> list[dict[str, Any]]:
+    says = functools.partial(meaning_in_words, code, family)
     return [
-        {"word": word}
-        | {mode: meaning_in_words(code, family, meaning, mode == "answer") for mode in _MODES}
+        {"word": word, "turn": says(meaning, False), "answer": says(meaning, True)}
         for word, meaning in enumerate(meanings[:MEANINGS].tolist(), 1)
     ]
-
-
-_MODES = ("turn", "answer")
 
 
 @rule
@@ -234,6 +230,7 @@ def _shuffle_into(numbers: np.ndarray, count: int, code: Record) -> None:
 
 @rule
 def _draw(code: Record, recipe: Record, number: Any) -> None:
+    """Its habits, then each variant's family and numbering, the cue, and any orders of places."""
     code.rng = mix(number | _TEST_BIT if recipe.is_test else number & ~_TEST_BIT)
     weight, first, turn = MAX_KIDS**3, below(code, 3), 1 + below(code, 2)
     for group in (first, (first + turn) % 3, (first + 2 * turn) % 3, 3):

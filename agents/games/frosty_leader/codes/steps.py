@@ -34,7 +34,7 @@ TRAITS = {
     "back": "a kid near the back",
     "ends": "a kid near an end",
     "middle": "a kid near the middle",
-    "unmoved": "a kid that no last turn moved",
+    "unmoved": "a kid that had no part in either seat's latest turn",
     "held twice": "a card that it holds twice",
     "far": "an answer far from the invited kid",
 }

@@ -39,8 +39,10 @@ def test_each_set_has_twelve_partners_of_all_kinds_from_a_larger_pool_and_they_s
             assert partner.habits == RECIPES["written"][env_id].get(partner.name)
 
 
-def test_all_partners_take_under_six_megabytes():
-    assert 0 < sum(path.stat().st_size for path in folder_of(LEADER).parent.glob("Frosty*/*")) < 6e6
+def test_all_partners_and_teams_take_under_ten_megabytes():
+    files = [path for path in folder_of(LEADER).parent.rglob("*") if path.is_file()]
+    assert sum(path.parent.name.endswith("-teams") for path in files) == 80
+    assert sum(path.stat().st_size for path in files) < 10e6
 
 
 @each_id
