@@ -10,8 +10,8 @@ import numpy as np
 from coop_envs.apis.policy import HIDES_STEPS
 from coop_envs.core.rng import mix
 from coop_envs.core.task import Task, make_task, stored_options
-from coop_envs.engine.batch import Batch
-from coop_envs.engine.steps import NO_ACTION, WAIT
+from coop_envs.engine.batch import Batch, bytes_per_game
+from coop_envs.engine.steps import NO_ACTION
 from coop_envs.guards.checks import Refusal, at, flag, whole
 from coop_envs.guards.memory import require_memory
 
@@ -20,6 +20,9 @@ from .store.recordings import RecordedMatch
 from .table.experiment.database import is_experiment
 from .table.experiment.records import read_matches
 
+Arrays = dict[str, np.ndarray]
+Row = tuple[RecordedMatch, int]  # and the seat that it is seen from
+
 
 def load_matches(
     path: str | os.PathLike[str],
@@ -27,7 +30,7 @@ def load_matches(
     *,
     batch_size: int = 64,
     every_seat: bool = False,
-) -> Iterator[dict[str, np.ndarray]]:
+) -> Iterator[Arrays]:
     """Batches of whole matches, as a watching seat saw them, in the order of their recording.
 
     Args:
@@ -59,76 +62,72 @@ def load_matches(
             raise Refusal(f"a data set has every step, and {HIDES_STEPS}")
     everyone = range(task.players) if flag("every_seat", every_seat) else ()
     rows = ((match, seat) for match in matches for seat in everyone or match.seats)
-    return (
-        _replayed(folder, task, some) for some in iter(lambda: [*itertools.islice(rows, size)], [])
-    )
+    return _batches(folder, task, rows, size)
 
 
-def _replayed(
-    folder: Path, task: Task, rows: Sequence[tuple[RecordedMatch, int]]
-) -> dict[str, np.ndarray]:
+def _batches(folder: Path, task: Task, rows: Iterator[Row], size: int) -> Iterator[Arrays]:
+    while some := list(itertools.islice(rows, size)):
+        with at(folder):
+            yield _as_arrays(task, some)
+
+
+def _as_arrays(task: Task, rows: Sequence[Row]) -> Arrays:
     if any(not seat < len(match.team) == task.players for match, seat in rows):
-        raise Refusal(f"{folder}: a match's team or seats are not for {task.players} players")
-    games = [(row, *game) for row, (m, _) in enumerate(rows) for game in enumerate(m.actions)]
-    row_of, rounds, lengths = np.array([(row, round, len(own)) for row, round, own in games]).T
-    taken = np.full((lengths.max(), len(games)), WAIT)
-    for game, (*_, actions) in enumerate(games):
-        taken[: len(actions), game] = actions
-    totals, seats = np.bincount(row_of, lengths).astype(int), np.array([seat for _, seat in rows])
-    arrays = _blank(task, len(rows), totals.max())
-    # Where each game begins, in the arrays as flat ones.
-    starts = (
-        lengths.cumsum()
-        - lengths
-        + (np.arange(len(rows)) * totals.max() - totals.cumsum() + totals)[row_of]
-    )
-    batch, viewers, everyone = Batch(task, len(games)), seats[row_of], np.arange(len(games))
-    batch.states["deals"]["rng"] = mix(np.array([s for m, _ in rows for s in m.seeds], np.uint64))
-    batch.deal()
-    previous, report = np.full(len(games), NO_ACTION), batch.report()
-    for step, actions in enumerate(taken):
-        live, legal = np.flatnonzero(actions != WAIT), report.masks
-        is_legal = legal[everyone, actions % legal.shape[1]] * (actions < legal.shape[1]) != 0
-        _require(
-            folder, rows, row_of[live], (is_legal & ~report.terminated)[live], "an illegal step"
-        )
-        acting = report.seats == viewers
-        legal[~acting] = np.arange(legal.shape[1]) == 0
-        values = {"observations": batch.look(batch.states, viewers)[0], "action_masks": legal}
-        values |= {"previous_actions": previous, "actors": report.seats, "acting": acting}
-        rewards, report = batch.step(actions)
-        previous = batch.last_actions(batch.states, everyone, viewers)
-        values |= {"actions": previous, "rewards": rewards, "terminated": report.terminated}
-        for name, own in (values | {"rounds": rounds}).items():
-            arrays[name][starts[live] + step] = own.take(live, 0)
-    is_as_stored = report.terminated & (report.scores == [s for m, _ in rows for s in m.scores])
-    _require(folder, rows, row_of, is_as_stored, "a game that does not end with its score")
-    found = {name: own.reshape(len(rows), -1, *own.shape[1:]) for name, own in arrays.items()}
+        raise Refusal(f"a match's team or seats are not for {task.players} players")
+    lengths = np.array([sum(map(len, match.actions)) for match, _ in rows])
+    seats, longest = np.array([seat for _, seat in rows]), int(lengths.max())
+    purpose = f"a batch_size of {len(rows):,} matches of {longest:,} steps"
+    require_memory(len(rows) * longest * bytes_per_game(task), purpose)
+    valid = np.arange(longest) < lengths[:, None]
+    (row_of, place_of), arrays = valid.nonzero(), {}
+    for steps, found in _played_again(task, rows):
+        places = row_of[steps], place_of[steps]
+        for name, values in found.items():
+            if name not in arrays:
+                arrays[name] = np.zeros((*valid.shape, *values.shape[1:]), values.dtype)
+            arrays[name][places] = values
+    for name in ("previous_actions", "actions", "actors", "rounds"):
+        arrays[name][~valid] = -1
     others = [",".join(m.team[:seat] + m.team[seat + 1 :]) for m, seat in rows]
     names = {"agent": np.array([m.team[seat] for m, seat in rows]), "partner": np.array(others)}
-    return found | names | {"seat": seats, "lengths": totals, "valid": found["rounds"] >= 0}
+    return arrays | names | {"seat": seats, "lengths": lengths, "valid": valid}
 
 
-def _blank(task: Task, rows: int, steps: int) -> dict[str, np.ndarray]:
-    size, actions = rows * steps, task.game.actions
-    step_bytes = task.observation_size * task.observation_dtype.itemsize + actions + 48
-    require_memory(size * step_bytes, f"a batch_size of {rows:,} matches of {steps:,} steps")
-    return {
-        "observations": np.zeros((size, task.observation_size), task.observation_dtype),
-        "action_masks": np.zeros((size, actions), bool),
-        "rewards": np.zeros(size, np.float32),
-        **{name: np.zeros(size, bool) for name in ("acting", "terminated")},
-        **{name: np.full(size, -1) for name in ("previous_actions", "actions", "actors", "rounds")},
-    }
+def _played_again(task: Task, rows: Sequence[Row]) -> Iterator[tuple[np.ndarray, Arrays]]:
+    """One step of each game in progress at a time, with its number among the steps of all rows."""
+    matches = [match for match, _ in rows]
+    recorded = np.array([action for m in matches for game in m.actions for action in game])
+    games = np.array(
+        [
+            (row, seat, round, score, len(match.actions[round]))
+            for row, (match, seat) in enumerate(rows)
+            for round, score in enumerate(match.scores)
+        ]
+    )
+    batch, ends = Batch(task, len(games)), games[:, -1].cumsum()
+    batch.states["deals"]["rng"] = mix(np.array([s for m in matches for s in m.seeds], np.uint64))
+    batch.deal()
+    steps, previous = ends - games[:, -1], np.full(len(games), NO_ACTION)
 
+    def require(holds: np.ndarray, fault: str) -> None:
+        if not holds.all():
+            match = matches[games[holds.argmin(), 0]]
+            raise Refusal(f"match {match.number} of {','.join(match.team)} has {fault}")
 
-def _require(
-    folder: Path,
-    rows: Sequence[tuple[RecordedMatch, int]],
-    row_of: np.ndarray,
-    holds: np.ndarray,
-    fault: str,
-) -> None:
-    if not holds.all():
-        match = rows[row_of[holds.argmin()]][0]
-        raise Refusal(f"{folder}: match {match.number} of {','.join(match.team)} has {fault}")
+    while len(games):
+        _, seats, rounds, scores, _ = games.T.copy()
+        actions, everyone, count = recorded[steps], np.arange(len(games)), task.game.actions
+        observations, masks = batch.look(batch.states, seats)
+        require((actions < count) & (masks[everyone, actions % count] != 0), "an illegal step")
+        actors = batch.states["actor"].astype(np.int64)
+        masks[actors != seats] = np.arange(count) == 0  # a partner's could tell of its hand
+        found = {"observations": observations, "action_masks": masks.view(bool), "rounds": rounds}
+        found |= {"previous_actions": previous, "actors": actors, "acting": actors == seats}
+        rewards, report = batch.step(actions)
+        previous, is_last = batch.last_actions(batch.states, everyone, seats), steps + 1 == ends
+        require(report.terminated == is_last, "a game that does not end with its last step")
+        require(~is_last | (report.scores == scores), "a score that does not follow from its steps")
+        found |= {"actions": previous, "rewards": rewards.astype(np.float32), "terminated": is_last}
+        yield steps, found
+        batch.keep(going_on := np.flatnonzero(~is_last))
+        games, steps, ends, previous = (a[going_on] for a in (games, steps + 1, ends, previous))

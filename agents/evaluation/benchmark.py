@@ -5,7 +5,7 @@ This is protocol 1, and nothing that decides its games may ever change. See docs
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from coop_envs.apis.policy import Player
 from coop_envs.core.rng import nth_word
 from coop_envs.core.task import Task, make_task
-from coop_envs.guards.checks import Refusal, flag, is_sequence
+from coop_envs.guards.checks import Refusal, flag
 from coop_envs.guards.files import output_folder
 
 from ..console.figures import plot_panels
@@ -31,7 +31,7 @@ from .protocol import header, ranking, remarks, save
 from .recording import MatchLog, folder_to_record_in, recording
 from .result import notes, numbered
 from .statistics import Estimate, score_difference, score_interval, student
-from .teams import counts_of, each_agent, lone_players, origins_of
+from .teams import counts_of, each_agent, is_list, listed, lone_players, origins_of
 
 FILE = "benchmark.json"
 PROTOCOL, ID, MATCHES, MATCH, TILES = 1, "FrostyParadeLeader-v0", 400, 5, 5
@@ -53,7 +53,10 @@ class Track(NamedTuple):
         return cls(Deals(matches, _FIRST_SEED + TRACKS.index(name), split), partners)
 
     def lineups(self) -> np.ndarray:
-        """By match and seat: 0 for the agent, or a partner from 1. All meet it equally often."""
+        """By match and seat: 0 for the agent, or a partner from 1. All meet it equally often.
+
+        The partners come in shuffled laps, in which each has one match in each seat.
+        """
         numbers, partners = np.arange(MATCHES), len(self.partners)
         draws = nth_word(np.uint64(self.deals.seed), numbers.astype(np.uint64))
         met = 1 + draws.reshape(-1, partners, 2).argsort(1).ravel()
@@ -126,9 +129,8 @@ def benchmark(
             counted_before = counts_of(seeds)
             scores = np.array([[one.play(task, s, write, show) for one in tracks] for s in seeds])
             about = {"team": name, "seeds": [seed.name for seed in seeds]}
-            results.append(
-                (about | notes(origins_of(seeds), counts_of(seeds, counted_before)), scores)
-            )
+            about |= notes(origins_of(seeds), counts_of(seeds, counted_before))
+            results.append((about, scores))
     figures = summary(task, results, practice)
     save(folder, FILE, figures, parts(figures))
     return figures
@@ -136,34 +138,36 @@ def benchmark(
 
 def _entries(agents: Any, task: Task, threads: int) -> dict[str, list[Player]]:
     """The seeds of each entry, by its name. No two players have the same name."""
-    listed = agents if is_sequence(agents) and not callable(agents) else [agents]
-    given = agents.items() if isinstance(agents, Mapping) else [(None, each) for each in listed]
-    groups: list[tuple[Any, list[Player]]] = []
-    for name, agent in given:
-        is_list = is_sequence(agent) and not callable(agent)
-        settings = {} if is_list else each_agent(agent, task)[0][1]
-        named = agent if is_list or name is None else {name: agent}
-        players = lone_players(named, task, 0, threads, "enters the benchmark")
-        if is_list or (settings and "step" not in settings):
-            groups.append(
-                (name or (",".join(p.name for p in players) if is_list else agent), players)
-            )
-        else:
-            groups += [(player.name, [player]) for player in players]
-    everyone = [player for _, players in groups for player in players]
-    if not 0 < len(everyone) <= MAX_AGENTS:
-        raise Refusal(f"the benchmark takes 1 to {MAX_AGENTS} agents, not {len(everyone)}")
-    taken, entries = set[str](), dict[str, list[Player]]()
-    for place, player in enumerate(everyone, 1):
-        player.name += f" #{place}" * (player.name in taken)
-        taken.add(player.name)
-    for name, players in groups:
-        digests = [one["digest"] for one in origins_of(players) if "digest" in one]
+    given = agents.items() if isinstance(agents, Mapping) else [(None, a) for a in listed(agents)]
+    entries: dict[str, list[Player]] = {}
+    taken: set[str] = set()
+    for name, seeds in (entry for each in given for entry in _entries_of(*each, task, threads)):
+        digests = [one["digest"] for one in origins_of(seeds) if "digest" in one]
         if len(set(digests)) < len(digests):
             raise Refusal(f"{name} holds the same agent twice, and copies are not seeds")
-        name = str(name) + f" #{len(entries) + 1}" * (name in entries)
-        entries[name] = players
+        entries[_unused(name, entries)] = seeds
+        for seed in seeds:
+            seed.name = _unused(seed.name, taken)
+            taken.add(seed.name)
+    if not 0 < len(taken) <= MAX_AGENTS:
+        raise Refusal(f"the benchmark takes 1 to {MAX_AGENTS} agents, not {len(taken)}")
     return entries
+
+
+def _entries_of(name: Any, agent: Any, task: Task, threads: int) -> list[tuple[str, list[Player]]]:
+    """A list, or a spec that stands for several, is one entry. But checkpoints are not seeds."""
+    named = agent if name is None or is_list(agent) else {name: agent}
+    players = lone_players(named, task, 0, threads, "enters the benchmark")
+    if is_list(agent):
+        return [(str(name or ",".join(player.name for player in players)), players)]
+    picked_by = each_agent(agent, task)[0][1]
+    if picked_by and "step" not in picked_by:
+        return [(str(name or agent), players)]
+    return [(player.name, [player]) for player in players]
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    return _unused(f"{name} #{len(taken) + 1}", taken) if name in taken else name
 
 
 def summary(
@@ -215,13 +219,10 @@ def _widened(mean: float, interval: Any, *groups: np.ndarray) -> tuple[float, fl
 
 
 def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
-    results = figures["results"]
-    title = (
-        f"Benchmark, protocol {figures['protocol']}{', practice tracks' * figures['practice']}: "
-        f"mean tiles of {TILES} in {figures['games']} matches a track"
-        + f" (PARTIAL: the whole has {MATCHES})"
-        * figures["partial"]
-    )
+    results, tracks = figures["results"], ", practice tracks" if figures["practice"] else ""
+    title = f"Benchmark, protocol {figures['protocol']}{tracks}: "
+    title += f"mean tiles of {TILES} in {figures['games']} matches a track"
+    title += f" (PARTIAL: the whole has {MATCHES})" if figures["partial"] else ""
     rows = [_row(result, own) for result in results for own in (*result["tracks"], result)]
     yield Table.of(title, rows, "benchmark")
     for result in results[1:]:

@@ -72,9 +72,8 @@ def compare(
         write_csv(out / "games.csv", _game_rows(list(results.values())))
         for team, result in results.items():
             for game, actions in followed[team].items():
-                replay = Replay(
-                    result.id, task.options, actions, int(result.table["seed"].flat[game])
-                )
+                seed = int(result.table["seed"].flat[game])
+                replay = Replay(result.id, task.options, actions, seed)
                 replay.save(out / f"team{team + 1}-game{game}.json")
     save(out, FILE, figures, parts(figures))
     return figures
@@ -89,14 +88,8 @@ def _game_rows(results: Sequence[Result]) -> Iterator[tuple[Any, ...]]:
         for first in range(0, result.table.size, _CSV_CHUNK):
             rows = result.table.ravel()[first : first + _CSV_CHUNK].tolist()
             for game, (seed, won, *rest) in enumerate(rows, first):
-                yield (
-                    team,
-                    game,
-                    seed,
-                    int(won),
-                    *rest,
-                    *[game // match, game % match + 1] * (match > 1),
-                )
+                in_match = (game // match, game % match + 1) if match > 1 else ()
+                yield team, game, seed, int(won), *rest, *in_match
 
 
 def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
@@ -106,11 +99,8 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     yield Table.of(title, (_row(result, result is results[0]) for result in results), "ranking")
     if "match" in results[0]:
         rounds = (
-            {
-                "team": result["team"],
-                "game": one["round"] + 1,
-                "win rate": Number.of(one, "win_rate"),
-            }
+            {"team": result["team"], "game": one["round"] + 1}
+            | {"win rate": Number.of(one, "win_rate")}
             | {"mean score": Number.of(one, "mean_score", ".3f")}
             for result in results
             for one in result["by_round"]

@@ -7,6 +7,7 @@ Commands print those, and `coop report` finds the module by its `FILE`.
 
 import functools
 import importlib
+import itertools
 import json
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -82,6 +83,9 @@ def play_lineups(
     """
     row = row if solver is None else ROW_WITH_REGRET
     require_room_to_play(len(lineups), deals, match, row)
+    for lineup in lineups:  # now, and not once the lineups before it have played
+        for player, partner in itertools.permutations(lineup.players, 2):
+            player.require_answers_from(partner)
     table = np.zeros((len(lineups), deals.games, match), row)
     labels: list[Label] = []
     first_places: dict[tuple[Player, ...], int] = {}
@@ -193,5 +197,5 @@ def load(file: Path) -> tuple[dict[str, Any], list[Part]]:
             json.dumps(figures, allow_nan=False)
             table_files(part for part in parts if isinstance(part, Table))
             return figures, parts
-        except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             raise Refusal(f"damaged: {type(error).__name__}: {error}") from None

@@ -1,5 +1,6 @@
 """Keeping the seeds and actions of matches as they end. `store/recordings.py` has the file."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -57,35 +58,26 @@ class MatchLog:
     ) -> None:
         self._write, self._match, self._seating = write, match, seating
         self._first_seed = first_seed(deals.split, deals.seed)
-        self._actions = np.zeros((0, 0), np.uint8)  # of the game in each row of the batch
-        self._games: dict[int, list[tuple[int, int, list[int]]]] = {}
+        self._actions: dict[int, list[int]] = defaultdict(list)  # by game
+        self._scores: dict[int, int] = {}
 
     def add(self, move: Move) -> None:
-        if move.steps.max() >= self._actions.shape[1]:
-            new_rows = 0 if len(self._actions) else len(move.games)
-            self._actions = np.pad(self._actions, ((0, new_rows), (0, 128)))
-        numbers, rounds = np.divmod(move.games, self._match)
-        rows = numbers % len(self._actions)
-        self._actions[rows, move.steps] = move.actions
-        seeds = self._first_seed + deals_of(move.games[move.ending], self._match)
-        for place, seed, score in zip(
-            move.ending, seeds.tolist(), move.ended["score"].tolist(), strict=True
-        ):
-            number, actions = (
-                int(numbers[place]),
-                self._actions[rows[place], : move.steps[place] + 1],
-            )
-            self._games.setdefault(number, []).append((seed, score, actions.tolist()))
-            if rounds[place] == self._match - 1:
-                team, seats = self._seating(number)
-                games = zip(
-                    ("seeds", "scores", "actions"),
-                    zip(*self._games.pop(number), strict=True),
-                    strict=True,
-                )
-                about = {
-                    "team": [player.name for player in team],
-                    "seats": list(seats),
-                    "number": number,
-                }
-                self._write(about | {name: list(values) for name, values in games})
+        for game, action in zip(move.games.tolist(), move.actions.tolist(), strict=True):
+            self._actions[game].append(action)
+        ended = move.games[move.ending].tolist()
+        self._scores.update(zip(ended, move.ended["score"].tolist(), strict=True))
+        for game in ended:
+            if (game + 1) % self._match == 0:
+                self._write(self._finished(game // self._match))
+
+    def _finished(self, number: int) -> dict[str, Any]:
+        games = range(number * self._match, (number + 1) * self._match)
+        team, seats = self._seating(number)
+        return {
+            "team": [player.name for player in team],
+            "seats": list(seats),
+            "number": number,
+            "seeds": (self._first_seed + deals_of(np.array(games), self._match)).tolist(),
+            "scores": [self._scores.pop(game) for game in games],
+            "actions": [self._actions.pop(game) for game in games],
+        }

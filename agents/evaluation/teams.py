@@ -21,7 +21,7 @@ from ..policies.wrappers import Afresh, origin_in
 def seat_team(team: Any, task: Task, seed: int = 0, threads: int = 1) -> list[Player]:
     """A player for each seat. Seats with the same agent share one, and so one batch."""
     whole("threads", threads, 1, MAX_THREADS)
-    agents = split_team(team) if isinstance(team, str) else _listed(team)
+    agents = split_team(team) if isinstance(team, str) else listed(team)
     if len(agents) not in (1, task.players):
         raise Refusal(
             f"a team is one agent for all seats or one for each of the {task.players}, "
@@ -39,7 +39,7 @@ def lone_players(agents: Any, task: Task, seed: int, threads: int, does: str) ->
 
     A spec may stand for several. A team is refused, since an agent `does` this alone.
     """
-    given = agents.items() if isinstance(agents, Mapping) else [(None, a) for a in _listed(agents)]
+    given = agents.items() if isinstance(agents, Mapping) else [(None, a) for a in listed(agents)]
     players = []
     for name, agent in given:
         if isinstance(agent, str) and len(split_team(agent)) > 1:
@@ -72,8 +72,12 @@ def afresh(player: Player) -> Player:
     return Player(Afresh(player), player.name) if outlasts_game else player
 
 
-def _listed(agents: Any) -> list[Any]:
-    return list(agents) if is_sequence(agents) and not callable(agents) else [agents]
+def listed(agents: Any) -> list[Any]:
+    return list(agents) if is_list(agents) else [agents]
+
+
+def is_list(agents: Any) -> bool:
+    return is_sequence(agents) and not callable(agents)
 
 
 def team_name(players: Sequence[Player]) -> str:

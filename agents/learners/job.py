@@ -11,7 +11,7 @@ import numpy as np
 from coop_envs.apis.policy import Policy, for_task
 from coop_envs.core.task import Task, task_of
 from coop_envs.engine.steps import NO_ACTION
-from coop_envs.guards.checks import Refusal, WrongType, flag, is_sequence, shown, whole
+from coop_envs.guards.checks import Refusal, WrongType, flag, shown, whole
 from coop_envs.guards.files import write_file
 
 from ..catalogue import policy_for
@@ -20,6 +20,7 @@ from ..console.values import count
 from ..deals import first_seed
 from ..evaluation.play import evaluate
 from ..evaluation.result import Result
+from ..evaluation.teams import is_list, listed
 from ..policies.agent import Agent
 from ..policies.feedforward import Network
 from ..policies.layers import ACTIVATIONS
@@ -95,7 +96,7 @@ class Job:
         steps, member = count("steps", steps, 0, MAX_STEPS), whole("member", member, 0)
         results = self._add(steps, dict(enumerate(self._policies_in(policy, member), member)))
         self._writer.show(min(steps, self.steps))
-        return results if _is_list(policy) else results[0]
+        return results if is_list(policy) else results[0]
 
     def network(
         self,
@@ -167,10 +168,10 @@ class Job:
         return 1 / task.observation_scale if is_int8 else np.ones_like(task.observation_scale)
 
     def _policies_in(self, given: Any, first_member: int = 0) -> list[Policy]:
-        listed, task = list(given) if _is_list(given) else [given], self._plan.task
-        if not listed or first_member + len(listed) > MAX_MEMBERS:
+        given, task = listed(given), self._plan.task
+        if not given or first_member + len(given) > MAX_MEMBERS:
             raise Refusal(f"a run has 1 to {MAX_MEMBERS:,} members, each with one policy")
-        policies = [policy_for(each, task) for each in listed]
+        policies = [policy_for(each, task) for each in given]
         is_unmet = self._dtypes and task.observation_dtype not in self._dtypes
         if is_unmet and not all(isinstance(policy, Agent) for policy in policies):
             raise Refusal(
@@ -236,10 +237,6 @@ class UsersTraining:
         return policies
 
 
-def _is_list(policies: Any) -> bool:
-    return is_sequence(policies) and not callable(policies)
-
-
 def _from_weights(
     task: Task, parameters: Any, memory: Any, activation: str | None, factors: np.ndarray
 ) -> Network:
@@ -248,8 +245,8 @@ def _from_weights(
             "bare weights do not say what lies between their layers. Pass the module itself, or "
             f"for linear layers with no memory name their activation=: {', '.join(ACTIVATIONS)}"
         )
-    listed = parameters.values() if isinstance(parameters, Mapping) else parameters
-    detached = (each.detach().cpu() if hasattr(each, "detach") else each for each in listed)
+    tensors = parameters.values() if isinstance(parameters, Mapping) else parameters
+    detached = (each.detach().cpu() if hasattr(each, "detach") else each for each in tensors)
     arrays = [np.asarray(each, np.float32).copy() for each in detached]
     weights: dict[str, np.ndarray] = {}
     inputs = task.observation_size

@@ -9,9 +9,9 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
 from coop_envs.guards.checks import Refusal, at, known_format
 from coop_envs.guards.files import atomic
@@ -22,6 +22,7 @@ FILE, FORMAT = "matches.jsonl.bz2", 1
 _MAX_LINE = 2**23  # bytes: a match of 1,000 games takes a twentieth of that
 
 Write = Callable[[dict[str, Any]], None]
+Byte = Annotated[int, Field(ge=0, le=255)]
 
 
 class Heading(Stored):
@@ -36,11 +37,17 @@ class RecordedMatch(Stored):
     """`team` has an entry for each seat, and the last three one for each game."""
 
     team: list[str]
-    seats: list[Annotated[int, Field(ge=0)]]  # of the agents that it was recorded for
+    seats: Annotated[list[NonNegativeInt], Field(min_length=1)]  # that it was recorded for
     number: int  # among the matches of its lineup or track
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**64)]], Field(min_length=1)]
-    scores: list[int]
-    actions: list[list[Annotated[int, Field(ge=0, le=255)]]]
+    scores: list[Byte]
+    actions: list[Annotated[list[Byte], Field(min_length=1)]]
+
+    @model_validator(mode="after")
+    def _has_whole_games(self) -> Self:
+        if not len(self.seeds) == len(self.scores) == len(self.actions):
+            raise Refusal("seeds, scores and actions must have an entry for each game")
+        return self
 
 
 @contextmanager
@@ -60,41 +67,37 @@ def read(folder: Path) -> tuple[Heading, Iterator[RecordedMatch]]:
     path = folder / FILE if folder.is_dir() else folder
     if not path.is_file():
         raise Refusal(f"there is no {path}; `--record --out FOLDER` makes one")
-    with at(path):
-        with _opened(path) as file:
-            while file.read(2**20):
-                pass
-        first = next(_lines(path), None)
-        known_format(first, FORMAT)
-        return checked(Heading, first), _matches(path)
-
-
-def _matches(path: Path) -> Iterator[RecordedMatch]:
-    with at(path):
-        for number, data in enumerate(_lines(path), 1):
-            with at(f"line {number}"):
-                match = None if number == 1 else checked(RecordedMatch, data)
-                if match and not len(match.seeds) == len(match.scores) == len(match.actions):
-                    raise Refusal("seeds, scores and actions must have an entry for each game")
-            if match:
-                yield match
-
-
-def _lines(path: Path) -> Iterator[Any]:
     with _opened(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
-            try:
-                yield from [json.loads(line)] if line.strip() else []
-            except (ValueError, RecursionError) as error:
-                raise Refusal(f"line {number} is not JSON of at most 8 MiB: {error}") from None
+        while file.read(2**20):
+            pass
+    lines = _checked_lines(path)
+    return next(lines), lines
+
+
+def _checked_lines(path: Path) -> Iterator[Any]:
+    with _opened(path) as file:
+        with at("line 1"):
+            known_format(first := _parsed(file.readline(_MAX_LINE)), FORMAT)
+            yield checked(Heading, first)
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 2):
+            if line.strip():
+                with at(f"line {number}"):
+                    yield checked(RecordedMatch, _parsed(line))
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"not JSON of at most 8 MiB: {error}") from None
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        with bz2.open(path) as file:
+        with at(path), bz2.open(path) as file:
             yield file
     except EOFError:
-        raise Refusal("the file is cut short") from None
+        raise Refusal(f"{path}: the file is cut short") from None
     except OSError as error:
-        raise Refusal(error.strerror or "damaged, or not compressed with bzip2") from None
+        raise Refusal(f"{path}: {error.strerror or 'damaged, or not made by bzip2'}") from None
