@@ -30,7 +30,7 @@ _OWN_FILES = {
 _TITLES = {
     "fallbacks": "Steps without a valid reply, at which the first legal action was played",
     "scores": "Scores by partner and round",
-    "curves": "People, and programs in their places with the same partners and deals",
+    "curves": "Participants, and programs in their places with the same partners and deals",
     "differences": "Paired differences",
     "answers": "Answers",
     "orders": "Participants who finished, by their order of partners",

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...deals import Deals
+from ...evaluation.benchmark import TILES
 from ...evaluation.result import Result
 from ...evaluation.statistics import score_interval, student
 from .file import Question
@@ -29,7 +30,7 @@ def summarise(records: Records) -> dict[str, Any]:
     )
     deals = Deals(len(finished), 0, "experiment")
     result = Result.of(experiment.task, experiment.options, deals, won, scores)
-    ceiling = result.ceiling if finished else 1
+    ceiling = TILES if records.programs else result.ceiling if finished else 1
     samples = {p: dict(enumerate(own.mean(1))) for p, own in zip(partners, scores, strict=True)}
     answers, differences = [], list(_differences("score", samples, ceiling))
     for question in experiment.questions:
@@ -49,7 +50,7 @@ def summarise(records: Records) -> dict[str, Any]:
         "notebook": experiment.notebook,
         "participants": dict(Counter(who["status"] for who in records.participants)),
         "scores": list(_scores(partners, result, games, ceiling)),
-        "curves": list(_curves(records, dict(zip(partners, scores, strict=True)), ceiling)),
+        "curves": list(_curves(records, dict(zip(partners, scores, strict=True)))),
         "differences": differences,
         "fallbacks": _counted(_where(records.decisions, fallback=True), "partner", "practice"),
         "answers": answers,
@@ -74,15 +75,15 @@ def _scores(partners: list[str], result: Result, games: list[Row], ceiling: int)
             }
 
 
-def _curves(records: Records, people: dict[str, np.ndarray], ceiling: int) -> Iterator[Row]:
+def _curves(records: Records, people: dict[str, np.ndarray]) -> Iterator[Row]:
     """On each track, the people's scores by round, and each program's in the same matches."""
 
     def figure(scores: np.ndarray) -> Row:
-        return {"mean": scores.mean(), "ci95": list(score_interval(scores, ceiling))}
+        return {"mean": scores.mean(), "ci95": list(score_interval(scores, TILES))}
 
     for partner, own in people.items():
         matches = _where(records.programs, partner=partner)
-        players = {"people": own} if matches else {}
+        players = {"participants": own} if matches else {}
         for name in dict.fromkeys(match["player"] for match in matches):
             scores = [match["scores"] for match in _where(matches, player=name)]
             players[f"{name} (a program)"] = np.array(scores)

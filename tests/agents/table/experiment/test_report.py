@@ -243,7 +243,15 @@ def test_a_program_in_a_participants_place_meets_the_same_code_and_deals(
             visitor.send(name, **body)
     assert "benchmark" not in "".join(visitor.received)
     curves = json.loads(command("report data --json").out)["curves"]
-    assert [row.pop("player") for row in curves] == ["people", "scripted (a program)"] * 3
+    assert [row.pop("player") for row in curves] == ["participants", "scripted (a program)"] * 3
     assert curves[::2] == curves[1::2]
     assert any(row["score"]["mean"] for row in curves)
     assert Path("data/report/curves.png").exists()
+
+
+def test_programs_may_score_more_than_any_participant_did(site):
+    Visitor(site, PROLIFIC_PID="p1").go_on()
+    records = read_records(site.database)
+    records.programs.append({"partner": "random", "player": "informed", "scores": [4, 5]})
+    _, program = summarise(records)["curves"]
+    assert (program["score"]["mean"], program["round_2"]["ci95"][1]) == (4.5, pytest.approx(5))
