@@ -76,6 +76,12 @@ AGENTS = {
         ),
         shipped.pin_adaptive,
     ),
+    "listener": BuiltIn(
+        "a network that learns a stranger's code as it plays",
+        shipped.load_listener,
+        ("n", "sample"),
+    ),
+    "pupil": BuiltIn("listener, but it obeys words that name kids", shipped.load_pupil),
     "informed": BuiltIn(
         "the reference, which questions its partner's policy",
         functools.partial(shipped.load_from_room, "informed", "Informed"),
@@ -224,6 +230,8 @@ def each_spec(spec: Spec, task: Task) -> list[Spec]:
         return [spec]
     if spec.kind is Kind.BUILT_IN and spec.name == "team":
         values = list(range(len(shipped.team_files(task))))
+    elif spec.kind is Kind.BUILT_IN and spec.name == "listener":
+        values = list(range(len(shipped.listener_files(task))))
     elif keys[0] == "n":
         values = list(range(len(getattr(shipped.sets_for(task, for_training=True), spec.name))))
     elif keys[0] == "member":

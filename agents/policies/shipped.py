@@ -207,6 +207,34 @@ def load_team(
     return agent
 
 
+def listener_files(task: Task) -> list[Path]:
+    """One for each seed."""
+    if files := files_of(task.game, "listener/seed*.onnx"):
+        return files
+    raise Refusal(f"listener plays only Follow the Leader, not {task.game.name}")
+
+
+def load_listener(task: Task, seed: int, threads: int, n: Any = 0, sample: Any = False) -> Agent:
+    files = listener_files(task)
+    with at("listener"):
+        file = files[typed_whole("n", n, 0, len(files) - 1)]
+    if (task.players, task.rule_options["words"]) != (2, 6):
+        raise Refusal("listener plays only with two players and six words")
+    # Options that only garble or rename words, or fix the leader, need no warning.
+    allowed = declared(task.game, "PARTNERS_ALLOW", ())
+    usual = Task(task.game, {k: v for k, v in task.options.items() if k not in allowed})
+    agent: Agent = load_policy(file, usual, "listener", seed, sample).for_task(task)
+    agent.note(shipped_version=1)
+    return agent
+
+
+def load_pupil(task: Task, seed: int, threads: int) -> Agent:
+    listener: Any = load_listener(task, seed, threads)
+    pupil = load_from_room("pupil", "Pupil", task, listener.weights, match=listener.match)
+    pupil.note(shipped_version=1, trained_with=listener.origin.trained_with)
+    return pupil
+
+
 def load_from_room(module: str, kind: str, task: Task, *given: Any, **settings: Any) -> Agent:
     """An agent that only some games have: the class `kind`, in this module of the game's room."""
     if (found := part_of(task.game, module)) is None:
