@@ -15,6 +15,7 @@ from coop_envs.engine.steps import NO_ACTION
 from coop_envs.guards.checks import Refusal, at, flag, whole
 from coop_envs.guards.memory import require_memory
 
+from .deals import is_test_seed
 from .store import recordings
 from .store.recordings import RecordedMatch
 from .table.experiment.database import is_experiment
@@ -62,13 +63,15 @@ def load_matches(
             raise Refusal(f"a data set has every step, and {HIDES_STEPS}")
     everyone = range(task.players) if flag("every_seat", every_seat) else ()
     rows = ((match, seat) for match in matches for seat in everyone or match.seats)
-    return _batches(folder, task, rows, size)
 
+    def batches() -> Iterator[Arrays]:
+        while some := list(itertools.islice(rows, size)):
+            with at(folder):  # a user may have joined the lines of several recordings
+                if not allow_test and any(is_test_seed(s) for m, _ in some for s in m.seeds):
+                    raise Refusal("some of its matches are on test deals, and need allow_test=True")
+                yield _as_arrays(task, some)
 
-def _batches(folder: Path, task: Task, rows: Iterator[Row], size: int) -> Iterator[Arrays]:
-    while some := list(itertools.islice(rows, size)):
-        with at(folder):
-            yield _as_arrays(task, some)
+    return batches()
 
 
 def _as_arrays(task: Task, rows: Sequence[Row]) -> Arrays:
@@ -97,17 +100,13 @@ def _played_again(task: Task, rows: Sequence[Row]) -> Iterator[tuple[np.ndarray,
     """One step of each game in progress at a time, with its number among the steps of all rows."""
     matches = [match for match, _ in rows]
     recorded = np.array([action for m in matches for game in m.actions for action in game])
-    games = np.array(
-        [
-            (row, seat, round, score, len(match.actions[round]))
-            for row, (match, seat) in enumerate(rows)
-            for round, score in enumerate(match.scores)
-        ]
-    )
-    batch, ends = Batch(task, len(games)), games[:, -1].cumsum()
+    lengths = np.array([len(game) for match in matches for game in match.actions])
+    facts = [(n, seat, *game) for n, (m, seat) in enumerate(rows) for game in enumerate(m.scores)]
+    games = np.array(facts)  # each one's row, seat, round and score
+    batch, ends = Batch(task, len(games)), lengths.cumsum()
     batch.states["deals"]["rng"] = mix(np.array([s for m in matches for s in m.seeds], np.uint64))
     batch.deal()
-    steps, previous = ends - games[:, -1], np.full(len(games), NO_ACTION)
+    steps, previous = ends - lengths, np.full(len(games), NO_ACTION)
 
     def require(holds: np.ndarray, fault: str) -> None:
         if not holds.all():
@@ -115,7 +114,7 @@ def _played_again(task: Task, rows: Sequence[Row]) -> Iterator[tuple[np.ndarray,
             raise Refusal(f"match {match.number} of {','.join(match.team)} has {fault}")
 
     while len(games):
-        _, seats, rounds, scores, _ = games.T.copy()
+        _, seats, rounds, scores = games.T.copy()
         actions, everyone, count = recorded[steps], np.arange(len(games)), task.game.actions
         observations, masks = batch.look(batch.states, seats)
         require((actions < count) & (masks[everyone, actions % count] != 0), "an illegal step")

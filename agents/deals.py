@@ -37,6 +37,10 @@ def first_seed(stream: str, seed: int) -> int:
     return (number << 47) + (_word(seed, number) >> 18)
 
 
+def is_test_seed(seed: int) -> bool:
+    return seed >> 47 == SPLITS.index("test") + 1
+
+
 def agent_key(stream: str, seed: int) -> np.uint64:
     """The key of agents' own random choices, which tells them nothing about the deals."""
     return np.uint64(_word(seed, SPLITS.index(stream), 1))

@@ -5,7 +5,7 @@ This is protocol 1, and nothing that decides its games may ever change. See docs
 
 import functools
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,17 +62,15 @@ class Track(NamedTuple):
         met = 1 + draws.reshape(-1, partners, 2).argsort(1).ravel()
         return np.where(numbers[:, None] % 2 == range(2), 0, met[:, None])[: self.deals.games]
 
-    def play(
-        self, task: Task, agent: Player, write: Write | None, show: Callable[[Move], None]
-    ) -> np.ndarray:
-        """The scores, by match and round."""
+    def play(self, task: Task, agent: Player, write: Write | None, show: Any = None) -> np.ndarray:
+        """The scores, by match and round. `write` gets each match, and `show` each `Move`."""
         players, lineups = [agent, *self.partners], self.lineups()
-        log = write and MatchLog(
-            write, self.deals, MATCH, lambda m: ([players[n] for n in lineups[m]], [m % 2])
-        )
+        seatings = [([players[n] for n in own], [own.index(0)]) for own in lineups.tolist()]
+        log = write and MatchLog(write, self.deals, MATCH, seatings.__getitem__)
 
         def watch(move: Move) -> None:
-            show(move)
+            if show:
+                show(move)
             if log:
                 log.add(move)
 
@@ -141,7 +139,7 @@ def _entries(agents: Any, task: Task, threads: int) -> dict[str, list[Player]]:
     given = agents.items() if isinstance(agents, Mapping) else [(None, a) for a in listed(agents)]
     entries: dict[str, list[Player]] = {}
     taken: set[str] = set()
-    for name, seeds in (entry for each in given for entry in _entries_of(*each, task, threads)):
+    for name, seeds in (entry for n, a in given for entry in _entries_of(n, a, task, threads)):
         digests = [one["digest"] for one in origins_of(seeds) if "digest" in one]
         if len(set(digests)) < len(digests):
             raise Refusal(f"{name} holds the same agent twice, and copies are not seeds")

@@ -105,9 +105,7 @@ def _scores(task: Task, tracks: dict[str, Track], agent: str, recorded: Recorded
             if [match.number for match in matches] != list(range(track.deals.games)):
                 raise Refusal(f"the recording must have each of {track.deals.games} matches once")
             repeater = _Repeater(matches)
-            scores.append(
-                track.play(task, Player(repeater, agent), repeater.compare, lambda _: None)
-            )
+            scores.append(track.play(task, Player(repeater, agent), repeater.compare))
     return scores
 
 

@@ -84,8 +84,8 @@ def play_lineups(
     row = row if solver is None else ROW_WITH_REGRET
     require_room_to_play(len(lineups), deals, match, row)
     for lineup in lineups:  # now, and not once the lineups before it have played
-        for player, partner in itertools.permutations(lineup.players, 2):
-            player.require_answers_from(partner)
+        for player, other in itertools.permutations(lineup.players, 2):
+            player.require_answers_from(other)
     table = np.zeros((len(lineups), deals.games, match), row)
     labels: list[Label] = []
     first_places: dict[tuple[Player, ...], int] = {}

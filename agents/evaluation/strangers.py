@@ -114,9 +114,9 @@ def strangers(
         raise Refusal(
             "only partners of your own can remember, and only in matches of several games"
         )
-    given = (
-        None if partners is None else lone_players(partners, task, seed, threads, "is a partner")
-    )
+    given = None
+    if partners is not None:
+        given = lone_players(partners, task, seed, threads, "is a partner")
     if split == "training" and any(part(p.policy, "origin").is_held_out for p in given or ()):
         raise Refusal(HELD_OUT)
     protocol = set_for(task, split) if given is None else {"set": "given", "version": None}

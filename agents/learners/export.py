@@ -44,11 +44,8 @@ class _AsPolicy(nn.Module):
         self, module: nn.Module, factors: np.ndarray, widths: list[int], watches: bool
     ) -> None:
         super().__init__()
-        self.names = [
-            "observations",
-            *[PREVIOUS_ACTIONS] * watches,
-            *["memories"] * len(widths[1:]),
-        ]
+        takes = {"observations": True, PREVIOUS_ACTIONS: watches, "memories": len(widths) > 1}
+        self.names = [name for name, is_taken in takes.items() if is_taken]
         self.masks_name = _checked_masks_name(module, self.names)
         self.module, self.widths = _copy_of(module), widths
         self.register_buffer("factors", torch.tensor(factors))

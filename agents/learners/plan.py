@@ -80,9 +80,7 @@ class Plan:
         if self.partners and arguments.get("device") is not None:
             raise Refusal("a batch with partners has NumPy arrays: call make_vec without device")
         if flag("watch", watch) and not self.partners:
-            raise Refusal(
-                "watch=True is for one seat among partners: give the run some (--partners)"
-            )
+            raise Refusal("watch=True is for one seat among partners, so it needs --partners")
         envs = gymnasium.make_vec(self.id, num_envs, **self.task.options | arguments)
         if not self.partners:
             return envs
@@ -90,7 +88,7 @@ class Plan:
 
     def _partners_for(self, task: Task) -> list[Policy]:
         policies = [policy_for(partner, task) for partner in self.partners]
-        if any(part(policy, "origin").is_held_out for policy in policies):  # a user's import of one
+        if any(part(policy, "origin").is_held_out for policy in policies):  # however it was named
             raise Refusal(HELD_OUT)
         return policies
 
@@ -292,8 +290,6 @@ def _pool(partners: Any, task: Task) -> list[Any]:
 
 def _expanded(partner: Any, task: Task) -> list[Any]:
     """`RUN@step=all` stands for each checkpoint of that run, and `practice@n=all` for the set."""
-    if part(partner, "origin").is_held_out:
-        raise Refusal(HELD_OUT)
     if isinstance(partner, Run) and partner.policy is not None and not partner.has_weights:
         return [policy_for(partner, task)]
     if not isinstance(partner, str | os.PathLike):

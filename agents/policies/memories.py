@@ -110,9 +110,8 @@ def checked_context(agent: Agent, context: Any, rows: int, by_match: bool | None
     """A user's context for an agent with a memory. With `by_match=None`, rows may share one."""
     if context is None:
         raise Refusal(
-            f"{agent.name} has a memory for each seat, so it needs to be told which each row is: "
-            "pass context=coop_envs.Context(game, seat, first, seed), as evaluate and the seat "
-            "envs do"
+            f"{agent.name} needs to be told the game and the seat of each row: pass context="
+            "coop_envs.Context(game, seat, first, seed), as evaluate and the seat envs do"
         )
     own = Context(*map(np.asarray, context))._replace(first=np.asarray(context.first, bool))
     if any(field.shape != (rows,) for field in own):

@@ -48,7 +48,8 @@ class SeatEnv(WithTask, gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
         listed = typed_list("partners", partners, players - 1)
         pool = [Player(for_task(policy, self.task)) for policy in listed]
         self.partners = tuple(player.policy for player in pool)
-        self._lineup = list(range(players - 1))
+        ids = [id(policy) for policy in listed]  # one policy is one agent, with one private seed
+        self._lineup = [ids.index(own) for own in ids]
         self._lineup.insert(self.seat, 0)  # the learner's own entry is never read
         self.seating = Partners(pool, players, 1, self.seat)
         self._early_end: Step | None = None

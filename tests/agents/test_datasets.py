@@ -14,7 +14,7 @@ from training_runs import brief, few_games  # noqa: F401
 from watching import Diarist, Seen
 
 from coop_agents import benchmark, evaluate, load_matches, strangers, train
-from coop_agents.deals import Deals
+from coop_agents.deals import Deals, first_seed
 from coop_agents.evaluation.comparison import compare
 from coop_agents.store.recordings import FILE
 from coop_envs.games.frosty_leader.actions import SAY
@@ -203,6 +203,7 @@ def test_a_damaged_or_foreign_file_is_refused_before_any_batch(tmp_path, lines, 
         (2, {"seats": []}, "line 3: seats"),
         (2, {"seeds": [1]}, "line 3: seeds, scores and actions must have an entry for each"),
         (2, {"seeds": [1, 2]}, "has an illegal step"),
+        (2, {"seeds": [1, first_seed("test", 0)]}, "on test deals, and need allow_test=True"),
         (2, {"scores": [4, 4]}, "a score that does not follow"),
         (2, {"actions": [[], []]}, "line 3: actions.0"),
         (2, {"actions": [[-1], [0]]}, "line 3: actions.0.0"),

@@ -6,7 +6,7 @@ invitation would be answered under them. It weighs the end of a turn by `adaptiv
 is the best play that we know, and no optimum: it looks no further than one turn.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -37,8 +37,6 @@ from .adaptive.library import STYLES, TURNS_AHEAD
 from .adaptive.steps import HANDS
 from .adaptive.values import AFTER, values_after_turns
 
-Ask = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-
 _AT_ONCE = 2**14  # imagined games, in which a follower has 720 tiles
 # A memory has, for each tile, the action that the leader would take next, or one of these.
 _RULED_OUT, _POSSIBLE = -1, ACTIONS
@@ -50,7 +48,7 @@ _HAND_NUMBER[[sum(4**card for card in hand) for hand in HANDS]] = range(len(HAND
 
 
 class Informed(Agent):
-    """A seating gives it `ask`. Its arguments are those of `Agent`."""
+    """A seating gives it `ask(rows, observations, masks)`: what those rows' partners would play."""
 
     name = "informed"
     has_memory = True
@@ -65,11 +63,7 @@ class Informed(Agent):
         self.note(questions_partner=True)
 
     def __call__(
-        self,
-        observations: Any,
-        action_masks: Any,
-        context: Context | None = None,
-        ask: Ask | None = None,
+        self, observations: Any, action_masks: Any, context: Context | None = None, ask: Any = None
     ) -> np.ndarray:
         with self._seeing(observations, context, ask) as (states, memories):
             is_possible = memories[:, :_TILES] != _RULED_OUT

@@ -122,10 +122,8 @@ def _renumber(
         for word in range(words):
             drawn, fixed = nth_word(mix(keys[row]), np.uint64(word)), numbering[row, word]
             draws[word] = drawn if fixed < 0 else np.uint64(fixed)
-            heard[word], allowed[word] = (
-                observations[row, _FIRST_WORD + word],
-                masks[row, SAY + word],
-            )
+            heard[word] = observations[row, _FIRST_WORD + word]
+            allowed[word] = masks[row, SAY + word]
         for word in range(words):
             own = 0
             for other in range(words):

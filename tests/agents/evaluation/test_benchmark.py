@@ -39,7 +39,7 @@ def digest(data):
 def matches_of(track, agent, matches, practice):
     """In the order of their numbers, as a recording has them."""
     written, own = [], Track.named(TASK, track, matches, practice)
-    own.play(TASK, Player(agent, "agent"), written.append, lambda move: None)
+    own.play(TASK, Player(agent, "agent"), written.append)
     return sorted(written, key=lambda match: match["number"])
 
 
@@ -110,7 +110,7 @@ def test_an_agent_cannot_take_a_teams_numbering_from_its_own_context():
     track = Track.named(TASK, "teams", 40, True)
     team, track = track.partners[0].policy, track._replace(partners=track.partners[:1])
     for field in ("private_seed", "match_seed"):  # noqa: B007
-        assert track.play(TASK, Player(mirror), None, lambda move: None).mean() < 2
+        assert track.play(TASK, Player(mirror), None).mean() < 2
     assert evaluate(LEADER, team, 40, split="validation").mean_score > 4
 
 

@@ -258,5 +258,12 @@ def test_each_agent_has_a_private_seed_of_its_own_for_a_whole_match():
     assert len(set.union(*seeds.values())) == len(seeds) > len({match for match, _ in seeds})
 
 
+def test_a_policy_in_two_seats_of_one_env_has_one_private_seed():
+    twice, once = Diarist(), Diarist()
+    SeatEnv(gym.make(FROSTY, players=4), 3, [twice, once, twice]).reset(seed=0)
+    seeds = [{context.private_seed[0] for context in one.contexts} for one in (twice, once)]
+    assert len(seeds[0]) == len(seeds[1]) == 1 and seeds[0] != seeds[1]
+
+
 def test_a_context_that_was_made_without_a_previous_action_has_none():
     assert Context([4, 5], [0, 1], [True, False], [0, 0]).previous_action.tolist() == [-1, -1]

@@ -172,11 +172,6 @@ class Generated(Pooled):
         recipe = self.recipe[0]
         if context is None and recipe["is_fixed"] and not (self.has_memory or recipe["switches"]):
             return Context(*np.zeros((4, rows), np.int64))
-        if context is None:
-            raise Refusal(
-                f"{self.name} needs to be told which match each row is in: pass context="
-                "coop_envs.Context(game, seat, first, seed), as evaluate and the seat envs do"
-            )
         return checked_context(self, context, rows, None)
 
     def meanings(self, context: Context | None = None) -> dict[str, Any]:

@@ -288,6 +288,7 @@ def test_training_refuses_a_held_out_family_however_it_is_named(tmp_path, monkey
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_run_among_generated_partners_resumes_exactly(tmp_path):
     partners = ["generated@family=kid", "generated@track=switching@words=shuffled", "team@n=0"]
     settings = {"algo": "rmappo", "env_id": LEADER, "steps": 3000, "partners": partners, "match": 3}
