@@ -144,6 +144,7 @@ def test_the_batch_size_changes_nothing(tmp_path, lines):
     assert [len(batch["seat"]) for batch in load_matches(tmp_path, batch_size=5)] == [5, 5, 2]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(tmp_path, lines):
     def peak(copies):
         written(tmp_path, [lines[0], *[f"{lines[1]}{' ' * 40_000}"] * copies])

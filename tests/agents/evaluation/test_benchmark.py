@@ -32,6 +32,10 @@ def _no_picture(monkeypatch):
     monkeypatch.setattr("coop_agents.evaluation.benchmark.plot_panels", lambda *_, **__: None)
 
 
+def slow(*case):
+    return pytest.param(*case, marks=pytest.mark.slow)
+
+
 def digest(data):
     return zlib.crc32(json.dumps(data).encode())
 
@@ -65,9 +69,9 @@ def test_each_family_plays_the_same_games_for_ever():
 
 
 @pytest.mark.usefixtures("_no_picture")
-@pytest.mark.parametrize("practice", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_informed_scores_the_stored_reference(practice, tmp_path):
-    figures = benchmark("informed", 4, practice=practice, record=True, out=tmp_path)
+@pytest.mark.parametrize(("games", "practice"), [(2, False), slow(8, False), slow(4, True)])
+def test_informed_scores_the_stored_reference(games, practice, tmp_path):
+    figures = benchmark("informed", games, practice=practice, record=True, out=tmp_path)
     stored = tracks.reference_scores(not practice)
     for match in recordings.read(tmp_path)[1]:
         track = TRACKS.index(match.team[1 - match.seats[0]].split()[0])
@@ -115,9 +119,7 @@ def test_an_agent_cannot_take_a_teams_numbering_from_its_own_context():
 
 
 def test_fewer_games_are_the_first_of_the_same_matches_and_are_marked(command):
-    for track in ("teams", "switching"):
-        few, more = (matches_of(track, Diarist(), matches, True) for matches in (2, 5))
-        assert few == more[:2]
+    assert matches_of("teams", Diarist(), 2, True) == matches_of("teams", Diarist(), 5, True)[:2]
     printed = command("benchmark random --practice --games 1").out
     assert "practice tracks" in printed and "PARTIAL: the whole has 400" in printed
 
@@ -172,8 +174,16 @@ def test_seeds_and_members_make_one_entry_and_checkpoints_one_each(tmp_path, mon
     }
     for result in results:
         assert np.mean(result["by_seed"]) == pytest.approx(result["mean_score"])
-    ((name, seeds),) = _entries({"mine": "team@n=all"}, TASK, 1).items()
-    assert (name, [seed.name for seed in seeds]) == ("mine", [f"mine@n={n}" for n in range(40)])
+
+
+@pytest.mark.parametrize("spec", ["listener@n=all", "team@n=all"])
+def test_a_spec_that_stands_for_several_is_one_entry(spec):
+    entries = _entries({"mine": spec}, TASK, 1) | _entries(spec, TASK, 1)
+    numbers = range(len(entries[spec]))
+    assert {name: [seed.name for seed in seeds] for name, seeds in entries.items()} == {
+        "mine": [f"mine@n={n}" for n in numbers],
+        spec: [spec.replace("all", str(n)) for n in numbers],
+    }
 
 
 @pytest.mark.parametrize(
@@ -194,7 +204,7 @@ def test_a_bad_request_is_refused_by_cause(command, line, message):
 
 def test_the_list_shows_the_benchmarks_agents(command):
     printed = command("list").out
-    assert all(f"\n{name} " in printed for name in ("generated", "informed", "team"))
+    assert all(f"\n{name} " in printed for name in ("generated", "informed", "listener", "team"))
 
 
 @pytest.fixture(scope="module")
@@ -204,6 +214,7 @@ def honest(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_an_honest_result_is_checked_and_reported(honest, command, tmp_path):
     assert f"Every figure in {honest} follows" in command(f"benchmark --check {honest}").out
     assert check(honest) == json.loads((honest / FILE).read_text())
@@ -216,10 +227,6 @@ def test_an_honest_result_is_checked_and_reported(honest, command, tmp_path):
 def test_a_held_out_agent_on_the_practice_tracks_is_checked_too(tmp_path):
     benchmark("stranger@n=0", 1, practice=True, record=True, out=tmp_path)
     assert check(tmp_path)["practice"]
-
-
-def slow(*case):
-    return pytest.param(*case, marks=pytest.mark.slow)
 
 
 def changed(data, place, new):

@@ -45,7 +45,7 @@ def test_its_questions_and_steps_do_not_depend_on_what_its_seat_cannot_see():
         (LEADER, "practice@n=0"),
         (LEADER, "pretrained@version=1@sample=true"),
         (LEADER, "generated@family=kid@words=shuffled"),
-        (SILENT, "practice@n=0"),
+        pytest.param(SILENT, "practice@n=0", marks=pytest.mark.slow),
     ],
 )
 def test_it_serves_a_policy_without_a_memory_whatever_the_batch(env_id, partner):
