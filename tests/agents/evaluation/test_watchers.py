@@ -100,7 +100,8 @@ def actions_of(agent, **arguments):
     return played.trajectories["actions"].tolist()
 
 
-@pytest.mark.parametrize("memory", [pytest.param(None, marks=pytest.mark.slow), 8])
+@pytest.mark.slow
+@pytest.mark.parametrize("memory", [None, 8])
 def test_a_network_that_watches_plays_as_its_module_does(tmp_path, memory):
     @torch.no_grad()
     def step(*arrays):
