@@ -51,7 +51,7 @@ def serve(
         list[str] | None,
         Option(
             help="An agent that open tables offer; repeat it for more.",
-            show_default="listener, adaptive, scripted, pretrained, planner, random",
+            show_default="pupil, adaptive, scripted, pretrained, planner, random",
         ),
     ] = None,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",

@@ -26,7 +26,7 @@ from .table import CardTable, secret_seed
 from .turns import in_background, stepping_aside
 
 USUAL_AGENTS = {
-    "listener": "learns your words",
+    "pupil": "learns your words",
     "adaptive": "learns how you play",
     "scripted": "plays by rules of thumb",
     "pretrained": "a trained network",

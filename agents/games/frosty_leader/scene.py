@@ -33,12 +33,10 @@ _BOARD_TERMS: dict[str, Any] = {
         r"\d", lambda digit: PLACES[int(digit[0]) - 1], found[0]
     ),
     r"^shift": "move or invite with",
-    r"^play": "answer with",
     r"the kid (\d) behind the invited.*": r"whoever is \1 behind the invited one, round the end",
-    r"its (\w+) kind of card, .*": r"the \1 of its cards in the parade's order, with wilds last",
+    r"its (\w+) kind of card, .*": r"its \1 different card, in the parade's order with wilds last",
     r"the (front|back) kid of your hand": r"your card whose kid is nearest the \1",
     r"the middle kid of your hand": "your card whose kid stands between your other two",
-    r"its first favourite": "its favourite",
 }
 
 
@@ -82,7 +80,7 @@ def guided_tile(options: Options, word: int | None) -> Replay:
         "parade": [1, 2, 3, 4, 5, 6],
         "tiles": [[1, 2, 4, 6, 5, 3], [2, 1, 4, 6, 3, 5]],
         "hands": [[1, 3, 6], [1, 3, 3]],
-        "decks": [[2, 4, 6, 5, 1, 2], [4, 6, 1, 5, 2, 4]],
+        "decks": [[4, 2, 6, 5, 1, 2], [4, 6, 1, 5, 2, 4]],
         "turn": 1,
     }
     leading = [say, move_action(2, 1, 0), invite_action(5, 1, 0), say, answer_action(3, 0)]

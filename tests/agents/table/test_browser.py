@@ -313,7 +313,7 @@ def test_the_lesson_is_played_by_keyboard_and_a_code_is_cracked(visit):
     with serving() as server:
         page = visit(server.url)
         click(page, "Follow the Leader")
-        expect(page.locator("select option").first).to_contain_text("Listener", timeout=120_000)
+        expect(page.locator("select option").first).to_contain_text("Pupil", timeout=120_000)
         page.check("[name=rounds][value='1']")
         click(page, "Crack a code: Easy", "Deal the cards")
         for said, choices in [
