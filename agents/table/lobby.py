@@ -305,9 +305,8 @@ def _meanings(screen: Screen, cracked: Any) -> list[dict[str, Any]]:
     found = []
     for seat, player in enumerate(screen.table.players):
         ask = getattr(player and player.policy, "meanings", None)
-        is_learned = (
-            player and part(player.policy, "origin").memory == "match"
-        )  # no code of its own
+        # The `meanings` of a generated partner are its own code, and take other arguments.
+        is_learned = player and part(player.policy, "origin").memory == "match"
         if ask and is_learned and screen.room and (words := ask(screen.table.match.number, seat)):
             games = screen.table.finished
             found.append(screen.room.dictionary(screen.names[seat], words, games, screen.seat))
