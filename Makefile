@@ -13,7 +13,7 @@ SET_UP := $(PYTHON) .ci/set_up.py $(SET_UP_FLAGS)
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 STACK_TESTS := tests/stacks tests/agents/store/migrations/test_pickles.py
 
-.PHONY: always train test test-all test-slow test-gpu test-stacks lint wheel-check bench bench-gpu results partners strangers adaptive pretrained optimum lookahead
+.PHONY: always train test test-all test-slow test-gpu test-stacks lint wheel-check bench bench-gpu results partners leaderboard entry listener strangers adaptive pretrained optimum lookahead
 
 train: $(READY)
 	$(BIN)/python train.py $(ARGS)
@@ -70,6 +70,15 @@ strangers: $(READY)
 
 adaptive: $(READY)
 	for step in build measure publish animation; do $(BIN)/python -m published.adaptive.$$step || exit; done
+
+leaderboard: $(READY)
+	$(BIN)/python -m published.leaderboard
+
+entry: $(READY)
+	$(BIN)/python -m published.entry $(ARGS)
+
+listener: $(READY)
+	$(BIN)/python -m published.listener $(ARGS)
 
 optimum: $(READY)
 	$(BIN)/python -m published.optimum $(ARGS)

@@ -23,6 +23,7 @@ PARTS = {
     "default_runs": ("learners.default_runs", 1),
     "members": ("learners.members", 1),
     "profile": ("learners.profile", 1),
+    "partners": ("partners.speed", 1),
     "afterstates": ("afterstates.afterstates", 1),
     "adaptive": ("adaptive.speed", 1),
     "start_up": ("footprint.start_up", 1),

@@ -66,17 +66,17 @@ def over_release() -> dict[str, Any]:
             runs[f"{algo} {whose}"] = stretch | {"algo": algo, "hyperparameters": same}
     runs["dqn today's"] = stretch | {"algo": "dqn"}
     found = {}
-    with _both_releases() as in_turns:
+    with both_releases() as in_turns:
         for name, run in runs.items():
             ours, theirs = zip(*(in_turns(run) for _ in range(REPEATS)), strict=True)
-            found[name] = _compared([p.rate for p in ours], [p.rate for p in theirs])
+            found[name] = compared([p.rate for p in ours], [p.rate for p in theirs])
     return found
 
 
 def default_runs() -> dict[str, Any]:
     """The seconds of one whole default run of each side."""
     found = {}
-    with _both_releases() as in_turns:
+    with both_releases() as in_turns:
         for env_id in _DEFAULT_RUNS:
             in_turns({"env_id": env_id, "last": 20_000})  # compiles
             ours, theirs = in_turns({"env_id": env_id})
@@ -85,7 +85,7 @@ def default_runs() -> dict[str, Any]:
 
 
 @contextmanager
-def _both_releases() -> Iterator[Callable[[dict[str, Any]], list[Pace]]]:
+def both_releases(commit: str = RELEASE) -> Iterator[Callable[[dict[str, Any]], list[Pace]]]:
     """A function that times a run here and in the release, a twenty-fifth of each at a time."""
 
     def in_turns(run: dict[str, Any]) -> list[Pace]:
@@ -96,7 +96,7 @@ def _both_releases() -> Iterator[Callable[[dict[str, Any]], list[Pace]]]:
                 answers[side] = json.loads(side.stdout.readline())
         return [Pace(*answer) for answer in answers.values()]
 
-    release = _unpacked_release()
+    release = _unpacked_release(commit)
     commands = (["-m", stopwatch.__name__], [shutil.copy(stopwatch.__file__, release)])
     with ExitStack() as stack:
         sides: list[Any] = [
@@ -109,13 +109,13 @@ def _both_releases() -> Iterator[Callable[[dict[str, Any]], list[Pace]]]:
         yield in_turns
 
 
-def _unpacked_release() -> Path:
+def _unpacked_release(commit: str) -> Path:
     """A script in this folder finds the packages beside it before those that are installed."""
-    folder = ROOT / "runs" / RELEASE  # kept, with its compiled code
+    folder = ROOT / "runs" / commit  # kept, with its compiled code
     if not (folder / "coop_agents").exists():
         folder.mkdir(parents=True, exist_ok=True)
         archive = folder / "release.zip"
-        command = ["git", "archive", f"--output={archive}", RELEASE, "coop_envs", "agents"]
+        command = ["git", "archive", f"--output={archive}", commit, "coop_envs", "agents"]
         subprocess.run(command, cwd=ROOT, check=True)
         shutil.unpack_archive(archive, folder)
         (folder / "agents").rename(folder / "coop_agents")
@@ -132,7 +132,7 @@ def members() -> dict[str, Any]:
         for _ in range(REPEATS):
             together.append(MEMBERS * pace(LEADER, first, last, hyperparameters=stacked).rate)
             alone.append(pace(LEADER, first, 8 * last, hyperparameters=size).rate)
-        found[str(n_envs)] = _compared(together, alone)
+        found[str(n_envs)] = compared(together, alone)
     return found
 
 
@@ -166,5 +166,5 @@ def profile() -> dict[str, float]:
     return {part: 1000 * total / _UPDATES for part, total in seconds.items()}
 
 
-def _compared(ours: list[float], theirs: list[float]) -> dict[str, Any]:
+def compared(ours: list[float], theirs: list[float]) -> dict[str, Any]:
     return {"ours": spread(ours), "theirs": spread(theirs), "ratio": ratio(ours, theirs)}

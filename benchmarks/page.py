@@ -43,6 +43,7 @@ def blocks(figures: Mapping[str, Any]) -> dict[Path, dict[str, str]]:
         "default runs": _default_runs(figures["default_runs"]),
         "profile": _profile(figures["profile"]),
         "members": _members(figures["members"]),
+        "partners": _partners(figures["partners"]),
         "other": "\n".join(f"- {line}" for line in _other(figures)),
     }
     return {
@@ -146,6 +147,19 @@ def _profile(measured: Mapping[str, float]) -> str:
 def _members(measured: Mapping[str, Any]) -> str:
     rows = ((f"{int(n_envs):,}", *_compared(figure)) for n_envs, figure in measured.items())
     return table(("games of a team", "steps/s of 32 members", "over separate runs"), rows)
+
+
+def _partners(measured: Mapping[str, Any]) -> str:
+    rows = ([name, *_compared(figure)] for name, figure in measured["seats"].items())
+    pools = ", ".join(f"{figure['median']:.1f}× for {kind}" for kind, figure in measured["pools"].items())
+    shares = dict(measured["profile"])
+    milliseconds = shares.pop("milliseconds")
+    parts = "; ".join(f"{part} {share:.0%}" for part, share in shares.items())
+    return (
+        f"{table(['', 'steps/s', 'over 0.2.0'], rows)}\n\n"
+        f"A step of 1,000 games takes {milliseconds:.1f} ms: {parts}. With 1,000 partners it costs, "
+        f"over 12: {pools}. `load_matches` reads {_number(measured['loading'])} steps a second."
+    )
 
 
 def _other(figures: Mapping[str, Any]) -> Iterator[str]:

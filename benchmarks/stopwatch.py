@@ -1,4 +1,4 @@
-"""The speed of a training run.
+"""The speed of a training run, or of a seat env.
 
 It stands in for the progress bar, since a callback would slow the run. As a script it trains a
 little for each line that it reads, so that two releases can take turns on one core.
@@ -10,12 +10,16 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from random import Random
 from typing import Any, NamedTuple
 from unittest import mock
 
-import coop_agents
+import gymnasium
 
-TURNS = 25
+import coop_agents
+import coop_envs
+
+TURNS, LEADER = 25, "FrostyParadeLeader-v0"
 
 
 class Pace(NamedTuple):
@@ -71,6 +75,46 @@ def pace(
     return Pace(ended_at - began_at, ended - began)
 
 
+def among_partners(games: int | None, specs: list[Any]) -> Callable[[], int]:
+    """A function that steps a batch at random, or else a `SeatEnv` for each partner."""
+    random = coop_agents.load("random", LEADER)
+    partners = [coop_agents.load(spec, LEADER) for spec in specs]
+    envs: list[Any]
+    if games is None:
+        envs = [
+            coop_envs.SeatEnv(gymnasium.make(LEADER), n % 2, [p]) for n, p in enumerate(partners)
+        ]
+    else:
+        batch = gymnasium.make_vec(LEADER, games, autoreset_mode="SameStep")
+        envs = [coop_envs.SeatVectorEnv(batch, partners)]
+    seen, chance = [env.reset(seed=0) for env in envs], Random(0)
+
+    def step_batch() -> int:
+        observations, *_, info = seen[0]
+        seen[0] = envs[0].step(random(observations, info["action_mask"]))
+        return len(observations)
+
+    def step_each() -> int:
+        for place, env in enumerate(envs):
+            seen[place] = env.step(int(chance.choice(seen[place][-1]["action_mask"].nonzero()[0])))
+            if seen[place][2]:
+                seen[place] = env.reset()
+        return len(envs)
+
+    step = step_each if games is None else step_batch
+    for _ in range(20):
+        step()  # compiles
+    return step
+
+
+def seat_pace(games: int | None, specs: list[str], calls: int, pause: Callable[[], None]) -> Pace:
+    step, steps, started = among_partners(games, specs), 0, time.process_time()
+    for _ in range(TURNS):
+        steps += sum(step() for _ in range(calls // TURNS))
+        pause()
+    return Pace(steps, time.process_time() - started)
+
+
 def wait_for_a_turn() -> None:
     input("null\n")
 
@@ -78,4 +122,5 @@ def wait_for_a_turn() -> None:
 if __name__ == "__main__":
     print(coop_agents.__file__, flush=True)
     for line in sys.stdin:
-        print(json.dumps(pace(**json.loads(line), pause=wait_for_a_turn)), flush=True)
+        timed: Any = seat_pace if "specs" in (run := json.loads(line)) else pace
+        print(json.dumps(timed(**run, pause=wait_for_a_turn)), flush=True)

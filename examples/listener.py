@@ -73,7 +73,7 @@ TILE = tile_features(one_hot(TILES).flatten(1).float(), (needed - needed[after, 
 TILE_PARTS = ("goes_to", "gains", "cards_needed")
 
 
-def mlp(*sizes: int) -> nn.Sequential:
+def mlp(*sizes: int) -> nn.Module:
     layers = [(nn.Linear(*pair), nn.ReLU()) for pair in itertools.pairwise(sizes)]
     return nn.Sequential(*itertools.chain(*layers))[:-1]
 

@@ -14,6 +14,7 @@ from .layers import (
     COMPILER,
     PackedNetworks,
     best_legal,
+    lanes_of,
     layers_of,
     network_at,
     packed_network,
@@ -80,6 +81,6 @@ def _choose(
     actions: np.ndarray,
 ) -> None:
     for row, member in enumerate(which):
-        network = network_at(networks, member)
-        run_network(network, activations[member], observations[row], layers, active)
+        network, wanted = network_at(networks, member), lanes_of(masks[row])
+        run_network(network, activations[member], observations[row], layers, active, wanted)
         actions[row] = best_legal(layers[0], masks[row], noise, row)

@@ -4,6 +4,7 @@ So an output never depends on the rest of its batch, inputs that are zero cost n
 row can have a network of its own.
 """
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from coop_envs.compiler.jit import Compiler, rule
-from coop_envs.compiler.native import LANES, add_products
+from coop_envs.compiler.native import LANES, add_products, prefetch
+from coop_envs.core.records import aligned_empty
 from coop_envs.guards.checks import Refusal
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "elu", "leaky_relu")  # as torch has them
 RELU, _TANH, _SIGMOID, _SILU, _ELU, _LEAKY_RELU = range(len(ACTIVATIONS))
-_SPARE = np.zeros(LANES)  # sums are made for whole lanes, and those past a layer's width are unused
 COMPILER = Compiler("the networks", __name__)
 
 Layer = tuple[np.ndarray, np.ndarray]  # its weights by output and input, and its biases
@@ -24,7 +25,7 @@ Layer = tuple[np.ndarray, np.ndarray]  # its weights by output and input, and it
 
 class PackedNetwork(NamedTuple):
     widths: np.ndarray  # of the inputs, and then of each layer
-    numbers: np.ndarray  # each layer's biases, and then a row of weights for each of its inputs
+    numbers: np.ndarray  # each layer's biases, and a row of weights for each input, in whole lanes
 
 
 class PackedNetworks(NamedTuple):
@@ -52,21 +53,28 @@ def packed_network(
         if bias.ndim != 1 or weight.shape != (len(bias), widths[-1]):
             raise Refusal(f"damaged: layer {index} does not fit what comes before it")
         widths.append(len(bias))
-        numbers += [bias, weight.T.ravel()]
+        spare = whole_lanes(len(bias)) - len(bias)
+        numbers.append(np.pad(np.vstack([bias, weight.T]), ((0, 0), (0, spare))).ravel())
     if outputs not in (None, widths[-1]):
         raise Refusal(f"damaged: the last layer has {widths[-1]} outputs, not {outputs}")
-    return PackedNetwork(np.array(widths), np.concatenate([*numbers, _SPARE], dtype=np.float32))
+    return PackedNetwork(np.array(widths), np.concatenate(numbers, dtype=np.float32))
 
 
 def packed_together(networks: Sequence[PackedNetwork]) -> PackedNetworks:
-    starts = np.cumsum([(0, 0), *(tuple(map(len, network)) for network in networks)], 0)
-    widths, numbers = map(np.concatenate, zip(*networks, strict=True))
-    return PackedNetworks(widths, numbers, starts)
+    """Equal networks share their numbers, since a large pool is as slow as it is large."""
+    keys = [hashlib.sha256(network.numbers).digest() for network in networks]
+    distinct = {key: network.numbers for key, network in zip(keys, networks, strict=True)}
+    ends = np.cumsum([0, *map(len, distinct.values())])
+    start_of = dict(zip(distinct, ends, strict=False))
+    numbers = np.concatenate(list(distinct.values()), out=aligned_empty((ends[-1],), np.float32))
+    widths = [network.widths for network in networks]
+    starts = np.array([np.cumsum([0, *map(len, widths)]), [*map(start_of.get, keys), 0]])
+    return PackedNetworks(np.concatenate(widths), numbers, starts.T.copy())
 
 
 def workspace(widest: int, dtype: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
     """The `layers` and `active` of `run_network`. Double precision decides the closest calls."""
-    return np.empty((2, (widest // LANES + 2) * LANES), dtype), np.empty(widest, np.uint64)
+    return np.empty((2, whole_lanes(widest)), dtype), np.empty(widest, np.uint64)
 
 
 @rule
@@ -102,31 +110,54 @@ def run_network(
     given: np.ndarray,
     layers: np.ndarray,
     active: np.ndarray,
+    wanted: int,
 ) -> None:
-    """It works in the two rows of `layers` by turns, and leaves the outputs in the first."""
+    """It works in the two rows of `layers` by turns, and leaves the outputs in the first.
+
+    `wanted` has a bit for each `LANES` of the outputs. Only those are worked out; -1 wants all.
+    """
     start, depth = 0, len(network.widths) - 1
     copy_values(given[: network.widths[0]], layers[depth % 2])
     for layer in range(depth):
         inputs, outputs = layers[(depth - layer) % 2], layers[(depth - layer - 1) % 2]
-        width, count = np.uint64(network.widths[layer + 1]), 0
-        is_cut = layer > 0 and activation == RELU
+        width, count = whole_lanes(network.widths[layer + 1]), 0
+        is_cut, lanes = layer > 0 and activation == RELU, wanted if layer == depth - 1 else -1
         for index in range(network.widths[layer] if layer > 0 and not is_cut else 0):
             inputs[index] = _activated(inputs[index], activation)
         for index in range(np.uint64(network.widths[layer])):
             active[count] = index
             count += (inputs[index] > 0) | ((inputs[index] < 0) & (not is_cut))
-        biases, rows = network.numbers[start:], network.numbers[start + np.int64(width) :]
-        copy_values(biases[: np.int64(width) + LANES], outputs)
+        rows, stride = network.numbers[start + width :], np.uint64(width)
+        copy_values(network.numbers[start : start + width], outputs)
+        for unit in range(0, width, LANES):
+            for index in active[: count * (lanes >> min(unit // LANES, 63) & 1)]:
+                prefetch(rows, np.int64(index * stride) + unit)  # a large pool is in no cache
         for first in range(0, count - 3, 4):  # four at a time, to store each sum less often
             a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
-            starts = a * width, b * width, c * width, d * width
+            starts = a * stride, b * stride, c * stride, d * stride
             factors = inputs[a], inputs[b], inputs[c], inputs[d]
-            for unit in range(0, np.int64(width), LANES):
-                add_products(outputs, unit, rows, starts, factors)
+            for unit in range(0, width, LANES):
+                if lanes >> min(unit // LANES, 63) & 1:
+                    add_products(outputs, unit, rows, starts, factors)
         for index in active[count - count % 4 : count]:
-            for unit in range(0, np.int64(width), LANES):
-                add_products(outputs, unit, rows, (index * width,), (inputs[index],))
-        start += (network.widths[layer] + 1) * network.widths[layer + 1]
+            for unit in range(0, width, LANES):
+                if lanes >> min(unit // LANES, 63) & 1:
+                    add_products(outputs, unit, rows, (index * stride,), (inputs[index],))
+        start += (network.widths[layer] + 1) * width
+
+
+@rule
+def whole_lanes(width: int) -> int:
+    return (width + LANES - 1) // LANES * LANES
+
+
+@rule
+def lanes_of(mask: np.ndarray) -> int:
+    """The `wanted` outputs, for these legal actions."""
+    wanted = 0
+    for action in range(len(mask)):
+        wanted |= mask[action] << action // LANES
+    return wanted
 
 
 @rule

@@ -12,6 +12,7 @@ from .layers import (
     PackedNetworks,
     best_legal,
     copy_values,
+    lanes_of,
     layers_of,
     network_at,
     packed_network,
@@ -19,6 +20,7 @@ from .layers import (
     run_network,
     sigmoid,
     tanh,
+    whole_lanes,
     workspace,
 )
 from .learned import first_fitted, noise_of
@@ -92,21 +94,22 @@ def _choose(
         first, memory = member * _NETWORKS, memories[row]
         encoder, from_state = network_at(networks, first), network_at(networks, first + _FROM_STATE)
         width, size = encoder.widths[-1], from_state.widths[0]
-        run_network(encoder, RELU, observations[row], layers, active)
-        table = network_at(networks, first + _AFTER_ACTION).numbers[width:]  # past its biases
+        run_network(encoder, RELU, observations[row], layers, active, -1)
+        table = network_at(networks, first + _AFTER_ACTION).numbers  # its first row is of biases
         last_action = min(max(int(memory[-1]), 0), masks.shape[1]) if len(memory) > size else 0
         for unit in range(width):
             features[unit] = max(outputs[unit], 0.0)
-            read[unit] = features[unit] + table[last_action * width + unit]
-        run_network(network_at(networks, first + _FROM_INPUT), RELU, read, layers, active)
+            read[unit] = features[unit] + table[(1 + last_action) * whole_lanes(width) + unit]
+        run_network(network_at(networks, first + _FROM_INPUT), RELU, read, layers, active, -1)
         copy_values(outputs[: 3 * size], seen)
-        run_network(from_state, RELU, memory, layers, active)
+        run_network(from_state, RELU, memory, layers, active, -1)
         for unit in range(size):
             reset = sigmoid(seen[unit] + outputs[unit])
             keep = sigmoid(seen[size + unit] + outputs[size + unit])
             candidate = tanh(seen[2 * size + unit] + reset * outputs[2 * size + unit])
             memory[unit] = features[width + unit] = candidate + keep * (memory[unit] - candidate)
-        run_network(network_at(networks, first + _HEAD), RELU, features, layers, active)
+        head = network_at(networks, first + _HEAD)
+        run_network(head, RELU, features, layers, active, lanes_of(masks[row]))
         actions[row] = best_legal(outputs, masks[row], noise, row)
         if len(memory) > size:
             memory[size] = actions[row] + 1

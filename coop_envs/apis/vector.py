@@ -10,6 +10,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from ..core.records import aligned_empty
 from ..core.task import Task
 from ..engine.batch import Batch
 from ..engine.positions import read_position
@@ -105,7 +106,9 @@ class CardGameVectorEnv(Singles, WithTask, VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_parts = self.task.observation_parts
         shape = (self.num_envs, self.task.observation_size)
-        self._observations = None if self.copy else _aligned(shape, self.task.observation_dtype)
+        self._observations = (
+            None if self.copy else aligned_empty(shape, self.task.observation_dtype)
+        )
         self._everyone = np.ones(self.num_envs, bool)
         self._attributes: dict[str, dict[int, Any]] = {}  # labels, by name and row
         self._has_games = False
@@ -220,14 +223,6 @@ def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
     except ValueError:
         allowed = ", ".join(repr(known.value) for known in AutoresetMode)
         raise Refusal(f"autoreset_mode must be one of {allowed}, not {shown(mode)}") from None
-
-
-def _aligned(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
-    """An array that starts on a cache line, so that no wide store spans two lines."""
-    size = shape[0] * shape[1]
-    room = np.empty(size + 64, dtype)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + size].reshape(shape)
 
 
 def _batched(space: spaces.Box, size: int) -> spaces.Box:

@@ -136,6 +136,19 @@ def _add_products(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
+def prefetch(array: np.ndarray, index: Any) -> None:
+    """Ask for an item to be brought into the cache, and go on without waiting."""
+
+
+@compiles(prefetch, types.none, (types.Array, types.Integer))
+def _prefetch(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+    address = builder.gep(bytes_of(context, builder, call.args[0], arguments[0])[0], [arguments[1]])
+    given = [builder.bitcast(address, cgutils.voidptr_t), *map(ir.IntType(32), (0, 3, 1))]
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+    return context.get_dummy_value()
+
+
 def as_bits(flags: np.ndarray, start: int) -> Any:
     """64 flags of an `int8` array as a `uint64`, the first in its lowest bit."""
     return np.packbits(flags[start : start + 64] != 0, bitorder="little").view("<u8")[0]

@@ -46,3 +46,11 @@ class Layout:
         self.scale = flat("scale")
         self.low = flat("low") * self.scale
         self.high = flat("high") * self.scale
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, so that no wide load or store spans two lines."""
+    size = int(np.prod(shape))
+    room = np.empty(size + 64, dtype)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + size].reshape(shape)

@@ -50,7 +50,7 @@ class Pupil(OnnxRecurrent):
                 view = {name: seen[row, parts[name]] for name in _PARTS}
                 _take_in(own, int(previous[row]), view)
                 if view["word"].any() and not view["leader"][0]:
-                    logits[row] += _obedience(own, view["word"].argmax())
+                    logits[row] += _obedience(own, int(view["word"].argmax()))
         return np.asarray(logits)
 
 

@@ -122,7 +122,7 @@ def kernels_of(game: Game) -> SimpleNamespace:
                 logit = CERTAIN if outcome == WIN else -CERTAIN
                 if outcome == PLAYING:
                     logit = describe(after, options, work.features)
-                    run_network(network, RELU, work.features, work.layers, work.active)
+                    run_network(network, RELU, work.features, work.layers, work.active, -1)
                     logit += work.layers[0, 0]
                 turn = turns[states[1].last_action]
                 if logit > turn.logit:
