@@ -151,14 +151,17 @@ def _members(measured: Mapping[str, Any]) -> str:
 
 def _partners(measured: Mapping[str, Any]) -> str:
     rows = ([name, *_compared(figure)] for name, figure in measured["seats"].items())
-    pools = ", ".join(f"{figure['median']:.1f}× for {kind}" for kind, figure in measured["pools"].items())
+    pools = ", ".join(
+        f"{figure['median']:.1f}× for {kind}" for kind, figure in measured["pools"].items()
+    )
     shares = dict(measured["profile"])
     milliseconds = shares.pop("milliseconds")
     parts = "; ".join(f"{part} {share:.0%}" for part, share in shares.items())
     return (
         f"{table(['', 'steps/s', 'over 0.2.0'], rows)}\n\n"
-        f"A step of 1,000 games takes {milliseconds:.1f} ms: {parts}. With 1,000 partners it costs, "
-        f"over 12: {pools}. `load_matches` reads {_number(measured['loading'])} steps a second."
+        f"A step of 1,000 games takes {milliseconds:.1f} ms: {parts}. "
+        f"With 1,000 partners it costs, over 12: {pools}. "
+        f"`load_matches` reads {_number(measured['loading'])} steps a second."
     )
 
 

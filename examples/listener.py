@@ -1,10 +1,10 @@
 """A network that learns a stranger's code in Follow the Leader. It ships as `listener`.
 
     cd examples
-    coop train FrostyParadeLeader-v0 --algo listener:learn --steps 9M --match 5 --out runs/mine \\
+    coop train FrostyParadeLeader-v0 --algo listener:learn --steps 12M --match 5 --out runs/a \\
         --partners generated generated@family=kid generated@track=contextual \\
         generated@track=switching team@n=all@words=shuffled
-    coop benchmark runs/mine --practice
+    coop benchmark runs/a --practice
 
 Three networks learn by gradient descent. `Code` predicts what the partner does on each word, from
 what it has done so far. `Belief` says which tile the leader sees. `Actor` chooses by both. Built in

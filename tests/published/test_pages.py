@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks import page
-from published import alignment, archives, exam, publish
+from coop_agents.evaluation.checking import check
+from published import alignment, archives, entry, exam, named_kid, publish
 from published.adaptive import measure
 from published.adaptive import publish as adaptation
 from published.partners import publish as strangers
@@ -26,7 +27,7 @@ PAGES = [
 def written():
     """The text of each block, by page."""
     blocks = collections.defaultdict(dict)
-    for script in (exam, strangers, alignment):
+    for script in (exam, strangers, alignment, entry, named_kid):
         blocks[script.PAGE] |= script.blocks()
     figures = json.loads((ROOT / "benchmarks/figures.json").read_text())
     for pages in (publish.blocks(), adaptation.blocks(), page.blocks(figures)):
@@ -94,3 +95,9 @@ def test_renaming_reconciles_learned_strangers_and_codes_of_one_family_but_not_o
         assert closed[f"codes of one {name} family"] > 2 / 3
         assert closed[f"codes of two {name} families"] < 1 / 5
     assert min(score["ci95"][0] for score in figures["families"].values()) > 3.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["adaptive", "scripted"])
+def test_an_entry_of_the_leaderboard_still_follows_from_its_recording(name):
+    check(entry.ENTRIES / name)

@@ -107,7 +107,7 @@ class Informed(Agent):
         """Of each action in its game, in cards, up to the end of the turn.
 
         `rows` has, for each of the games, the row of the call that it was imagined for. By such
-        row, `invites` rises for each turn in which a word would bring an invitation, and else falls.
+        row, `invites` rises for each turn in which a word would bring an invitation, or falls.
         """
         worths = np.empty(len(actions))
         _at_once(states, games, actions, self._values, invites[rows] >= 0, worths)
