@@ -160,6 +160,12 @@ class OnnxRecurrent(Remembering):
     def watch(self) -> Any:
         return self._watch if self.weights.watches else None
 
+    def checked(self, query: Query) -> Query:
+        context = (query := super().checked(query)).context
+        if self.weights.watches and (context.previous_action[~context.first] < 0).any():
+            raise Refusal(f"{self.name} watches, so give its Context each step's previous_action")
+        return query
+
     def _watch(self, observations: Any, context: Context) -> None:
         seen = checked_observations(self.task, observations)
         masks = np.tile(np.arange(self.task.game.actions) == 0, (len(seen), 1))  # as in training

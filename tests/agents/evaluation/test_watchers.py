@@ -15,6 +15,7 @@ from watching import Diarist, stories_of
 
 from coop_agents import evaluate, load, strangers, train
 from coop_agents.games.frosty_leader.shuffled import Shuffled
+from coop_envs import Context
 from coop_envs.core.task import make_task
 from coop_envs.games.frosty_leader.actions import SAY
 
@@ -120,6 +121,15 @@ def test_a_network_that_watches_plays_as_its_module_does(tmp_path, memory):
     assert actions_of(str(tmp_path), batch_size=5) == actions_of(ByHand(step, 8))
     with pytest.raises(ValueError, match="watches, and skip_forced"):
         evaluate(HIDDEN, str(tmp_path), 1, skip_forced=True)
+
+
+@pytest.mark.parametrize("spec", ["listener", "pupil"])
+def test_a_network_that_watches_refuses_a_loop_that_leaves_out_the_previous_action(spec):
+    policy, (observation, info) = load(spec, LEADER), gym.make(LEADER).reset(seed=0)
+    action = policy(observation, info["action_mask"], Context(0, 0, True, 0))
+    policy.watch(observation[None], Context([0], [0], [False], [0], previous_action=[action]))
+    with pytest.raises(ValueError, match=f"{spec} watches, so .* previous_action"):
+        policy(observation, info["action_mask"], Context(0, 0, False, 0))
 
 
 def test_a_job_without_partners_cannot_watch(tmp_path):
