@@ -179,7 +179,7 @@ def parts(found: Mapping[str, Any]) -> Iterator[Part]:
 
     yield Table(
         "{}: {games:,} {split} games, seed {seed}".format(task_in_words(found), **found),
-        ["word", "said", "the follower then, by position", "by card"],
+        ["word", "said", "the follower then, by position (from 0)", "by card"],
         [
             [w["word"], f"{w['share']:.1%}", commonest(w["by_position"]), commonest(w["by_card"])]
             for w in found["words"]

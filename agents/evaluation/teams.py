@@ -121,4 +121,4 @@ def origin_in_words(agent: Mapping[str, Any]) -> Iterator[str]:
     if "questions_partner" in agent:
         yield f"{name} questioned its partner's policy, which no other agent may do"
     if agent.get("memory") == "game":
-        yield f"{name} has a memory of one game: it carries nothing over to the next"
+        yield f"{name} has a memory of one game: it learns nothing from earlier ones"

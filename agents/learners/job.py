@@ -242,8 +242,8 @@ def _from_weights(
 ) -> Network:
     if activation is None or memory:
         raise Refusal(
-            "bare weights do not say what lies between their layers. Pass the module itself, or "
-            f"for linear layers with no memory name their activation=: {', '.join(ACTIVATIONS)}"
+            "bare weights do not say what lies between their layers. Pass the module itself or, "
+            f"for linear layers without memory= or watch=, an activation=: {', '.join(ACTIVATIONS)}"
         )
     tensors = parameters.values() if isinstance(parameters, Mapping) else parameters
     detached = (each.detach().cpu() if hasattr(each, "detach") else each for each in tensors)

@@ -179,6 +179,7 @@ class Generated(Pooled):
 
         It has `habits`, and one or two `variants`, each with `when`, `family` and `words`. A word
         has its number from 1, and what it asks for in a `turn` and in an `answer`.
+        Without a `context`, a switching partner gives its first code.
         """
         if context is None and self.recipe["is_fixed"][0]:
             context = Context([0], [0], [0], [0])
