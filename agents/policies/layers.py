@@ -62,7 +62,7 @@ def packed_network(
 
 def packed_together(networks: Sequence[PackedNetwork]) -> PackedNetworks:
     """Equal networks share their numbers, since a large pool is as slow as it is large."""
-    keys = [hashlib.sha256(network.numbers).digest() for network in networks]
+    keys = [hashlib.sha256(network.numbers.data).digest() for network in networks]
     distinct = {key: network.numbers for key, network in zip(keys, networks, strict=True)}
     ends = np.cumsum([0, *map(len, distinct.values())])
     start_of = dict(zip(distinct, ends, strict=False))
