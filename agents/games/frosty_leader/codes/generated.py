@@ -186,7 +186,8 @@ class Generated(Pooled):
         first = context and context.take(slice(1))
         (code,) = self.alone.codes(self._context(first, 1), np.zeros(1, np.int64))
         liked = [list(TRAITS.values())[n] for n in np.argsort(-code.likes) if code.likes[n]]
-        whens = ["usually", f"when {CUES[code.cue]}"] if code.cue else ["always"]
+        alone = "in this game" if self.recipe["switches"][0] else "always"
+        whens = ["usually", f"when {CUES[code.cue]}"] if code.cue else [alone]
         variants = [
             {"when": when, "family": FAMILIES[family], "words": _words(code, family, meanings)}
             for when, family, meanings in zip(whens, code.families, code.meanings, strict=False)

@@ -57,6 +57,7 @@ class Table:
     def holds(self, when):
         return {
             "always": True,
+            "in this game": True,
             "usually": True,
             "when it answers an invitation": self.invited,
             "when it holds a wild": self.own[WILD],
@@ -312,3 +313,8 @@ def test_a_run_among_generated_partners_resumes_exactly(tmp_path):
 def test_what_it_cannot_play_is_refused_by_cause(env_id, spec, options, message):
     with pytest.raises(ValueError, match=message):
         evaluate(env_id, spec, 1, **options)
+
+
+def test_a_switching_partner_does_not_say_that_its_code_always_holds():
+    assert load("generated@code=17", LEADER).describe().startswith("Always")
+    assert load("generated@code=17@track=switching", LEADER).describe().startswith("In this game")
