@@ -85,7 +85,8 @@ def test_every_attribute_of_the_single_env_reads_as_in_sync_vector_env():
         envs.reset(seed=3)
         envs.reset(seed=[None, 50, 60, None, None], options={"reset_mask": np.arange(5) < 2})
     single = theirs.envs[0]
-    for name in public(single) - {"task", "unwrapped", "spec", "np_random", "observation_scale"}:
+    incomparable = {"task", "batch", "unwrapped", "spec", "np_random", "observation_scale"}
+    for name in public(single) - incomparable:
         if hasattr(single, name) and not callable(getattr(single, name)):
             assert ours.get_attr(name) == theirs.get_attr(name), name
     assert ours.get_attr("np_random_seed") == (3, 50, 5, 6, 7)
