@@ -24,6 +24,8 @@ from .layers import (
 )
 from .learned import Learned, first_fitted, noise_of
 
+_CLOSE = 1e-3  # of a logit: far more than single precision loses
+
 
 class NetworkPool(Pool):
     def __init__(self, members: Sequence["Network"]) -> None:
@@ -37,7 +39,7 @@ class NetworkPool(Pool):
     def choose(self, query: Query, which: np.ndarray) -> np.ndarray:
         actions, noise = np.empty(len(which), np.int64), noise_of(query, self.uses_context)
         given = self._networks, self._activations, which, query.observations, query.masks, noise
-        _choose(*given, *workspace(self._widest), actions)
+        _choose(*given, workspace(self._widest, np.float32)[0], *workspace(self._widest), actions)
         return actions
 
 
@@ -76,11 +78,17 @@ def _choose(
     observations: np.ndarray,
     masks: np.ndarray,
     noise: np.ndarray,
+    rough: np.ndarray,
     layers: np.ndarray,
     active: np.ndarray,
     actions: np.ndarray,
 ) -> None:
+    """In single precision, which is quicker, and again in double where that could matter."""
     for row, member in enumerate(which):
         network, wanted = network_at(networks, member), lanes_of(masks[row])
-        run_network(network, activations[member], observations[row], layers, active, wanted)
-        actions[row] = best_legal(layers[0], masks[row], noise, row)
+        run_network(network, activations[member], observations[row], rough, active, wanted)
+        best = actions[row] = best_legal(rough[0], masks[row], noise, row)
+        rough[0, best] -= _CLOSE * (1 + abs(rough[0, best]))
+        if best_legal(rough[0], masks[row], noise, row) != best:
+            run_network(network, activations[member], observations[row], layers, active, wanted)
+            actions[row] = best_legal(layers[0], masks[row], noise, row)

@@ -19,6 +19,7 @@ from coop_envs.guards.checks import Refusal
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "elu", "leaky_relu")  # as torch has them
 RELU, _TANH, _SIGMOID, _SILU, _ELU, _LEAKY_RELU = range(len(ACTIVATIONS))
 COMPILER = Compiler("the networks", __name__)
+_CACHED = 2**20  # numbers; those of a larger pool are in no cache, so they are fetched ahead
 
 Layer = tuple[np.ndarray, np.ndarray]  # its weights by output and input, and its biases
 
@@ -129,9 +130,9 @@ def run_network(
             count += (inputs[index] > 0) | ((inputs[index] < 0) & (not is_cut))
         rows, stride = network.numbers[start + width :], np.uint64(width)
         copy_values(network.numbers[start : start + width], outputs)
-        for unit in range(0, width, LANES):
+        for unit in range(0, width * (len(rows) > _CACHED), LANES):
             for index in active[: count * (lanes >> min(unit // LANES, 63) & 1)]:
-                prefetch(rows, np.int64(index * stride) + unit)  # a large pool is in no cache
+                prefetch(rows, np.int64(index * stride) + unit)
         for first in range(0, count - 3, 4):  # four at a time, to store each sum less often
             a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
             starts = a * stride, b * stride, c * stride, d * stride

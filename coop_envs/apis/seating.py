@@ -120,7 +120,7 @@ class Seating:
         if not self._routes["match_over"].callees or not len(rows):
             return
         called = self.rows["met"][rows] | self.rows["called"][rows]
-        for seat in range(self.rows["seated"].shape[1]):
+        for seat in range(max(called.tolist()).bit_length()):
             seats = np.full(len(self.rows), seat)
             for player, own, _ in self._calls("match_over", rows[called >> seat & 1 == 1], seats):
                 part(player.policy, "match_over")(self._context(None, own, seats))

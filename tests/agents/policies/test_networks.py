@@ -67,6 +67,13 @@ def test_a_pool_is_one_call_and_plays_as_its_members_do_alone(make, arguments, m
     assert (seen_among(pool) == expected).all()
 
 
+def test_a_lead_that_single_precision_loses_still_decides():
+    weight, bias = np.zeros((49, 80), np.float32), np.full(49, 1000, np.float32)
+    weight[7, 0] = 1e-6
+    policy = Network(TASK, {"actor.0.weight": weight, "actor.0.bias": bias})
+    assert policy(np.ones((1, 80), np.float32), np.ones((1, 49), bool)) == 7
+
+
 def actions_in_matches(policy, **arguments):
     """By match and round, as lists."""
     calls = {}
