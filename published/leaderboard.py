@@ -38,7 +38,7 @@ def make_reference() -> None:
     task = make_task(ID, {})
     informed = seat_team("informed", task)[0]
     tracks = [[Track.named(task, name, MATCHES, twin) for name in TRACKS] for twin in (True, False)]
-    scores = [[one.play(task, informed, None, lambda move: None) for one in own] for own in tracks]
+    scores = [[one.play(task, informed, None) for one in own] for own in tracks]
     np.save(REFERENCE, np.array(scores, np.int8))
 
 

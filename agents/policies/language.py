@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial
-from threading import Event, Lock
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -21,14 +21,13 @@ from coop_envs.guards.checks import WrongType, shown, whole
 
 from ..store.study_folder import digest
 from .agent import Agent, Query, forced_actions
-from .memories import Memories, checked_context
+from .memories import CHANGING, Memories, checked_context
 from .search.recall import recalled
 from .sources import source_digest
 
 MAX_CONCURRENCY = 1024
 # Tables share an agent, each on its own thread.
 FALLBACKS = ContextVar("fallbacks", default=0)  # so far on this thread
-_LOCK = Lock()
 
 Ask = Callable[[str], str | None]
 
@@ -47,7 +46,7 @@ class Histories(Memories):
         self._calls += 1
         keys = zip(context.match.tolist(), context.seat.tolist(), strict=True)
         rows = zip(keys, context.first & (context.round == 0), strict=True)
-        with _LOCK:
+        with CHANGING:
             return [self.of(key, begins or key not in self.kept) for key, begins in rows]
 
 

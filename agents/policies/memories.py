@@ -20,7 +20,7 @@ from .learned import Learned
 _ALWAYS_KEPT = 2**16
 _ALWAYS_KEPT_BYTES = 410_000_000
 _IDLE_CALLS = 512
-_CHANGING = threading.Lock()  # a server's tables share a policy, each on its own thread
+CHANGING = threading.Lock()  # a server's tables share a policy, each on its own thread
 
 Key = tuple[int, int]  # the number of a game or a match, and a seat
 
@@ -64,7 +64,7 @@ class Memories:
             vectors[row][:] = memories[row]
 
     def set_idle(self, numbers: np.ndarray, seats: np.ndarray) -> None:
-        with _CHANGING:
+        with CHANGING:
             for key in self.kept.keys() & zip(numbers.tolist(), seats.tolist(), strict=True):
                 self._last_used[key] = self._calls - _IDLE_CALLS
 
@@ -102,7 +102,7 @@ def recalled(stores: Sequence[Memories], context: Context, by_match: bool) -> li
     for store in set(stores):
         store._calls += 1
     keys = zip(numbers.tolist(), context.seat.tolist(), strict=True)
-    with _CHANGING:
+    with CHANGING:
         return list(map(Memories.of, stores, keys, begins.tolist()))
 
 

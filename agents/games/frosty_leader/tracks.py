@@ -11,7 +11,7 @@ from ...policies.shipped import load_team, team_files
 from .codes import Generated
 from .shuffled import Shuffled
 
-# Of `informed`, by practice or test, track, match and round. `make leaderboard` checks them.
+# Of `informed`, by practice or test, track, match and round. `make leaderboard` writes it.
 REFERENCE = Path(__file__).with_name("reference.npy")
 
 

@@ -199,7 +199,7 @@ def _judged(
 def _on_benchmark(task: Task, player: Player, test: Mapping[str, Any]) -> dict[str, Any]:
     counted_before = counts_of([player])
     tracks = (Track.named(task, name, test["games"], test["split"] != "test") for name in TRACKS)
-    scores = np.array([track.play(task, player, None, lambda move: None) for track in tracks])
+    scores = np.array([track.play(task, player, None) for track in tracks])
     return {"scores": pack(scores, SCORE), "counts": counts_of([player], counted_before)}
 
 

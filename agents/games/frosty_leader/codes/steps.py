@@ -18,7 +18,8 @@ from coop_envs.games.frosty_parade.actions import (
     move_action,
 )
 from coop_envs.games.frosty_parade.orders import MAX_KIDS
-from coop_envs.games.frosty_parade.state import CARD_KINDS, WILD
+from coop_envs.games.frosty_parade.rules import cards_in
+from coop_envs.games.frosty_parade.state import WILD
 
 COMPILER = Compiler("the partners with a code", __name__)
 NOBODY, LAST = -1, MAX_KIDS - 1  # as places
@@ -65,14 +66,6 @@ def traded_with(now: Spot, step: int) -> int:
     if is_move(step):
         return int(NEIGHBOUR[step])
     return now.invited if is_answer(step) else int(POSITION[step])
-
-
-@rule
-def cards_in(hand: np.ndarray) -> int:
-    count = 0
-    for card in range(CARD_KINDS):
-        count += int(hand[card])
-    return count
 
 
 @rule

@@ -17,6 +17,7 @@ from coop_envs.games.frosty_leader.observation import LAYOUT
 from coop_envs.games.frosty_parade.actions import DISCARD, POSITION, USES_WILD
 from coop_envs.games.frosty_parade.observation import marked
 from coop_envs.games.frosty_parade.orders import MAX_KIDS, PAIRS
+from coop_envs.games.frosty_parade.rules import cards_in
 from coop_envs.guards.checks import one_of
 
 from ....policies.agent import Pool, Pooled, Query
@@ -26,7 +27,6 @@ from .steps import (
     MOST_STEPS,
     TRAITS,
     Spot,
-    cards_in,
     is_answer,
     is_move,
     sensible_steps,
