@@ -41,7 +41,7 @@ def load_matches(
         every_seat: Also give the partners' seats, and not just the agent's or the participant's.
 
     Returns:
-        Dicts of arrays. By row: `agent`, `partner` (the other seats' names), `seat` and `lengths`.
+        Dicts of arrays. By row: `id`, `agent`, `partner` (the other seats'), `seat` and `lengths`.
         By row and step, with a match's games one after another, and zeros or -1 after its end:
 
         - `observations`, `previous_actions` and `action_masks`, as in a watching `SeatVectorEnv`;
@@ -93,6 +93,7 @@ def _as_arrays(task: Task, rows: Sequence[Row]) -> Arrays:
         arrays[name][~valid] = -1
     others = [",".join(m.team[:seat] + m.team[seat + 1 :]) for m, seat in rows]
     names = {"agent": np.array([m.team[seat] for m, seat in rows]), "partner": np.array(others)}
+    names["id"] = np.full(len(rows), task.id)
     return arrays | names | {"seat": seats, "lengths": lengths, "valid": valid}
 
 

@@ -26,8 +26,10 @@ _SEATS = {
     "`SeatEnv`": (None, _PRACTICE, 500),
 }
 _POOLS: dict[str, Callable[[int], Any]] = {
-    "networks": lambda n: _variant("team@n=0", n),
-    "recurrent networks": lambda n: _variant("practice@n=6", n),
+    "networks in half precision, as shipped": lambda n: _variant("team@n=0", n, np.float16),
+    "those in single precision": lambda n: _variant("team@n=0", n, np.float32),
+    "recurrent networks in half precision": lambda n: _variant("practice@n=6", n, np.float16),
+    "those in single": lambda n: _variant("practice@n=6", n, np.float32),
     "rule-based partners": lambda n: f"generated@code={n}",
 }
 _PARTS = {  # the functions of each, with those that they call
@@ -37,11 +39,11 @@ _PARTS = {  # the functions of each, with those that they call
 }
 
 
-def _variant(spec: str, n: int) -> Any:
+def _variant(spec: str, n: int, precision: Any) -> Any:
     """It plays much the same, but shares no numbers with any other."""
     policy: Any = coop_agents.load(spec, LEADER)
-    weights = {name: np.float32(1 + n / 10**5) * array for name, array in policy.weights.items()}
-    return type(policy)(policy.task, weights)
+    weights = {name: precision((1 + n / 10**4) * array) for name, array in policy.weights.items()}
+    return type(policy)(policy.task, {name: np.float32(array) for name, array in weights.items()})
 
 
 def over_release() -> dict[str, Any]:

@@ -21,10 +21,12 @@ DEFAULTS = {"data": "recorded", "width": 256, "batch_size": 256, "learning_rate"
 REPORTS = 5
 
 
-def decisions(folder: str, size: int) -> Iterator[list[Tensor]]:
+def decisions(folder: str, env_id: str, size: int) -> Iterator[list[Tensor]]:
     """Shuffled batches of the recorded agents' observations, masks and actions, without end."""
-    if next(coop_agents.load_matches(folder), None) is None:
+    if (first := next(coop_agents.load_matches(folder), None)) is None:
         raise ValueError(f"{folder} holds no finished game")
+    if first["id"][0] != env_id:
+        raise ValueError(f"{folder} holds games of {first['id'][0]}, not of {env_id}")
     while True:
         for matches in coop_agents.load_matches(folder, batch_size=128):
             names = "observations", "action_masks", "actions"
@@ -43,7 +45,7 @@ def learn(job: Any) -> Any:
     inputs, width, outputs = env.observation_space.shape[0], chosen["width"], env.action_space.n
     network = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, outputs))
     optimizer = torch.optim.Adam(network.parameters())
-    batches, steps = decisions(str(chosen["data"]), chosen["batch_size"]), 0
+    batches, steps = decisions(str(chosen["data"]), job.id, chosen["batch_size"]), 0
     for report in range(1, REPORTS + 1):
         while steps < job.steps * report / REPORTS:
             observations, masks, actions = next(batches)

@@ -16,6 +16,7 @@ from .layers import (
     best_legal,
     lanes_of,
     layers_of,
+    list_legal,
     network_at,
     packed_network,
     packed_together,
@@ -39,7 +40,8 @@ class NetworkPool(Pool):
     def choose(self, query: Query, which: np.ndarray) -> np.ndarray:
         actions, noise = np.empty(len(which), np.int64), noise_of(query, self.uses_context)
         given = self._networks, self._activations, which, query.observations, query.masks, noise
-        _choose(*given, workspace(self._widest, np.float32)[0], *workspace(self._widest), actions)
+        layers, active = workspace(self._widest)
+        _choose(*given, layers, active, np.empty(self._widest, np.int64), actions)
         return actions
 
 
@@ -78,17 +80,19 @@ def _choose(
     observations: np.ndarray,
     masks: np.ndarray,
     noise: np.ndarray,
-    rough: np.ndarray,
     layers: np.ndarray,
     active: np.ndarray,
+    room: np.ndarray,
     actions: np.ndarray,
 ) -> None:
     """In single precision, which is quicker, and again in double where that could matter."""
+    rough = layers.view(np.float32)
     for row, member in enumerate(which):
-        network, wanted = network_at(networks, member), lanes_of(masks[row])
+        legal = room[: list_legal(masks[row], room)]
+        network, wanted = network_at(networks, member), lanes_of(legal)
         run_network(network, activations[member], observations[row], rough, active, wanted)
-        best = actions[row] = best_legal(rough[0], masks[row], noise, row)
+        best = actions[row] = best_legal(rough[0], legal, noise, row)
         rough[0, best] -= _CLOSE * (1 + abs(rough[0, best]))
-        if best_legal(rough[0], masks[row], noise, row) != best:
+        if best_legal(rough[0], legal, noise, row) != best:
             run_network(network, activations[member], observations[row], layers, active, wanted)
-            actions[row] = best_legal(layers[0], masks[row], noise, row)
+            actions[row] = best_legal(layers[0], legal, noise, row)

@@ -20,6 +20,7 @@ ACTIVATIONS = ("relu", "tanh", "sigmoid", "silu", "elu", "leaky_relu")  # as tor
 RELU, _TANH, _SIGMOID, _SILU, _ELU, _LEAKY_RELU = range(len(ACTIVATIONS))
 COMPILER = Compiler("the networks", __name__)
 _CACHED = 2**20  # numbers; those of a larger pool are in no cache, so they are fetched ahead
+_LINE = 64  # bytes of a cache
 
 Layer = tuple[np.ndarray, np.ndarray]  # its weights by output and input, and its biases
 
@@ -62,15 +63,24 @@ def packed_network(
 
 
 def packed_together(networks: Sequence[PackedNetwork]) -> PackedNetworks:
-    """Equal networks share their numbers, since a large pool is as slow as it is large."""
+    """A pool is as slow as it is large. So equal networks share their numbers, and these are kept
+    in half precision if that loses nothing, as with the shipped ones.
+    """
     keys = [hashlib.sha256(network.numbers.data).digest() for network in networks]
     distinct = {key: network.numbers for key, network in zip(keys, networks, strict=True)}
     ends = np.cumsum([0, *map(len, distinct.values())])
     start_of = dict(zip(distinct, ends, strict=False))
-    numbers = np.concatenate(list(distinct.values()), out=aligned_empty((ends[-1],), np.float32))
+    is_half = all(map(_fits_half, distinct.values()))
+    numbers = aligned_empty((ends[-1],), np.float16 if is_half else np.float32)
+    np.concatenate(list(distinct.values()), out=numbers)
+    numbers = numbers.view(np.uint16) if is_half else numbers
     widths = [network.widths for network in networks]
     starts = np.array([np.cumsum([0, *map(len, widths)]), [*map(start_of.get, keys), 0]])
     return PackedNetworks(np.concatenate(widths), numbers, starts.T.copy())
+
+
+def _fits_half(numbers: np.ndarray) -> bool:
+    return bool((numbers.clip(-(2**15), 2**15).astype(np.float16) == numbers).all())
 
 
 def workspace(widest: int, dtype: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
@@ -129,10 +139,11 @@ def run_network(
             active[count] = index
             count += (inputs[index] > 0) | ((inputs[index] < 0) & (not is_cut))
         rows, stride = network.numbers[start + width :], np.uint64(width)
-        copy_values(network.numbers[start : start + width], outputs)
-        for unit in range(0, width * (len(rows) > _CACHED), LANES):
-            for index in active[: count * (lanes >> min(unit // LANES, 63) & 1)]:
+        for index in active[: count * (len(rows) > _CACHED)]:
+            for unit in range(0, width, _LINE // rows.itemsize):
                 prefetch(rows, np.int64(index * stride) + unit)
+        outputs[:width] = 0
+        add_row(outputs, network.numbers, start, width)
         for first in range(0, count - 3, 4):  # four at a time, to store each sum less often
             a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
             starts = a * stride, b * stride, c * stride, d * stride
@@ -148,16 +159,32 @@ def run_network(
 
 
 @rule
+def add_row(sums: np.ndarray, numbers: np.ndarray, start: int, width: int) -> None:
+    for unit in range(0, width, LANES):
+        add_products(sums, unit, numbers, (start,), (sums.dtype.type(1),))
+
+
+@rule
 def whole_lanes(width: int) -> int:
     return (width + LANES - 1) // LANES * LANES
 
 
 @rule
-def lanes_of(mask: np.ndarray) -> int:
-    """The `wanted` outputs, for these legal actions."""
+def list_legal(mask: np.ndarray, room: np.ndarray) -> int:
+    """Write the legal actions to the start of `room`, and count them."""
+    count = 0
+    for action in range(np.uint64(len(mask))):
+        room[count] = action
+        count += mask[action]
+    return count
+
+
+@rule
+def lanes_of(actions: np.ndarray) -> int:
+    """The `wanted` outputs, for these actions."""
     wanted = 0
-    for action in range(len(mask)):
-        wanted |= mask[action] << action // LANES
+    for action in actions:
+        wanted |= 1 << action // LANES
     return wanted
 
 
@@ -168,12 +195,11 @@ def copy_values(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @rule
-def best_legal(logits: np.ndarray, mask: np.ndarray, noise: np.ndarray, row: int) -> int:
+def best_legal(logits: np.ndarray, legal: np.ndarray, noise: np.ndarray, row: int) -> int:
     """The first legal action with the highest logit, or -1. `noise` has rows only for sampling."""
     best, highest = -1, 0.0
-    for action in range(len(mask)):
-        if mask[action]:
-            logit = logits[action] + (noise[row, action] if len(noise) else 0.0)
-            if best < 0 or logit > highest:
-                best, highest = action, logit
+    for action in legal:
+        logit = logits[action] + (noise[row, action] if len(noise) else 0.0)
+        if best < 0 or logit > highest:
+            best, highest = action, logit
     return best

@@ -10,10 +10,12 @@ from .layers import (
     RELU,
     PackedNetwork,
     PackedNetworks,
+    add_row,
     best_legal,
     copy_values,
     lanes_of,
     layers_of,
+    list_legal,
     network_at,
     packed_network,
     packed_together,
@@ -40,7 +42,7 @@ class RecurrentPool(Pool):
     def choose(self, query: Query, which: np.ndarray) -> np.ndarray:
         first, actions = self.members[0], np.empty(len(which), np.int64)
         given = self._networks, which, query.observations, query.masks
-        spare = *workspace(self._widest), np.empty((3, self._widest))
+        spare = *workspace(self._widest), np.empty((4, whole_lanes(self._widest)))
         stores = [self.members[member].memories for member in which.tolist()]
         with first.remembering(stores, query) as memories:
             _choose(*given, noise_of(query, first.sample), *spare, memories, actions)
@@ -90,6 +92,7 @@ def _choose(
 ) -> None:
     """One step of torch's GRU, whose three gates lie side by side."""
     features, read, seen, outputs = kept[0], kept[1], kept[2], layers[0]
+    room = kept[3].view(np.int64)
     for row, member in enumerate(which):
         first, memory = member * _NETWORKS, memories[row]
         encoder, from_state = network_at(networks, first), network_at(networks, first + _FROM_STATE)
@@ -98,8 +101,8 @@ def _choose(
         table = network_at(networks, first + _AFTER_ACTION).numbers  # its first row is of biases
         last_action = min(max(int(memory[-1]), 0), masks.shape[1]) if len(memory) > size else 0
         for unit in range(width):
-            features[unit] = max(outputs[unit], 0.0)
-            read[unit] = features[unit] + table[(1 + last_action) * whole_lanes(width) + unit]
+            features[unit] = read[unit] = max(outputs[unit], 0.0)
+        add_row(read, table, (1 + last_action) * whole_lanes(width), width)
         run_network(network_at(networks, first + _FROM_INPUT), RELU, read, layers, active, -1)
         copy_values(outputs[: 3 * size], seen)
         run_network(from_state, RELU, memory, layers, active, -1)
@@ -109,7 +112,8 @@ def _choose(
             candidate = tanh(seen[2 * size + unit] + reset * outputs[2 * size + unit])
             memory[unit] = features[width + unit] = candidate + keep * (memory[unit] - candidate)
         head = network_at(networks, first + _HEAD)
-        run_network(head, RELU, features, layers, active, lanes_of(masks[row]))
-        actions[row] = best_legal(outputs, masks[row], noise, row)
+        legal = room[: list_legal(masks[row], room)]
+        run_network(head, RELU, features, layers, active, lanes_of(legal))
+        actions[row] = best_legal(outputs, legal, noise, row)
         if len(memory) > size:
             memory[size] = actions[row] + 1

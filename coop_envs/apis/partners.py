@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.jit import rule
+from ..core.records import Record
 from ..core.rng import mix, nth_word
 from ..engine.batch import Batch, Report
 from ..engine.steps import WAIT
 from .policy import Player
-from .seating import NOBODY, Seating, unused_number
+from .seating import COMPILER, NOBODY, Seating, begin_game, unused_number
+
+_EQUAL = np.empty(0)  # the bounds of partners who are all as likely
 
 
 class Partners(Seating):
@@ -61,26 +65,19 @@ class Partners(Seating):
         self, rows: np.ndarray, rounds: np.ndarray, lineup: Sequence[int] | None = None
     ) -> None:
         """Begin a game in these rows. In round 0, partners are drawn, or given by `lineup`."""
-        state, new = self.rows, rows[rounds == 0]
-        self.match_over(new)  # a reset may cut one short
-        ahead = np.arange(1, self.players + 2, dtype=np.uint64)[:, None]
-        words = nth_word(state["key"][new], state["draws"][new] + ahead)
-        state["draws"][new] += len(words)
-        drawn_seat = words[0] % np.uint64(self.players)
-        state["learner"][new] = drawn_seat if self.seat is None else self.seat
-        state["seated"][new] = self._drawn_partners(words[1:]).T if lineup is None else lineup
-        state["seated"][new, state["learner"][new]] = NOBODY
-        begun = state["games_begun"][rows]
-        self.begin(rows, self._first_number + begun * len(state) + rows, rounds)
-        state["games_begun"][rows], state["unpaid"][rows] = begun + 1, 0.0
+        self.match_over(rows[rounds == 0])  # a reset may cut one short
+        seat = NOBODY if self.seat is None else self.seat
+        bounds = _EQUAL if self._bounds is None else self._bounds
+        _seat(self.rows, rows, rounds, self._first_number, seat, len(self.pool), bounds)
+        if lineup is not None:
+            self.rows["seated"][rows] = lineup
+            self.rows["seated"][rows, seat] = NOBODY
 
     def play_partners(self, batch: Batch, report: Report) -> None:
         """Play on until every game is over or back with its learner. `report` is from a step."""
-        learners, unpaid = self.rows["learner"], self.rows["unpaid"]
-        while True:
-            is_due = (report.seats != learners) & ~(report.terminated | batch.truncated())
-            if not len(rows := is_due.nonzero()[0]):
-                return
+        rows, unpaid = np.arange(batch.size), self.rows["unpaid"]
+        while due := _keep_due(self.rows, rows, report.seats, report.terminated, batch.truncated()):
+            rows = rows[:due]
             actions = self.choose(batch, report.seats, report.observations, report.masks, rows)
             unpaid += batch.step_some(rows, actions, report)
 
@@ -105,7 +102,49 @@ class Partners(Seating):
             ended[rows] = begun[rows]
             super().game_over(batch, rows, states)
 
-    def _drawn_partners(self, words: np.ndarray) -> np.ndarray:
-        if self._bounds is None:
-            return words % np.uint64(len(self.pool))
-        return self._bounds.searchsorted((words >> np.uint64(11)) / 2**53, "right")
+
+@COMPILER.kernel
+def _seat(
+    state: np.ndarray,
+    rows: np.ndarray,
+    rounds: np.ndarray,
+    first_number: int,
+    seat: int,
+    partners: int,
+    bounds: np.ndarray,
+) -> None:
+    for place, row in enumerate(rows):
+        own = state[row]
+        if rounds[place] == 0:
+            drawn_seat = _next_word(own) % np.uint64(len(own.seated))
+            own.learner = np.int64(drawn_seat) if seat == NOBODY else seat
+            for each in range(len(own.seated)):
+                own.seated[each] = _drawn_partner(_next_word(own), partners, bounds)
+            own.seated[own.learner] = NOBODY
+        begin_game(own, first_number + own.games_begun * len(state) + row, rounds[place])
+        own.games_begun, own.unpaid = own.games_begun + 1, 0.0
+
+
+@rule
+def _next_word(own: Record) -> Any:
+    own.draws += np.uint64(1)
+    return nth_word(own.key, own.draws)
+
+
+@rule
+def _drawn_partner(word: Any, partners: int, bounds: np.ndarray) -> Any:
+    if len(bounds) == 0:
+        return np.int64(word % np.uint64(partners))
+    return np.searchsorted(bounds, (word >> np.uint64(11)) / 2**53, "right")
+
+
+@COMPILER.kernel
+def _keep_due(
+    state: np.ndarray, rows: np.ndarray, actors: np.ndarray, ended: np.ndarray, cut: np.ndarray
+) -> int:
+    """Move the rows in which a partner is to act to the front, and count them."""
+    count = 0
+    for row in rows:
+        rows[count] = row
+        count += (actors[row] != state[row].learner) & ~ended[row] & ~cut[row]
+    return count

@@ -1,12 +1,15 @@
 """Which rows of a batch go to which policy, so that each is called once for all of its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..compiler.jit import Compiler
 from .policy import Player, part
+
+# A callee, its rows, and its further arguments: for a pool, `which` member has each row.
+Call = tuple[Any, np.ndarray, dict[str, Any]]
 
 
 class Routes:
@@ -32,21 +35,17 @@ class Routes:
             is_alone = isinstance(key, int)
             self.callees.append(players[key] if is_alone else policies[0].pooled(policies))
 
-    def split(
-        self, seated: np.ndarray, rows: np.ndarray, seats: np.ndarray
-    ) -> Iterator[tuple[Any, np.ndarray, dict[str, Any]]]:
-        """Each callee in some row's seat, with its rows; and for a pool, `which` member has each.
-
-        `seated` has a player's index for each row and seat.
-        """
-        order, which = np.empty((2, len(rows)), np.int64)
-        ends, start = np.zeros(len(self.callees) + 1, np.int64), 0
+    def split(self, seated: np.ndarray, rows: np.ndarray, seats: np.ndarray) -> list[Call]:
+        """Each callee in some row's seat. `seated` has a player's index for each row and seat."""
+        order, which = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+        ends, start, calls = np.zeros(len(self.callees) + 1, np.int64), 0, []
         _sort(seated, rows, seats, self._table, order, which, ends)
         for callee, end in zip(self.callees, ends.tolist(), strict=False):
             if start < end:
                 extra = {} if isinstance(callee, Player) else {"which": which[start:end]}
-                yield callee, order[start:end], extra
+                calls.append((callee, order[start:end], extra))
             start = end
+        return calls
 
 
 @Compiler("the calls of agents").kernel

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from ..core.game import PLAYING
 from ..core.rng import seed_keys
 from ..engine.actions import as_action
 from ..guards.checks import Refusal, WrongType, typed_list, whole
@@ -95,7 +96,10 @@ class SeatEnv(WithTask, gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
 
     def action_masks(self) -> np.ndarray:
         """Which actions are legal, as booleans."""
-        return self._single.action_masks()
+        mask, state = self._single.action_masks(), self._single.batch.states[0]
+        if state["actor"] != self.seat and state["outcome"] == PLAYING:  # it was cut off there
+            return np.arange(len(mask)) == 0  # a partner's legal actions could tell of its hand
+        return mask
 
     def _play_partners(self, step: Step) -> Step:
         observation, earned, terminated, truncated, info = step
@@ -111,7 +115,8 @@ class SeatEnv(WithTask, gymnasium.Wrapper[np.ndarray, Any, np.ndarray, Any]):
         else:  # now, and not in `step`, which is called again after an action that it refuses
             self.seating.watch(batch, _ROW + self.seat, _ROW)
         if info["seat"] != self.seat:
-            observation, info = self._single.observe(self.seat), info | {"seat": self.seat}
+            own = {"seat": self.seat, "action_mask": self.action_masks().view(np.int8)}
+            observation, info = self._single.observe(self.seat), info | own
         return observation, earned, terminated, truncated, info
 
 

@@ -207,8 +207,12 @@ class SeatVectorEnv(Singles, WithTask, VectorWrapper):
 
     def _learners_masks(self, masks: np.ndarray) -> np.ndarray:
         """A partner's legal actions could tell of its hand."""
+        batch = self.env.batch
         if self.watch:
             masks[~self._acting()] = np.arange(masks.shape[1]) == 0
+        elif batch.limit is not None:  # a game may be cut off at a partner's step
+            theirs = batch.truncated() & (batch.states["actor"] != self.seating.rows["learner"])
+            masks[theirs] = np.arange(masks.shape[1]) == 0
         return masks
 
     def _next_steps(self, actions: Any) -> np.ndarray:

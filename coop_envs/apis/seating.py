@@ -4,18 +4,18 @@ import copy
 import functools
 import itertools
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..compiler.jit import Compiler
-from ..core.records import record
+from ..compiler.jit import Compiler, rule
+from ..core.records import Record, record
 from ..core.rng import nth_word
 from ..engine.batch import Batch
 from ..engine.steps import NO_ACTION, WAIT
 from .policy import Context, Player, part
-from .routing import Routes
+from .routing import Call, Routes
 
 MAX_MATCH = 1000  # games
 NOBODY = -1  # in a seat that a learner or a person plays
@@ -64,12 +64,9 @@ class Seating:
 
     def begin(self, rows: np.ndarray, games: Any, rounds: Any = 0) -> None:
         """Begin the games with these numbers. Round 0 begins a match, which takes its number."""
-        state = self.rows
-        state["met"][rows] |= state["called"][rows]
-        state["game"][rows], state["round"][rows], state["called"][rows] = games, rounds, 0
-        new = rows[state["round"][rows] == 0]
-        state["match"][new], state["met"][new] = state["game"][new], 0
-        state["match_seed"][new] = nth_word(~state["key"][new], state["draws"][new])
+        given = np.empty((2, len(rows)), np.int64)
+        given[0], given[1] = games, rounds
+        _begin(self.rows, rows, given)
 
     def choose(
         self,
@@ -88,12 +85,12 @@ class Seating:
         rows = np.arange(len(seats)) if rows is None else rows
         if batch is not None:
             self.watch(batch, seats, rows)
-        actions = np.full(len(seats), WAIT)
+        actions = _repeated(WAIT, len(seats))
         for callee, own, extra in self._calls("act", rows, seats, batch):
             context = functools.partial(self._context, batch, own, seats, seeds)
             seen = _taken(observations, own), _taken(masks, own).view(bool)
             actions[own] = callee.act(*seen, context, **extra)
-        _note_steps(self._words(), rows, seats, actions)
+        _note_steps(self.rows, rows, seats, actions)
         return actions
 
     def watch(self, batch: Batch, actors: np.ndarray, rows: np.ndarray) -> None:
@@ -110,7 +107,7 @@ class Seating:
         """Show each policy that has a `game_over` its seat's last view of the batch or `states`."""
         states = batch.states if states is None else states
         for seat in range(batch.task.players) if self._routes["game_over"].callees else ():
-            seats = np.full(len(self.rows), seat)
+            seats = _repeated(seat, len(self.rows))
             for player, own, _ in self._calls("game_over", rows, seats):
                 part(player.policy, "game_over")(*self._shown(batch, states, own, seats))
                 self.rows["called"][own] |= 1 << seat
@@ -121,19 +118,20 @@ class Seating:
             return
         called = self.rows["met"][rows] | self.rows["called"][rows]
         for seat in range(max(called.tolist()).bit_length()):
-            seats = np.full(len(self.rows), seat)
+            seats = _repeated(seat, len(self.rows))
             for player, own, _ in self._calls("match_over", rows[called >> seat & 1 == 1], seats):
                 part(player.policy, "match_over")(self._context(None, own, seats))
         self.rows["met"][rows] = self.rows["called"][rows] = 0
 
     def _calls(
         self, event: str, rows: np.ndarray, seats: np.ndarray, batch: Batch | None = None
-    ) -> Iterator[tuple[Any, np.ndarray, dict[str, Any]]]:
+    ) -> list[Call]:
         """Whom to call for this event in these rows' seats: in which rows, and with what more."""
-        for callee, own, extra in self._routes[event].split(self.rows["seated"], rows, seats):
-            if batch and not extra and part(callee.policy, "origin").questions_partner:
-                extra = {"ask": self._questions(callee, own, 1 - seats[own])}
-            yield callee, own, extra
+        calls = self._routes[event].split(self.rows["seated"], rows, seats)
+        for callee, own, extra in calls if batch else ():
+            if not extra and part(callee.policy, "origin").questions_partner:
+                extra["ask"] = self._questions(callee, own, 1 - seats[own])
+        return calls
 
     @functools.cached_property
     def _routes(self) -> dict[str, Routes]:
@@ -169,35 +167,44 @@ class Seating:
     ) -> Context:
         seat, first = seats.take(rows), np.empty(len(rows), bool)
         numbers, words = np.empty((3, len(rows)), np.int64), np.empty((3, len(rows)), np.uint64)
-        _describe(self._words(), rows, seat, first, numbers, words)
+        _describe(self.rows, rows, seat, first, numbers, words)
         if batch is None:
-            previous = np.full(len(rows), NO_ACTION)
+            previous = _repeated(NO_ACTION, len(rows))
         else:
             previous = batch.last_actions(batch.states, rows, seat)
         seed = words[0] if seeds is None else seeds[rows]
         game, match, round = numbers[0], numbers[1], numbers[2]  # quicker than unpacking it
         return Context(game, seat, first, seed, match, round, words[1], previous, words[2])
 
-    def _words(self) -> np.ndarray:
-        """`rows` for kernels, which then need no compiling for each record type."""
-        return self.rows.view(np.int64).reshape(len(self.rows), -1)
+
+COMPILER = Compiler("the seating of agents", __name__)
 
 
-_COMPILER = Compiler("the seating of agents")
-_KEY, _DRAWS, _GAME, _MATCH, _ROUND, _MATCH_SEED, _CALLED, _MET, _SEATED = range(9)  # of `_words`
+@rule
+def begin_game(own: Record, game: int, round: int) -> None:
+    own.met |= own.called
+    own.game, own.round, own.called = game, round, 0
+    if round == 0:
+        own.match, own.met, own.match_seed = game, 0, nth_word(~own.key, own.draws)
 
 
-@_COMPILER.kernel
+@COMPILER.kernel
+def _begin(state: np.ndarray, rows: np.ndarray, given: np.ndarray) -> None:
+    for place, row in enumerate(rows):
+        begin_game(state[row], given[0, place], given[1, place])
+
+
+@COMPILER.kernel
 def _note_steps(
     state: np.ndarray, rows: np.ndarray, seats: np.ndarray, actions: np.ndarray
 ) -> None:
     for row in rows:
         if actions[row] != WAIT:
-            state[row, _DRAWS] += 1
-            state[row, _CALLED] |= 1 << seats[row]
+            state[row].draws += np.uint64(1)
+            state[row].called |= 1 << seats[row]
 
 
-@_COMPILER.kernel
+@COMPILER.kernel
 def _describe(
     state: np.ndarray,
     rows: np.ndarray,
@@ -212,17 +219,24 @@ def _describe(
     """
     for place, row in enumerate(rows):
         own, seat, lowest_seat = state[row], seats[place], 0
-        first[place] = not own[_CALLED] >> seat & 1
-        numbers[0, place], numbers[1, place] = own[_GAME], own[_MATCH]
+        first[place] = not own.called >> seat & 1
+        numbers[0, place], numbers[1, place] = own.game, own.match
         # A game can end before a seat has acted. Its first call must still start its memory.
-        numbers[2, place] = own[_ROUND] if own[_MET] >> seat & 1 else 0
-        key, match_seed = np.uint64(own[_KEY]), np.uint64(own[_MATCH_SEED])
-        words[0, place], words[1, place] = nth_word(key, np.uint64(own[_DRAWS] + 1)), match_seed
-        while own[_SEATED + lowest_seat] != own[_SEATED + seat]:
+        numbers[2, place] = own.round if own.met >> seat & 1 else 0
+        words[0, place] = nth_word(own.key, own.draws + np.uint64(1))
+        words[1, place] = own.match_seed
+        while own.seated[lowest_seat] != own.seated[seat]:
             lowest_seat += 1
         # A sum of two scrambled words cannot be unscrambled into the secret of another agent.
-        secret, agent = nth_word(key, match_seed), np.uint64(lowest_seat)
+        secret, agent = nth_word(own.key, own.match_seed), np.uint64(lowest_seat)
         words[2, place] = nth_word(secret, agent) + nth_word(~secret, agent)
+
+
+def _repeated(value: int, size: int) -> np.ndarray:
+    """`np.full`, three times as fast."""
+    array = np.empty(size, np.int64)
+    array.fill(value)
+    return array
 
 
 def _taken(array: np.ndarray, rows: np.ndarray) -> np.ndarray:

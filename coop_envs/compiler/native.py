@@ -108,8 +108,10 @@ def widener(scale: np.ndarray) -> Callable[[np.ndarray, np.ndarray, Any], None]:
 def add_products(sums: np.ndarray, at: Any, numbers: np.ndarray, starts: Any, factors: Any) -> None:
     """To `LANES` sums from `at` on, add as many numbers from each start, times its factor.
 
-    There are one, two or four starts, whose products are first added in pairs.
+    There are one, two or four starts, whose products are first added in pairs. Numba knows no
+    `float16`, so those come as `uint16`.
     """
+    numbers = numbers.view(np.float16) if numbers.dtype == np.uint16 else numbers
     terms = [by * numbers[at + start :][:LANES] for start, by in zip(starts, factors, strict=True)]
     while len(terms) > 1:
         terms = list(map(np.add, terms[::2], terms[1::2]))
@@ -128,12 +130,24 @@ def _add_products(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     ):
         row = _vector_at(context, builder, call.args[2], numbers, builder.add(at, start), LANES)
         lane = builder.insert_element(wide(None), by, ir.IntType(32)(0))
-        values = builder.fpext(builder.load(row, align=4), wide)
+        values = builder.fpext(_as_floats(context, builder, builder.load(row, align=2)), wide)
         terms.append(builder.fmul(builder.shuffle_vector(lane, lane, first_lane), values))
     while len(terms) > 1:
         terms = list(map(builder.fadd, terms[::2], terms[1::2]))
     builder.store(builder.fadd(builder.load(address, align=4), terms[0]), address, align=4)
     return context.get_dummy_value()
+
+
+def _as_floats(context: Any, builder: Any, lanes: Any) -> Any:
+    """Without an instruction for finite halves, LLVM would call a library that may be missing."""
+    if not isinstance(lanes.type.element, ir.IntType):
+        return lanes
+    if has_feature(context, "f16c"):
+        return builder.bitcast(lanes, ir.VectorType(ir.HalfType(), LANES))
+    words, floats = (ir.VectorType(kind, LANES) for kind in (ir.IntType(32), ir.FloatType()))
+    moved = builder.shl(builder.sext(lanes, words), words([13] * LANES))
+    bits = builder.and_(moved, words([0x8FFFE000] * LANES))
+    return builder.fmul(builder.bitcast(bits, floats), floats([2.0**112] * LANES))
 
 
 def prefetch(array: np.ndarray, index: Any) -> None:

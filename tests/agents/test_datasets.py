@@ -239,3 +239,5 @@ def test_a_clone_learns_its_teachers_code_and_serves_as_a_partner(tmp_path, monk
     train(LEADER, "50k", out=clone, algo="cloning:learn", hyperparameters=data)
     assert score(clone, "team@n=0") > 3.2 > 2 > score("team@n=1", "team@n=0")
     assert brief(tmp_path / "b", "mappo", LEADER, 500, partners=[clone]).finished
+    with pytest.raises(ValueError, match=f"holds games of {LEADER}, not of {SILENT}"):
+        train(SILENT, "50k", out=tmp_path / "c", algo="cloning:learn", hyperparameters=data)

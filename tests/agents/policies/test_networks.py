@@ -3,10 +3,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from playing import FAIRY, IDS
+from playing import FAIRY, IDS, run_python
 
 from coop_agents import evaluate
-from coop_agents.policies import memories
+from coop_agents.policies import layers, memories
 from coop_agents.policies.feedforward import Network
 from coop_agents.policies.network import load_policy, save_policy
 from coop_agents.policies.recurrent import Recurrent
@@ -72,6 +72,32 @@ def test_a_lead_that_single_precision_loses_still_decides():
     weight[7, 0] = 1e-6
     policy = Network(TASK, {"actor.0.weight": weight, "actor.0.bias": bias})
     assert policy(np.ones((1, 80), np.float32), np.ones((1, 49), bool)) == 7
+
+
+def in_half_precision(policy):
+    weights = {name: np.float32(np.float16(array)) for name, array in policy.weights.items()}
+    return type(policy)(TASK, weights)
+
+
+@pytest.mark.parametrize("make", [feedforward, recurrent])
+def test_weights_that_fit_half_precision_take_half_the_room_and_play_the_same(make, monkeypatch):
+    pool = [in_half_precision(make(seed)) for seed in range(3)]
+    sizes = [own[0].pooled(own)._networks.numbers.itemsize for own in (pool, [*pool, make(3)])]
+    seen = seen_among(pool)
+    monkeypatch.setattr(layers, "_fits_half", lambda numbers: False)
+    assert sizes == [2, 4] and np.array_equal(seen, seen_among(pool))
+
+
+def test_every_finite_half_is_read_exactly_on_a_processor_that_has_no_instruction_for_it():
+    code = """
+import numba, numpy as np
+from coop_agents.policies.layers import add_row
+halves, sums = np.arange(2**16, dtype=np.uint16), np.zeros(2**16)
+numba.njit(lambda *given: add_row(*given))(sums, halves, 0, len(sums))
+finite = np.isfinite(halves.view(np.float16))
+assert np.array_equal(sums[finite], halves.view(np.float16)[finite])
+"""
+    run_python("-c", code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
 
 
 def actions_in_matches(policy, **arguments):

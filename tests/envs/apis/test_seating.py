@@ -140,6 +140,18 @@ def test_a_partner_is_shown_its_own_last_view_of_each_game_once(mode):
     assert same(list(twin.last_views.values()), [views])
 
 
+def test_a_game_that_is_cut_off_at_a_partners_step_does_not_show_its_mask():
+    cut = {"max_episode_steps": 1}
+    single = SeatEnv(gym.make(HIDDEN, **cut), 0, [lowest])
+    envs = SeatVectorEnv(gym.make_vec(HIDDEN, 1, **cut), [lowest], seat=0)
+    for env in (single, envs):
+        env.reset(seed=0)
+        *_, truncated, info = env.step(env.action_masks().argmax(-1))
+        assert truncated and env.unwrapped.batch.states["actor"] == 1
+        for mask in (info["action_mask"], env.action_masks()):
+            assert np.flatnonzero(mask).tolist() == [0]
+
+
 def test_a_seat_that_the_first_game_left_out_starts_its_memory_in_the_second():
     def winning(observations, masks, context):
         calls.extend(zip(context.seat, context.first, context.round, strict=True))
