@@ -29,24 +29,21 @@ class KidNamer:
 
     def __init__(self) -> None:
         self._scripted = coop_agents.load("scripted", ID)
-        self._games: dict[int, tuple[list[int], Any]] = {}  # the parade, and the last view
+        self._games: dict[int, tuple[np.ndarray, Any]] = {}  # the parade, and the last view
         self.obeyed: dict[tuple[int, int], list[bool]] = {}  # by match and round
 
-    def watch(self, observations: np.ndarray, context: Context) -> list[tuple[list[int], Any]]:
+    def watch(self, observations: np.ndarray, context: Context) -> list[tuple[np.ndarray, Any]]:
         views = np.rint(observations / LAYOUT.scale).astype(np.int8).view(LAYOUT.dtype)[:, 0]
         for row, view in enumerate(views):
             game, action = int(context.game[row]), int(context.previous_action[row])
-            parade, last = self._games.get(game, (list(range(MAX_KIDS)), view))
+            parade, last = self._games.get(game, (np.arange(MAX_KIDS), view))
             if last.leader[0] and last.word.any():
-                named = parade.index(last.word.argmax())
+                named = parade.tolist().index(last.word.argmax())
                 if last.hands[1, named] and not last.invited[named]:
                     is_named = action != actions.DISCARD and actions.POSITION[action] == named
                     key = context.match[row], context.round[row]
                     self.obeyed.setdefault(key, []).append(is_named)
-            if action in actions.KINDS["move"] or action in actions.KINDS["answer"]:
-                place = actions.POSITION[action]
-                other = last.invited.argmax() if last.invited.any() else actions.NEIGHBOUR[action]
-                parade[place], parade[other] = parade[other], parade[place]
+            actions.follow_kids(parade, action, last.invited.argmax())
             self._games[game] = parade, view
         return [self._games[game] for game in context.game.tolist()]
 
@@ -56,7 +53,7 @@ class KidNamer:
             if view.speaking:
                 chosen[row] = SAY + parade[_best_place(view)]
             elif not view.leader[0]:
-                place = parade.index(view.word.argmax())
+                place = parade.tolist().index(view.word.argmax())
                 legal = np.flatnonzero(masks[row]).tolist()
                 chosen[row] = max(legal, key=lambda action: _obedience(action, place))
         return chosen

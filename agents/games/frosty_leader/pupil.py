@@ -76,8 +76,5 @@ def _take_in(own: np.ndarray, previous: int, view: dict[str, np.ndarray]) -> Non
     elif word.any() and not leads and not hands[0, WILD]:  # a leader names one that it can play
         odds = 1 + _FAITHFUL * (playable[0] * MAX_KIDS / max(playable[0].sum(), 1) - 1)
         own[word.argmax(), parade.astype(int)] += np.log(odds)
-    if previous in actions.KINDS["move"] or previous in actions.KINDS["answer"]:
-        other = own[_INVITED].argmax() if own[_INVITED].any() else actions.NEIGHBOUR[previous]
-        pair = [actions.POSITION[previous], other]
-        parade[pair] = parade[pair[::-1]]
+    actions.follow_kids(parade, previous, int(own[_INVITED].argmax()))
     own[_PLAYABLE], own[_WORD], own[_INVITED] = playable[1], word * leads, view["invited"]

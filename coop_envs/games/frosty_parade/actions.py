@@ -43,6 +43,13 @@ for _position in range(MAX_KIDS):
         NEIGHBOUR[_moves] = max(_position - 1, 0), _position + 1
 
 
+def follow_kids(parade: np.ndarray, action: int, invited: int) -> None:
+    """Change a parade as an action does. Only an answer reads the position of the `invited` kid."""
+    if action in KINDS["move"] or action in KINDS["answer"]:
+        pair = [POSITION[action], NEIGHBOUR[action] if action in KINDS["move"] else invited]
+        parade[pair] = parade[pair[::-1]]
+
+
 def name(state: Record, options: Options, action: int) -> str:
     if action == DISCARD:
         return "discard"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.game import ALL_SEEING, NOBODY, PLAYING, WIN
 from ...core.records import Record
-from .actions import ACTIONS, DISCARD, KINDS, NEIGHBOUR, POSITION, name
+from .actions import ACTIONS, DISCARD, KINDS, POSITION, follow_kids, name
 from .options import Options
 from .orders import ORDERS, number_of
 from .parade import cards_left, position_of
@@ -156,7 +156,9 @@ def retell(
     spent = int(before.hand_sizes[before.actor] if action == DISCARD else action < DISCARD)
     if after.outcome == PLAYING and cards_left(before) - cards_left(after) != spent:
         return None
-    _renumber_kids(after, _parade_after(before, action))
+    parade = np.array(before.parade)
+    follow_kids(parade, action, position_of(before, before.invited_kid))
+    _renumber_kids(after, parade)
     if action >= ACTIONS:
         return ""
     held = (hand(before, options, seat, 0) for seat in range(options.players))
@@ -171,15 +173,6 @@ def retell(
 
 def _short(cards: Sequence[int | None]) -> str:
     return "".join("?" if card is None else str(card_name(card))[0] for card in cards) or "-"
-
-
-def _parade_after(state: Record, action: int) -> np.ndarray:
-    parade = np.array(state.parade)
-    if action in KINDS["move"] or action in KINDS["answer"]:
-        invited = position_of(state, state.invited_kid)
-        pair = [POSITION[action], NEIGHBOUR[action] if action in KINDS["move"] else invited]
-        parade[pair] = parade[pair[::-1]]
-    return parade
 
 
 def _renumber_kids(state: Record, parade: np.ndarray) -> None:
