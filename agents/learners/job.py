@@ -152,7 +152,8 @@ class Job:
         played: Any = evaluate(self.id, "random", _CHECKED_ROWS, 0, "training", True, **options)
         steps = played.trajectories
         previous = np.roll(np.where(steps["terminated"], NO_ACTION, steps["actions"]), 1)
-        starts = np.linspace(0, len(previous), _CHECKED_ROWS, endpoint=False, dtype=int)
+        # A blank memory in mid-game could give outputs so wild that rounding fails the check.
+        starts = np.flatnonzero(previous == NO_ACTION)
         rows = (starts + np.arange(_CHECKED_STEPS)[:, None]) % len(previous)
         seen = steps["observations"][rows], previous[rows], steps["action_masks"][rows]
         return Exporter(self._plan.task, *seen)
