@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coop_envs.compiler.jit import Compiler, rule
-from coop_envs.compiler.native import LANES, add_products, prefetch
+from coop_envs.compiler.native import LANES, add_products, as_bits, place_of_one, prefetch
 from coop_envs.core.records import aligned_empty
 from coop_envs.guards.checks import Refusal
 
@@ -85,7 +85,7 @@ def _fits_half(numbers: np.ndarray) -> bool:
 
 def workspace(widest: int, dtype: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
     """The `layers` and `active` of `run_network`. Double precision decides the closest calls."""
-    return np.empty((2, whole_lanes(widest)), dtype), np.empty(widest, np.uint64)
+    return np.empty((2, 64 * math.ceil(widest / 64)), dtype), np.empty(widest, np.uint64)
 
 
 @rule
@@ -131,13 +131,15 @@ def run_network(
     copy_values(given[: network.widths[0]], layers[depth % 2])
     for layer in range(depth):
         inputs, outputs = layers[(depth - layer) % 2], layers[(depth - layer - 1) % 2]
-        width, count = whole_lanes(network.widths[layer + 1]), 0
-        is_cut, lanes = layer > 0 and activation == RELU, wanted if layer == depth - 1 else -1
-        for index in range(network.widths[layer] if layer > 0 and not is_cut else 0):
-            inputs[index] = _activated(inputs[index], activation)
-        for index in range(np.uint64(network.widths[layer])):
-            active[count] = index
-            count += (inputs[index] > 0) | ((inputs[index] < 0) & (not is_cut))
+        width = whole_lanes(network.widths[layer + 1])
+        size, lanes = network.widths[layer], wanted if layer == depth - 1 else -1
+        if layer > 0 and activation == RELU:  # apart, so that it is done many at a time
+            for index in range(np.uint64(size)):
+                inputs[index] = inputs[index] if inputs[index] > 0 else 0
+        elif layer > 0:
+            for index in range(size):
+                inputs[index] = _activated(inputs[index], activation)
+        count = _list_nonzero(inputs, size, active)
         rows, stride = network.numbers[start + width :], np.uint64(width)
         for index in active[: count * (len(rows) > _CACHED)]:
             for unit in range(0, width, _LINE // rows.itemsize):
@@ -156,6 +158,18 @@ def run_network(
                 if lanes >> min(unit // LANES, 63) & 1:
                     add_products(outputs, unit, rows, (index * stride,), (inputs[index],))
         start += (network.widths[layer] + 1) * width
+
+
+@rule
+def _list_nonzero(values: np.ndarray, size: int, places: np.ndarray) -> int:
+    """Write their places, and count them. It reads on to a multiple of 64."""
+    count, one = 0, np.uint64(1)
+    for start in range(0, size, 64):
+        bits = as_bits(values, start) & (~np.uint64(0) >> np.uint64(max(start + 64 - size, 0)))
+        while bits:
+            places[count] = start + place_of_one(bits, 0)
+            count, bits = count + 1, bits & (bits - one)
+    return count
 
 
 @rule

@@ -164,15 +164,18 @@ def _prefetch(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
 
 
 def as_bits(flags: np.ndarray, start: int) -> Any:
-    """64 flags of an `int8` array as a `uint64`, the first in its lowest bit."""
-    return np.packbits(flags[start : start + 64] != 0, bitorder="little").view("<u8")[0]
+    """Which of 64 numbers are above or below zero, as a `uint64` with the first in its lowest bit."""
+    some = flags[start : start + 64]
+    return np.packbits((some > 0) | (some < 0), bitorder="little").view("<u8")[0]
 
 
 @compiles(as_bits, types.uint64, (types.Array, types.Integer))
 def _as_bits(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     address = _vector_at(context, builder, call.args[0], arguments[0], arguments[1], 64)
     flags = builder.load(address, align=1)
-    return builder.bitcast(builder.icmp_unsigned("!=", flags, flags.type(None)), _WORD)
+    is_float = isinstance(call.args[0].dtype, types.Float)
+    compare = builder.fcmp_ordered if is_float else builder.icmp_unsigned
+    return builder.bitcast(compare("!=", flags, flags.type(None)), _WORD)
 
 
 def ones(word: Any) -> int:
