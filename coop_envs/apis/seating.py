@@ -182,8 +182,9 @@ COMPILER = Compiler("the seating of agents", __name__)
 
 @rule
 def begin_game(own: Record, game: int, round: int) -> None:
+    """In plain Python, `own.round` would be NumPy's method."""
     own.met |= own.called
-    own.game, own.round, own.called = game, round, 0
+    own.game, own["round"], own.called = game, round, 0
     if round == 0:
         own.match, own.met, own.match_seed = game, 0, nth_word(~own.key, own.draws)
 
@@ -222,7 +223,7 @@ def _describe(
         first[place] = not own.called >> seat & 1
         numbers[0, place], numbers[1, place] = own.game, own.match
         # A game can end before a seat has acted. Its first call must still start its memory.
-        numbers[2, place] = own.round if own.met >> seat & 1 else 0
+        numbers[2, place] = own["round"] if own.met >> seat & 1 else 0
         words[0, place] = nth_word(own.key, own.draws + np.uint64(1))
         words[1, place] = own.match_seed
         while own.seated[lowest_seat] != own.seated[seat]:

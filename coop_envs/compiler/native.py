@@ -164,7 +164,7 @@ def _prefetch(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
 
 
 def as_bits(flags: np.ndarray, start: int) -> Any:
-    """Which of 64 numbers are above or below zero, as a `uint64` with the first in its lowest bit."""
+    """Which of 64 numbers are above or below zero, as a `uint64`: the first is its lowest bit."""
     some = flags[start : start + 64]
     return np.packbits((some > 0) | (some < 0), bitorder="little").view("<u8")[0]
 

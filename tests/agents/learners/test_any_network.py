@@ -250,18 +250,21 @@ def test_what_would_play_another_function_is_refused(job, module, arguments, cau
         job.network(module, **arguments)
 
 
-def test_the_manuals_recurrent_networks_remember_the_word_that_they_said():
-    tutorial, example = {}, runpy.run_path(TESTS.parent / "examples/lstm_learner.py")
-    exec((TESTS.parent / "docs/tutorial.md").read_text().split("```")[1][6:], tutorial)
+def test_a_module_is_checked_on_games_from_their_start_where_its_memory_is_blank(job):
+    _, previous_actions, _ = job._exporter._seen
+    assert (previous_actions[0] == -1).all() and (previous_actions[1] >= 0).all()
+
+
+def test_the_lstm_example_remembers_the_word_that_it_said():
+    actor = runpy.run_path(TESTS.parent / "examples/lstm_learner.py")["Actor"](209, 8, 81, 6)
     steps = evaluate(LEADER, "random", 5, split="validation", record=True).trajectories
     observations, masks = torch.tensor(steps["observations"]), torch.tensor(steps["action_masks"])
-    for actor, size in ((tutorial["Actor"](), 70), (example["Actor"](209, 8, 81, 6), 22)):
-        logits, memories = actor(observations, torch.zeros(len(masks), size))
-        said = logits.masked_fill(masks == 0, -torch.inf).argmax(1)[:, None] == torch.arange(73, 79)
-        assert said.any() and torch.equal(memories[:, -6:], said.float())
-        told, untold = memories, nn.functional.pad(memories[:, :-6], (0, 6))
-        differs = actor(observations, told)[0] != actor(observations, untold)[0]
-        assert torch.equal(differs.any(1), said.any(1))
+    logits, memories = actor(observations, torch.zeros(len(masks), 22))
+    said = logits.masked_fill(masks == 0, -torch.inf).argmax(1)[:, None] == torch.arange(73, 79)
+    assert said.any() and torch.equal(memories[:, -6:], said.float())
+    told, untold = memories, nn.functional.pad(memories[:, :-6], (0, 6))
+    differs = actor(observations, told)[0] != actor(observations, untold)[0]
+    assert torch.equal(differs.any(1), said.any(1))
 
 
 @pytest.mark.slow

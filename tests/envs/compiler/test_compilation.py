@@ -13,6 +13,20 @@ def test_the_rules_play_the_same_as_plain_python():
     assert plain.stdout.splitlines() == list(digests(1, 70))
 
 
+def test_partners_are_seated_and_play_the_same_in_plain_python():
+    code = """
+import coop_agents, coop_envs, gymnasium as gym
+envs = gym.make_vec("FairyGardenMini-v0", 3, autoreset_mode="SameStep")
+pool = [coop_agents.load(spec, envs) for spec in ("pretrained", "random")]
+envs = coop_envs.SeatVectorEnv(envs, pool, match=2, weights=[2, 1])
+envs.reset(seed=0)
+for _ in range(40):
+    observations, *_, info = envs.step(envs.action_masks().argmax(1))
+    print(observations.sum(1), info["partner"], info["round"])
+"""
+    assert run_python("-c", code, NUMBA_DISABLE_JIT="1").stdout == run_python("-c", code).stdout
+
+
 @pytest.mark.slow
 def test_no_index_is_out_of_bounds():
     code = """
