@@ -70,15 +70,17 @@ strangers: $(READY)
 
 adaptive: $(READY)
 	for step in build measure publish animation; do $(BIN)/python -m published.adaptive.$$step || exit; done
+	$(BIN)/python -m published.listener.publish
 
 leaderboard: $(READY)
 	$(BIN)/python -m published.leaderboard
+	$(BIN)/python -m published.listener.publish
 
 entry: $(READY)
 	$(BIN)/python -m published.entry $(ARGS)
 
 listener: $(READY)
-	$(BIN)/python -m published.listener $(ARGS)
+	for step in listener.train listener.measure leaderboard listener.publish; do $(BIN)/python -m published.$$step || exit; done
 
 optimum: $(READY)
 	$(BIN)/python -m published.optimum $(ARGS)

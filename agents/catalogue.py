@@ -42,6 +42,7 @@ class BuiltIn(NamedTuple):
     make: Callable[..., Policy]  # of the task, a seed, the threads and the settings
     settings: tuple[str, ...] = ()
     pin: Callable[..., dict[str, Any]] | None = None  # gives the settings that a spec left open
+    size: Callable[[Task, Mapping[str, Any]], int] | None = None  # how many `n=all` stands for
 
 
 AGENTS = {
@@ -79,7 +80,8 @@ AGENTS = {
     "listener": BuiltIn(
         "a network that learns a stranger's code as it plays",
         shipped.load_listener,
-        ("n", "sample"),
+        ("n", "sample", "control"),
+        size=lambda task, settings: len(shipped.listener_files(task, settings.get("control"))),
     ),
     "pupil": BuiltIn("listener, but it obeys words that name kids", shipped.load_pupil),
     "informed": BuiltIn(
@@ -95,13 +97,20 @@ AGENTS = {
         "a held-out partner of `coop strangers`",
         functools.partial(shipped.load_partner, "stranger"),
         ("n",),
+        size=lambda task, _: len(shipped.sets_for(task, for_training=True).stranger),
     ),
     "practice": BuiltIn(
         "a partner like the strangers, to train and tune with",
         functools.partial(shipped.load_partner, "practice"),
         ("n",),
+        size=lambda task, _: len(shipped.sets_for(task, for_training=True).practice),
     ),
-    "team": BuiltIn("a practice team of the benchmark", shipped.load_team, ("n",)),
+    "team": BuiltIn(
+        "a practice team of the benchmark",
+        shipped.load_team,
+        ("n",),
+        size=lambda task, _: len(shipped.team_files(task)),
+    ),
 }
 SETTINGS = {
     Kind.RUN: ("step", "sample", "member"),
@@ -228,12 +237,8 @@ def each_spec(spec: Spec, task: Task) -> list[Spec]:
     """The agents that a spec stands for: several with `n=all`, `member=all` or `step=all`."""
     if not (keys := _set_to_all(spec)):
         return [spec]
-    if spec.kind is Kind.BUILT_IN and spec.name == "team":
-        values = list(range(len(shipped.team_files(task))))
-    elif spec.kind is Kind.BUILT_IN and spec.name == "listener":
-        values = list(range(len(shipped.listener_files(task))))
-    elif keys[0] == "n":
-        values = list(range(len(getattr(shipped.sets_for(task, for_training=True), spec.name))))
+    if spec.kind is Kind.BUILT_IN and (size := AGENTS[spec.name].size):
+        values = list(range(size(task, spec.settings)))
     elif keys[0] == "member":
         values = list(range(Run(spec.paths[NAME]).members))
     else:

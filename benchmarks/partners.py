@@ -27,9 +27,9 @@ _SEATS = {
 }
 _POOLS: dict[str, Callable[[int], Any]] = {
     "networks in half precision, as shipped": lambda n: _variant("team@n=0", n, np.float16),
-    "those in single precision": lambda n: _variant("team@n=0", n, np.float32),
+    "networks in single precision": lambda n: _variant("team@n=0", n, np.float32),
     "recurrent networks in half precision": lambda n: _variant("practice@n=6", n, np.float16),
-    "those in single": lambda n: _variant("practice@n=6", n, np.float32),
+    "recurrent networks in single precision": lambda n: _variant("practice@n=6", n, np.float32),
     "rule-based partners": lambda n: f"generated@code={n}",
 }
 _PARTS = {  # the functions of each, with those that they call

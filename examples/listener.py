@@ -3,13 +3,13 @@
     cd examples
     coop train FrostyParadeLeader-v0 --algo listener:learn --steps 12M --match 5 --out runs/a \\
         --partners generated generated@family=kid generated@track=contextual \\
-        generated@track=switching team@n=all@words=shuffled
+        generated@track=switching team@n=all@words=shuffled --validation-games 100
     coop benchmark runs/a --practice
 
 Three networks learn by gradient descent. `Code` predicts what the partner does on each word, from
 what it has done so far. `Belief` says which tile the leader sees. `Actor` chooses by both. Built in
-are that words are interchangeable, and what a step does to the parade. The true tile is a target
-for `Belief` and an input of the critic. The policy never gets it.
+are that words are interchangeable, what a step does to the parade, and the cards that a tile needs.
+The true tile is a target for `Belief` and an input of the critic. The policy never gets it.
 """
 
 import itertools
@@ -25,12 +25,13 @@ from torch.nn.functional import cross_entropy, one_hot
 
 DEFAULTS = {"n_envs": 1000, "n_steps": 8, "learning_rate": 0.02, "entropy": 0.08, "gamma": 0.97}
 DEFAULTS |= {"gae_lambda": 0.7, "generated_share": 0.6, "code_lr": 0.02, "code_epochs": 4}
-DEFAULTS |= {"bfloat16": False}  # for `Code`: a third quicker where the processor has it
+DEFAULTS |= {"bfloat16": torch.cpu._is_avx512_bf16_supported()}  # `Code` learns a third quicker
 LESSONS = 12  # times in a run that `Code` learns, from the latest matches
 
 ENV: Any = gym.make("coop_envs:FrostyParadeLeader-v0").unwrapped
 KIDS, WORDS, SAY, FEATURES, ACTIONS = 6, 6, 73, 209, 81
-WIDTH, SLOT, SUMMARY, RESPONSES, HEADS = 48, 96, 16, 64, 2
+WIDTH, SLOT, SUMMARY = 48, 96, 16  # the numbers for a place, for a word, and for the whole partner
+RESPONSES, HEADS = 64, 2  # those of a match that `Code` learns from; `Belief`'s models of a leader
 FADING = torch.tensor([1.0, 0.9]).repeat_interleave(SLOT // 2)  # so that it can notice a new code
 NEVER = -20.0  # a logit
 PLACES = torch.arange(KIDS)
@@ -66,10 +67,11 @@ def tile_features(goes_to: Tensor, gains: Tensor, needed: Tensor) -> Tensor:
 
 
 AFTER = tile_number(TILES[:, SWAP]).permute(1, 2, 0).contiguous()  # each tile after a trade
-after, needed = AFTER[*PAIRS.T].T, 99 * torch.arange(len(TILES))[:, None].clamp(max=1)
-for _ in PAIRS:
-    needed = needed.minimum((needed[after, 0] + PAIRS.diff().T.clamp(max=2)).amin(1, keepdim=True))
-TILE = tile_features(one_hot(TILES).flatten(1).float(), (needed - needed[after, 0]) / 2, needed / 4)
+traded, needed = AFTER[*PAIRS.T].T, 99 * torch.arange(len(TILES))[:, None].clamp(max=1)
+for _ in PAIRS:  # the fewest cards that complete each tile; neighbours trade for one, others two
+    needed = needed.minimum((needed[traded, 0] + PAIRS.diff().T.clamp(max=2)).amin(1, keepdim=True))
+saved = (needed - needed[traded, 0]) / 2
+TILE = tile_features(one_hot(TILES).flatten(1).float(), saved, needed / 4)  # a row for each
 TILE_PARTS = ("goes_to", "gains", "cards_needed")
 
 
@@ -80,6 +82,11 @@ def mlp(*sizes: int) -> nn.Module:
 
 def part(observations: Tensor, name: str) -> Tensor:
     return observations[..., ENV.observation_parts[name]]
+
+
+def marks(numbers: Tensor, size: int) -> Tensor:
+    """One-hot, or all zeros for a number that is out of range."""
+    return (numbers[:, None] == torch.arange(size)).float()
 
 
 class Situation:
@@ -135,7 +142,7 @@ class Code(nn.Module):
 
     def observed(self, now: Situation, places: Tensor, chosen: Tensor) -> Tensor:
         """What a choice says of the word before it, given what else could have been chosen."""
-        picked = (chosen[:, None] == torch.arange(OPTIONS)).float()
+        picked = marks(chosen, OPTIONS)
         weights = torch.cat([picked.view(-1, 2, 2, KIDS).sum(2), now.holds[:, None] / 2], 1)
         return self.evidence(torch.cat([(weights @ places).flatten(1), picked, now.whole], 1))
 
@@ -154,7 +161,7 @@ class Code(nn.Module):
     def after(self, slots: Tensor, evidence: Tensor, word: Tensor) -> Tensor:
         return slots * FADING + word[..., None] * evidence[:, None]
 
-    def prefixes(self, evidence: Tensor, words: Tensor, ages: Tensor) -> Tensor:
+    def slots_at(self, evidence: Tensor, words: Tensor, ages: Tensor) -> Tensor:
         """The slots at some points of a match. Sums need no unrolling: one product gives all."""
         weights = ((ages >= 0) * FADING[[0, -1], None, None] ** ages.clamp(min=0))[:, None, :, None]
         halves = torch.stack(evidence.chunk(2, 2))
@@ -168,8 +175,8 @@ class Code(nn.Module):
         places, chosen = self.places(now, kids), (16 * chosen[:, 0]).long()
         evidence = self.observed(now, places, chosen).unflatten(0, (-1, RESPONSES))
         cuts = (torch.arange(0, RESPONSES + 1, 8) - torch.randint(8, ())).clamp(min=0)
-        ages = cuts[:, None] - 1 - torch.arange(RESPONSES)
-        meanings, _ = self.read(self.prefixes(evidence, words, ages), (ages >= 0).float() @ words)
+        ages = cuts[:, None] - 1 - torch.arange(RESPONSES)  # below 0 if it is still to come
+        meanings, _ = self.read(self.slots_at(evidence, words, ages), (ages >= 0).float() @ words)
         latest = one_hot((ages < 0).sum(0) - 1, len(cuts))
         meant = (latest[..., None] * words[:, :, None]).flatten(2) @ meanings.flatten(1, 2)
         logits = self.predict(now, places, meant.flatten(0, 1))[:, 0]
@@ -207,7 +214,11 @@ class Belief(nn.Module):
 
 
 class Actor(nn.Module):
-    """A word is worth what the options that it is expected to bring are worth."""
+    """A word is worth what the options that it is expected to bring are worth.
+
+    Its layers give each action a bias and each option a worth. They also say how much to count what
+    a trade saves, how much to obey the word that was heard, and how much to try unsure words.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -216,17 +227,13 @@ class Actor(nn.Module):
 
     def forward(self, observations: Tensor, memory: dict[str, Tensor]) -> Tensor:
         seen = tile_features(*(part(observations, name) for name in TILE_PARTS))
-        tile, counts = (
-            seen.where(part(observations, "leader")[:, :1] == 1, memory["tile"]),
-            memory["counts"],
-        )
+        tile = seen.where(part(observations, "leader")[:, :1] == 1, memory["tile"])
         saves = tile[:, 36:].view(-1, 4, len(PAIRS)) @ Situation(observations).trades().mT
-        probs = memory["probs"].view(-1, WORDS, OPTIONS)
+        probs, counts = memory["probs"].view(-1, WORDS, OPTIONS), memory["counts"]
         asked = (memory["said"][:, None] @ probs)[:, 0]
         known = [asked, memory["summary"], counts.sum(1, keepdim=True).log1p() / 2]
-        outputs = self.layers(
-            torch.cat([observations[:, 52:201], tile, saves.flatten(1), *known], 1)
-        )
+        public = observations[:, 52:201]  # all but the tile and the word
+        outputs = self.layers(torch.cat([public, tile, saves.flatten(1), *known], 1))
         by_action, worths, gates, obeys, explores = outputs.split([SAY, OPTIONS, 4, 1, 2], 1)
         worths = worths + ((1 + gates[..., None]) * saves).sum(1)
         doubts = torch.stack([1 - probs.square().sum(2), (counts + 1).rsqrt()], 2)
@@ -237,7 +244,11 @@ class Actor(nn.Module):
 
 MEMORY = {"last": FEATURES, "kids": KIDS, "said": WORDS, "probs": WORDS * OPTIONS, "counts": WORDS}
 MEMORY |= {"slots": WORDS * SLOT, "meanings": WORDS * 4 * WIDTH, "summary": SUMMARY}
-MEMORY |= {"tiles": len(TILES), "tile": TILE.shape[1]}  # their logits, and their mean
+MEMORY |= {
+    "belief": len(TILES),
+    "tile": TILE.shape[1],
+}  # the tiles' logits, and their mean features
+Get = Callable[[str], Tensor]  # gives a part of the memory or of the step, in the rows at hand
 
 
 class Listener(nn.Module):
@@ -250,81 +261,63 @@ class Listener(nn.Module):
         self.see(observations, previous_actions, memory)
         return self.actor(observations, memory), torch.cat(list(memory.values()), 1)
 
-    def update(self, memory: dict[str, Tensor], rows: Tensor, new: Callable[..., Any]) -> Any:
-        """Change some rows of a memory. Training works on only those; ONNX needs fixed shapes."""
-        index = rows.nonzero()[:, 0] if self.training else slice(None)
-        for name, values in (found := new(index)).items():
-            if self.training:
-                memory[name][index] = values.detach().flatten(1)
-            else:
-                memory[name] = values.flatten(1).where(rows[:, None], memory[name])
-        return found
-
     def see(self, now: Tensor, previous: Tensor, memory: dict[str, Tensor]) -> Any:
         """Take in a step. Returns the rows in which it told of the tile, and their new beliefs."""
-        last, option, is_word = memory["last"], OPTION[previous], previous >= SAY
-        said = (previous[:, None] == SAY + torch.arange(WORDS)).float()
-        led, is_first = part(last, "leader")[:, 0] == 1, previous < 0
-        is_answer = (previous >= 60) & (previous < 72)
-        place, other = (
-            PLACE[previous],
-            part(last, "invited").argmax(1).where(is_answer, OTHER[previous]),
-        )
+        last, is_word, is_first = memory["last"], previous >= SAY, previous < 0
+        led, is_answer = part(last, "leader")[:, 0] == 1, (previous >= 60) & (previous < 72)
+        place, other = PLACE[previous], part(last, "invited").argmax(1)
+        other = other.where(is_answer, OTHER[previous])
+        is_new = is_first | (part(now, "tiles_to_go") != part(last, "tiles_to_go"))[:, 0]
+        step = {"now": now, "previous": previous, "place": place, "other": other, "new": is_new}
 
-        def weigh_tiles(rows: Any) -> dict[str, Tensor]:
-            probs, legal = (
-                memory["probs"][rows].view(-1, WORDS, OPTIONS),
-                Situation(last[rows]).legal,
-            )
-            spoken = torch.stack([(said[rows, None] @ probs)[:, 0], probs.sum(1)], 1)
-            played = torch.stack([(option[rows, None] == torch.arange(OPTIONS)).float(), legal], 1)
-            given = (
-                last[rows],
-                spoken.where(is_word[rows, None, None], played),
-                memory["summary"][rows],
-            )
-            return {"tiles": self.belief(memory["tiles"][rows], *given)}
-
-        def note_response(rows: Any) -> dict[str, Tensor]:
-            then, word = Situation(last[rows]), memory["said"][rows] * ~is_first[rows, None]
-            evidence = self.code.observed(
-                then, self.code.places(then, memory["kids"][rows]), option[rows]
-            )
-            slots, counts = (
-                memory["slots"][rows].view(-1, WORDS, SLOT),
-                memory["counts"][rows] + word,
-            )
-            slots = slots.where(is_first[rows, None, None], self.code.after(slots, evidence, word))
-            meanings, summary = self.code.read(slots, counts)
-            return {"slots": slots, "counts": counts, "meanings": meanings, "summary": summary}
-
-        def trade(rows: Any) -> dict[str, Tensor]:
-            tiles = memory["tiles"][rows].gather(1, AFTER[place[rows], other[rows]])
-            return {"tiles": (tiles * ~is_new[rows, None]).where(torch.arange(720) > 0, NEVER)}
-
-        def predict(rows: Any) -> dict[str, Tensor]:
-            situation = Situation(now[rows])
-            places = self.code.places(situation, memory["kids"][rows])
-            return {
-                "probs": self.code.predict(situation, places, memory["meanings"][rows]).softmax(2)
-            }
+        def update(rows: Tensor, rule: Callable[[Get], dict[str, Tensor]]) -> dict[str, Tensor]:
+            """Training works on only these rows of the memory. ONNX needs fixed shapes."""
+            known = memory | step
+            if not self.training:
+                for key, values in (found := rule(known.__getitem__)).items():
+                    memory[key] = values.flatten(1).where(rows[:, None], memory[key])
+                return found
+            index = rows.nonzero()[:, 0]
+            for key, values in (found := rule(lambda x: known[x].index_select(0, index))).items():
+                memory[key].index_copy_(0, index, values.detach().flatten(1))
+            return found
 
         tells = ~led & ~is_first & (is_word | (part(last, "actor")[:, 0] == 1))
-        beliefs = self.update(memory, tells, weigh_tiles)["tiles"]
+        beliefs = update(tells, self.weigh_tiles)["belief"]
         with torch.no_grad():
-            self.update(memory, is_first | responded(last, previous), note_response)
+            update(is_first | responded(last, previous), self.note_response)
             # No observation shows which kid is where, but a game begins with them in order.
-            memory["kids"] = (
-                memory["kids"].gather(1, SWAP[place, other]).where(~is_first[:, None], PLACES)
-            )
-            is_new = is_first | (part(now, "tiles_to_go") != part(last, "tiles_to_go"))[:, 0]
-            self.update(memory, is_new | (~led & (place != other)), trade)
-            self.update(memory, part(now, "speaking")[:, 0] == 1, predict)
-            self.update(
-                memory, is_word & ~led, lambda rows: {"tile": memory["tiles"][rows].exp() @ TILE}
-            )
-        memory["said"], memory["last"] = said, now
+            kids = memory["kids"].gather(1, SWAP[place, other])
+            memory["kids"] = kids.where(~is_first[:, None], PLACES)
+            update(is_new | (~led & (place != other)), self.follow_trade)
+            update(part(now, "speaking")[:, 0] == 1, self.predict)
+            update(is_word & ~led, lambda get: {"tile": get("belief").exp() @ TILE})
+        memory["said"], memory["last"] = marks(previous - SAY, WORDS), now
         return tells, beliefs
+
+    def weigh_tiles(self, get: Get) -> dict[str, Tensor]:
+        last, previous, probs = get("last"), get("previous"), get("probs").view(-1, WORDS, OPTIONS)
+        asked = (marks(previous - SAY, WORDS)[:, None] @ probs)[:, 0]
+        played = torch.stack([marks(OPTION[previous], OPTIONS), Situation(last).legal], 1)
+        spoken = torch.stack([asked, probs.sum(1)], 1)
+        options = spoken.where(previous[:, None, None] >= SAY, played)
+        return {"belief": self.belief(get("belief"), last, options, get("summary"))}
+
+    def note_response(self, get: Get) -> dict[str, Tensor]:
+        then, previous = Situation(get("last")), get("previous")
+        word, slots = get("said") * (previous[:, None] >= 0), get("slots").view(-1, WORDS, SLOT)
+        evidence = self.code.observed(then, self.code.places(then, get("kids")), OPTION[previous])
+        slots = slots.where(previous[:, None, None] < 0, self.code.after(slots, evidence, word))
+        meanings, summary = self.code.read(slots, counts := get("counts") + word)
+        return {"slots": slots, "counts": counts, "meanings": meanings, "summary": summary}
+
+    def follow_trade(self, get: Get) -> dict[str, Tensor]:
+        tiles = get("belief").gather(1, AFTER[get("place"), get("other")]) * ~get("new")[:, None]
+        return {"belief": tiles.where(torch.arange(len(TILES)) > 0, NEVER)}
+
+    def predict(self, get: Get) -> dict[str, Tensor]:
+        places = self.code.places(now := Situation(get("now")), get("kids"))
+        return {"probs": self.code.predict(now, places, get("meanings")).softmax(2)}
 
 
 def responded(last: Tensor, previous: Tensor) -> Tensor:
@@ -337,9 +330,8 @@ class Descent:
 
     def __init__(self, *modules: nn.Module) -> None:
         named = list(nn.ModuleList(modules).named_parameters())
-        self.muon = torch.optim.Muon(
-            [p for name, p in named if "weight" in name], weight_decay=0.05
-        )
+        matrices = [p for name, p in named if "weight" in name]
+        self.muon = torch.optim.Muon(matrices, weight_decay=0.05)
         self.adam = torch.optim.Adam([p for name, p in named if "weight" not in name])
 
     def step(self, loss: Tensor, rate: float) -> None:
@@ -369,12 +361,12 @@ class Games:
         counts = memory["counts"].sum(1).long()
         rows = (responded(memory["last"], previous) & (counts < RESPONSES)).nonzero()[:, 0]
         seen = 16 * memory["last"][rows], 16 * memory["kids"][rows], OPTION[previous[rows], None]
-        self.responses[rows, counts[rows]] = torch.cat(seen, 1).to(torch.int8)
+        self.responses[rows, counts[rows]] = torch.cat(seen, 1).to(torch.int8)  # as sixteenths
         tells, beliefs = self.listener.see(self.now, previous, memory)
         surprise = -beliefs.gather(1, self.tiles[tells, None])
         state = torch.from_numpy(self.envs.state("actor"))
         self.tiles = tile_number(part(state, "goes_to").view(-1, KIDS, KIDS).argmax(2))
-        doubt = memory["tiles"].gather(1, self.tiles[:, None]).clamp(min=-8) / 4
+        doubt = memory["belief"].gather(1, self.tiles[:, None]).clamp(min=-8) / 4
         own = self.acting[:, None], part(self.now, "leader")[:, :1], counts[:, None].log1p() / 2
         self.state = torch.cat([state, *own, doubt, memory["summary"]], 1)
         return surprise
@@ -382,12 +374,11 @@ class Games:
     def step(self) -> tuple[Tensor, ...]:
         rows, values = self.acting.nonzero()[:, 0], self.critic(self.state)[:, 0]
         needed = ("tile", "probs", "said", "counts", "summary")
-        logits = self.listener.actor(
-            self.now[rows], {name: self.memory[name][rows] for name in needed}
-        )
+        memory = {name: self.memory[name].index_select(0, rows) for name in needed}
+        logits = self.listener.actor(self.now.index_select(0, rows), memory)
         log_probs = logits.masked_fill(self.masks[rows] == 0, -50).log_softmax(1)
         noise = torch.rand_like(log_probs).clamp_(1e-9).log_().neg_().log_()
-        chosen = (log_probs.detach() - noise).argmax(1)
+        chosen = (log_probs.detach() - noise).argmax(1)  # a sample, by Gumbel noise
         actions = torch.zeros_like(self.tiles).index_put_((rows,), chosen)
         observations, rewards, dones, _, info = self.envs.step(actions.numpy())
         for row in np.flatnonzero(dones & (info["round"] == 0)):
@@ -396,33 +387,24 @@ class Games:
             for kept in (self.responses, self.memory["slots"], self.memory["counts"]):
                 kept[row] = 0
         self.steps += len(rows)
-        own = (
-            log_probs.gather(1, chosen[:, None])[:, 0],
-            -(log_probs.exp() * log_probs).sum(1),
-            rows,
-        )
+        own = log_probs.gather(1, chosen[:, None])[:, 0], -(log_probs.exp() * log_probs).sum(1)
         outcome = torch.from_numpy(rewards).float(), torch.from_numpy(dones)
-        return *own, values, *outcome, self.arrive(observations, info)
+        return *own, rows, values, *outcome, self.arrive(observations, info)
 
     def loss(self, args: dict[str, Any], entropy_weight: float) -> Tensor:
         """Of a few more steps: actor-critic with generalised advantages, and the true tiles."""
         history = [self.step() for _ in range(args["n_steps"])]
         after, advantage, found = self.critic(self.state)[:, 0].detach(), torch.zeros(()), []
         for log_probs, entropies, rows, values, rewards, dones, surprises in reversed(history):
-            errors = (
-                rewards + args["gamma"] * ~dones * (after + args["gae_lambda"] * advantage) - values
-            )
+            later = after + args["gae_lambda"] * advantage
+            errors = rewards + args["gamma"] * ~dones * later - values
             after, advantage = values.detach(), errors.detach()
             found.append((errors, advantage[rows], log_probs, entropies, surprises))
-        errors, advantages, log_probs, entropies, surprises = map(
-            torch.cat, zip(*found, strict=True)
-        )
+        columns = map(torch.cat, zip(*found, strict=True))
+        errors, advantages, log_probs, entropies, surprises = columns
         gains = log_probs * (advantages - advantages.mean()) / advantages.std()
-        return (
-            errors.square().mean()
-            - (gains + entropy_weight * entropies).mean()
-            + surprises.nanmean()
-        )
+        playing = errors.square().mean() - (gains + entropy_weight * entropies).mean()
+        return playing + surprises.nanmean()
 
 
 def learn(job: Any, listener: Listener | None = None) -> Any:

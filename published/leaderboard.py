@@ -14,6 +14,8 @@ from coop_agents.games.frosty_leader.tracks import REFERENCE
 from coop_envs.core.task import make_task
 
 from . import entry
+from .listener.measure import CONTROLS, SEEDS
+from .listener.train import STEPS
 
 LIBRARY = "models of the practice partners, and of rule-based codes of five practice families"
 SHIPPED = {
@@ -23,6 +25,7 @@ SHIPPED = {
     "adaptive": ("adaptive@version=2", LIBRARY, "no training by play"),
     "adaptive-1": ("adaptive@version=1", "the practice partners and others", "14M steps"),
 }
+LISTENERS = {"listener": SEEDS} | {f"listener-{name}": seeds for name, seeds in CONTROLS.items()}
 CO_PLAYERS = "scripted, and self-play checkpoints"
 WAYS = {
     "self-play": ("mappo", "itself"),
@@ -48,6 +51,10 @@ def main() -> None:
     for name, (spec, partners, budget) in SHIPPED.items():
         if not (entry.ENTRIES / name).exists():
             entry.add(name, [spec], partners, budget)
+    for name, seeds in LISTENERS.items():
+        if not (entry.ENTRIES / name).exists():
+            partners, about = "the practice teams and codes", f"{seeds[0]} to n={len(seeds) - 1}"
+            entry.add(name, seeds, partners, f"{STEPS} steps", about)
     for name, (algo, partners) in WAYS.items():
         if not (entry.ENTRIES / name).exists():
             coop_agents.sweep(STUDY, out=RUNS, workers=1)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs" / "tutorial.md").read_text()
 SMALLER = {
-    '"500k"': '"4k"',
-    "seeds = 5": "seeds = 1\nvalidation_games = 50",
-    "games = 200": "games = 5",
+    "train": "--steps 40k --validation-games 10 --hp n_envs=200",
+    "benchmark": "--games 10",
 }
 
 
@@ -20,22 +20,16 @@ def blocks(language):
 
 
 @pytest.mark.slow
-def test_it_leads_from_a_recurrent_network_to_a_curve_with_strangers(command, tmp_path):
-    (learner,), (study,) = blocks("python"), blocks("toml")
-    for old, new in SMALLER.items():
-        assert old in study
-        study = study.replace(old, new)
-    for name, text in zip(re.findall(r"as `(\w+\.\w+)`", PAGE), (learner, study), strict=True):
-        (tmp_path / name).write_text(text)
-    for line in "".join(blocks("console")).splitlines():
+def test_it_leads_from_a_copy_of_the_listener_to_a_curve(command, tmp_path):
+    copy, *lines = "".join(blocks("console")).splitlines()
+    _, example, own = copy.split()
+    (tmp_path / own).write_text((ROOT / example).read_text().replace("LESSONS = 12", "LESSONS = 1"))
+    for line in lines:
         _, name, *words = shlex.split(line)
-        words += {"sweep": ["--workers", "1"], "strangers": ["--games", "2"]}.get(name, [])
-        command(shlex.join([name, *words]))
-    report = tmp_path / "runs" / "idea" / "report"
-    (task,) = json.loads((report / "report.json").read_text())["tasks"]
-    assert [team["name"] for team in task["teams"]] == ["mappo", "gru"]
-    assert all(team["strangers"]["set"] == "practice" for team in task["teams"])
-    assert (report / "rounds-FrostyParadeLeader-v0.png").exists()
-    met = json.loads((tmp_path / "curve" / "strangers.json").read_text())
-    assert met["set"] == "held-out" and (tmp_path / "curve" / "rounds.png").exists()
-    assert [len(result["by_round"]) for result in met["results"]] == [3, 3]
+        command(f"{name} {shlex.join(words)} {SMALLER[name]}")
+    results = json.loads((tmp_path / "curve" / "benchmark.json").read_text())["results"]
+    scores = {result["team"]: result["mean_score"] for result in results}
+    assert scores["listener"] > scores["runs/first"] > 0.7  # random play completes half as many
+    assert (tmp_path / "curve" / "benchmark.png").exists()
+    (tmp_path / "idea.toml").write_text(*blocks("toml"))
+    command("sweep idea.toml --dry-run")

@@ -88,10 +88,12 @@ def checkpoint_of(path: Path) -> int | None:
     return int(path.stem) if path.stem.isdecimal() else None
 
 
-def load_policy(path: Path, task: Task, name: str, seed: int = 0, sample: Any = False) -> Learned:
-    """The policy in a file that `save_policy` wrote."""
+def load_policy(
+    path: Path, task: Task, name: str, seed: int = 0, sample: Any = False, **changed: Any
+) -> Learned:
+    """The policy in a file that `save_policy` wrote, with any `changed` fields of its header."""
     weights, header = _read(path, task, name)
-    return _policy(weights, header, task, name, seed, sample)
+    return _policy(weights, header.model_copy(update=changed), task, name, seed, sample)
 
 
 def load_weights(path: Path, task: Task, name: str) -> tuple[Any, dict[str, Any]]:

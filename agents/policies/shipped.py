@@ -4,7 +4,7 @@ A pretrained team's first version is `TEAM.safetensors`, and its next `TEAM.v2.s
 team is named after its id, with the number of players if that is not the id's own.
 
 An id's partners are a `partners.json` and the weights that it names. Once released they never
-change. See docs/strangers.md.
+change. See docs/benchmark.md.
 """
 
 import functools
@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from coop_envs.core.game import Game, import_game
 from coop_envs.core.task import Task, make_task
-from coop_envs.guards.checks import Refusal, at, known_format, typed_whole, unknown
+from coop_envs.guards.checks import Refusal, at, known_format, one_of, typed_whole, unknown
 from coop_envs.guards.files import read_json
 from coop_envs.registration import GAME_MODULES
 
@@ -207,23 +207,28 @@ def load_team(
     return agent
 
 
-def listener_files(task: Task) -> list[Path]:
+def listener_files(task: Task, control: str | None = None) -> list[Path]:
     """One for each seed."""
-    if files := files_of(task.game, "listener/seed*.onnx"):
+    if files := files_of(task.game, f"listener/{'gru' if control == 'gru' else 'seed'}*.onnx"):
         return files
     raise Refusal(f"listener plays only Follow the Leader, not {task.game.name}")
 
 
-def load_listener(task: Task, seed: int, threads: int, n: Any = 0, sample: Any = False) -> Agent:
-    files = listener_files(task)
+def load_listener(
+    task: Task, seed: int, threads: int, n: Any = 0, sample: Any = False, control: Any = None
+) -> Agent:
+    """Its controls have a "gru" in place of the slots, or a memory "wiped" between games."""
+    files = listener_files(task, control)
     with at("listener"):
         file = files[typed_whole("n", n, 0, len(files) - 1)]
+        is_wiped = control is not None and one_of("control", control, ("gru", "wiped")) == "wiped"
     if (task.players, task.rule_options["words"]) != (2, 6):
         raise Refusal("listener plays only with two players and six words")
     # Options that only garble or rename words, or fix the leader, need no warning.
     allowed = declared(task.game, "PARTNERS_ALLOW", ())
     usual = Task(task.game, {k: v for k, v in task.options.items() if k not in allowed})
-    agent: Agent = load_policy(file, usual, "listener", seed, sample).for_task(task)
+    changed = {"match": 1} if is_wiped else {}
+    agent: Agent = load_policy(file, usual, "listener", seed, sample, **changed).for_task(task)
     agent.note(shipped_version=1)
     return agent
 

@@ -12,7 +12,7 @@ from coop_agents.games.frosty_leader.adaptive.library import file_of
 from coop_envs.guards.files import read_json, write_json
 
 from .. import archives
-from . import LEADER, MATCH, MATCHES, RUNS, SILENT, learned
+from . import LEADER, MATCH, MATCHES, SILENT
 
 ARCHIVE = "adaptive"
 NO_WRITTEN, FIRST_VERSION = "adaptive@written=false", "adaptive@version=1"
@@ -25,26 +25,6 @@ PARTS = {
     "written": "rule-based models",
     "follower_style": "values for followers who never invite",
 }
-# Each fresh team's learner, steps and seed. `None` is the default.
-FRESH = [
-    *(("mappo", None, seed) for seed in range(5)),
-    *((algo, "3M", seed) for algo in ("ppo", "rmappo") for seed in range(2)),
-]
-
-
-def with_fresh_teams() -> dict[str, Any]:
-    folders = {}
-    for algo, steps, seed in FRESH:
-        out = folders[f"{algo}, seed {seed}"] = RUNS / f"{algo}{seed}"
-        own = {"recalls_action": False} if algo == "rmappo" else {}
-        coop_agents.train(
-            LEADER, steps, seed, out, algo=algo, hyperparameters=own, resume=True, progress=True
-        )
-    return strangers(LEADER, VERSIONS, 30, match=4, partners=folders)
-
-
-def learned_curve(**options: Any) -> dict[str, Any]:
-    return strangers(LEADER, {"rmappo": learned.trained()}, MATCHES, match=MATCH, **options)
 
 
 def short_matches(agent: str, **options: Any) -> dict[str, Any]:
@@ -80,9 +60,6 @@ MEASURES: dict[str, Callable[[], dict[str, Any]]] = {
     "noise": partial(short_matches, "adaptive", word_noise=1),
     **{part: partial(short_matches, f"adaptive@{part}=false") for part in PARTS},
     "wordless": wordless,
-    "fresh": with_fresh_teams,
-    "learned": learned_curve,
-    "learned-noise": partial(learned_curve, word_noise=1),
 }
 
 

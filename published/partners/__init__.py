@@ -1,1 +1,1 @@
-"""Making the held-out and practice partners of docs/strangers.md: `make partners`."""
+"""Making the held-out and practice partners of docs/benchmark.md: `make partners`."""

@@ -1,4 +1,4 @@
-"""Measure what is missing of docs/strangers.md, and write its tables and pictures."""
+"""Measure what is missing of the strangers' figures, and write their tables and pictures."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 import coop_agents
-from benchmarks.page import estimate, fill, table
+from benchmarks.page import DOCS, estimate, fill, table
 from coop_agents.evaluation.crossplay import plot_heat_map
 from coop_agents.policies.shipped import INDEX, folder_of, read_sets
 from coop_envs.guards.files import write_json
 
 from .. import archives
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs" / "strangers.md"
 IDS = {"Leader": "FrostyParadeLeader-v0", "Silent": "FrostyParadeSilent-v0"}
 STUDIES = {env_id: f"strangers-{name.lower()}" for name, env_id in IDS.items()}
 AGENTS = ["adaptive@version=1", "pretrained", "scripted", "random"]
@@ -35,16 +33,17 @@ def measured(env_id: str, name: str) -> Any:
     return archives.measured(STUDIES[env_id], f"{name}.json")
 
 
-def blocks() -> dict[str, str]:
-    """The text of each marked block."""
+def blocks() -> dict[Path, dict[str, str]]:
+    """The text of each marked block, by page."""
     tasks = archives.tasks(*STUDIES.values())
     mixing = ("strangers on", "with itself", "with another", "mean reference")
     ways = ("id", "way", "self-play", "cross-play", "strangers")
-    return {
-        "mixing": table(mixing, (_mixing(*entry) for entry in IDS.items())),
+    partners = {"mixing": table(mixing, (_mixing(*entry) for entry in IDS.items()))}
+    baselines = {
         "agents": table(("mean tiles", *IDS), map(_agent, AGENTS)),
         "ways": table(ways, (row for name in IDS for row in _ways(name, tasks[IDS[name]]))),
     }
+    return {DOCS / "benchmark.md": partners, DOCS / "leaderboard.md": baselines}
 
 
 def _mixing(name: str, env_id: str) -> tuple[str, ...]:
@@ -70,13 +69,14 @@ def _figure(figures: dict[str, Any], key: str, kind: str = "") -> str:
 
 
 def main() -> None:
-    images = PAGE.with_name("images")
+    images = DOCS / "images"
     for name, env_id in IDS.items():
         with archives.opened(STUDIES[env_id]) as folder:
             measure(env_id, folder)
         path = images / f"partners-{name.lower()}.png"
         plot_heat_map(measured(env_id, "matrix"), scores=True, path=path)
-    fill(PAGE, blocks())
+    for page, texts in blocks().items():
+        fill(page, texts)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from coop_agents.evaluation.checking import check
 from published import alignment, archives, entry, exam, named_kid, publish
 from published.adaptive import measure
 from published.adaptive import publish as adaptation
+from published.listener import publish as listener
 from published.partners import publish as strangers
 
 ROOT = Path(__file__).parents[2]
@@ -27,10 +28,10 @@ PAGES = [
 def written():
     """The text of each block, by page."""
     blocks = collections.defaultdict(dict)
-    for script in (exam, strangers, alignment, entry, named_kid):
+    for script in (exam, adaptation, alignment, entry, named_kid):
         blocks[script.PAGE] |= script.blocks()
     figures = json.loads((ROOT / "benchmarks/figures.json").read_text())
-    for pages in (publish.blocks(), adaptation.blocks(), page.blocks(figures)):
+    for pages in (publish.blocks(), strangers.blocks(), listener.blocks(), page.blocks(figures)):
         for path, texts in pages.items():
             blocks[path] |= texts
     return blocks

@@ -1,4 +1,4 @@
-"""`adaptive`: a Bayesian agent that works out its partner's code. See docs/adaptation.md.
+"""`adaptive`: a Bayesian agent that works out its partner's code. See docs/leaderboard.md.
 
 To read the method, start at `mind.py`. It rebuilds the partner's steps (`history.py`), and updates
 a belief over the partner's code (`code.py`, over the library of `followers.py`) and one over the

@@ -1,11 +1,15 @@
-"""`listener` and `pupil` learn a code within a match, and examples/listener.py trains a network."""
+"""`listener` and `pupil` learn a code within a match, and the controls are what they say."""
+
+import operator
 
 import gymnasium as gym
 import pytest
+import torch
 from playing import FAIRY, LEADER, TESTS
 
 from coop_agents import evaluate, load, train
 from published import named_kid
+from published.listener import variants
 
 
 def tiles_by_round(team, matches, **options):
@@ -40,12 +44,28 @@ def test_a_game_that_it_cannot_play_is_refused_by_cause(name, env_id, options, c
         load(name, gym.make(env_id, **options))
 
 
-@pytest.mark.slow
-def test_the_example_trains_a_network_that_plays_better_than_at_random(tmp_path, monkeypatch):
+def test_each_control_is_another_agent_and_the_wiped_one_remembers_only_a_game():
+    specs = [f"listener{control}" for control in ("", "@control=gru", "@control=wiped")]
+    origins = [load(spec, LEADER).origin for spec in specs]
+    assert [origin.memory for origin in origins] == ["match", "match", "game"]
+    assert len({origin.digest for origin in origins}) == 3
+    with pytest.raises(ValueError, match=r"control.*gru.*wiped"):
+        load("listener@control=lstm", LEADER)
+
+
+@pytest.mark.parametrize("name", ["whole.Code", "Recurrent", "Unfading"])
+def test_a_code_learns_from_the_very_memories_that_it_has_in_play(name):
+    torch.manual_seed(0)
+    code, slots = operator.attrgetter(name)(variants)(), torch.zeros(2, 6, variants.SLOT)
+    evidence, words = torch.randn(2, 9, variants.SLOT), torch.eye(6)[torch.randint(6, (2, 9))]
+    for step in range(7):
+        slots = code.after(slots, evidence[:, step], words[:, step])
+    at_once = code.slots_at(evidence, words, 6 - torch.arange(9)[None])[:, 0]
+    assert torch.allclose(slots, at_once, atol=1e-5)
+
+
+def test_the_example_refuses_a_misspelt_hyperparameter(tmp_path, monkeypatch):
+    """tests/test_tutorial.py trains a copy of it."""
     monkeypatch.syspath_prepend(TESTS.parent / "examples")
-    monkeypatch.setattr("listener.LESSONS", 1)
-    brief = {"hyperparameters": {"n_envs": 200}, "validation_games": 10}
-    among = {"partners": ["generated", "team@n=0"], "match": 5}
-    train(LEADER, "40k", out=tmp_path, algo="listener:learn", **among, **brief)
-    ours, random = (tiles_by_round([agent, "generated"], 40) for agent in (tmp_path, "random"))
-    assert ours.mean() > random.mean() + 0.3
+    with pytest.raises(ValueError, match=r"unknown hyperparameters: \['entropie'\]"):
+        train(LEADER, out=tmp_path, algo="listener:learn", hyperparameters={"entropie": 0.1})

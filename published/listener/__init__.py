@@ -1,0 +1,1 @@
+"""`make listener`: train `listener`, its controls and its ablations, and publish their figures."""
