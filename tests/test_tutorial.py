@@ -25,7 +25,7 @@ def test_it_leads_from_a_copy_of_the_listener_to_a_curve(command, tmp_path):
     _, example, own = copy.split()
     (tmp_path / own).write_text((ROOT / example).read_text().replace("LESSONS = 12", "LESSONS = 1"))
     for line in lines:
-        _, name, *words = shlex.split(line)
+        _, name, *words = shlex.split(line.replace("@n=all", "@n=0"))
         command(f"{name} {shlex.join(words)} {SMALLER[name]}")
     results = json.loads((tmp_path / "curve" / "benchmark.json").read_text())["results"]
     scores = {result["team"]: result["mean_score"] for result in results}
