@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from coop_agents.studies.report.collect import Found
 from coop_agents.studies.report.summary import summarise
 from coop_agents.studies.sweep.folder import missing_jobs
 from coop_agents.studies.sweep.study import Study
-from coop_envs.guards.files import atomic
+from coop_envs.guards.files import atomic, write_json
 
 PUBLISHED = Path(__file__).resolve().parent
 WORK = PUBLISHED.parent / "runs" / "published"
@@ -67,6 +67,14 @@ def opened(name: str) -> Iterator[Path]:
     yield folder
     pack(folder, archive)
     origin.write_text(_digest(archive))
+
+
+def add_missing(name: str, measures: Mapping[str, Callable[[], Any]]) -> None:
+    """Each result is packed as soon as it is made, so stopping loses only the one in progress."""
+    for file, measure in measures.items():
+        with opened(name) as folder:
+            if not (path := folder / f"{file}.json").exists():
+                write_json(path, measure())
 
 
 def pack(folder: Path, archive: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import coop_agents
 from coop_agents import strangers
 from coop_agents.games.frosty_leader.adaptive.library import file_of
-from coop_envs.guards.files import read_json, write_json
+from coop_envs.guards.files import read_json
 
 from .. import archives
 from . import LEADER, MATCH, MATCHES, SILENT
@@ -69,10 +69,7 @@ def main() -> None:
         if measured_with.exists() and read_json(measured_with) != libraries():
             for path in results.glob("*.json"):
                 path.unlink()
-    for name, measure in MEASURES.items():
-        with archives.opened(ARCHIVE) as results:
-            if not (path := results / f"{name}.json").exists():
-                write_json(path, measure())
+    archives.add_missing(ARCHIVE, MEASURES)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""`make listener`: train `listener`, its controls and its ablations, and publish their figures."""
+"""`make listener`: train and measure `listener`, its controls and its ablations."""

@@ -6,7 +6,6 @@ from typing import Any
 
 from coop_agents import benchmark, strangers, train
 from coop_agents.evaluation.benchmark import ID, MATCH
-from coop_envs.guards.files import write_json
 
 from .. import archives
 from .train import CODES, RUNS, TEAMS, VARIANTS, WHOLE, trained
@@ -59,12 +58,5 @@ MEASURES: dict[str, Callable[[], dict[str, Any]]] = {
 }
 
 
-def main() -> None:
-    for name, measure in MEASURES.items():
-        with archives.opened(ARCHIVE) as results:
-            if not (path := results / f"{name}.json").exists():
-                write_json(path, measure())
-
-
 if __name__ == "__main__":
-    main()
+    archives.add_missing(ARCHIVE, MEASURES)
