@@ -13,6 +13,7 @@ from coop_agents.games.frosty_leader.adaptive.leaders import trade_features
 from coop_agents.games.frosty_leader.adaptive.steps import DISCARD, KIND, Situation
 from coop_agents.games.frosty_leader.adaptive.values import AFTER
 from coop_envs.apis.policy import Context
+from coop_envs.compiler.native import LANES
 from coop_envs.core.task import make_task
 from coop_envs.games.frosty_parade import actions
 from coop_envs.games.frosty_parade.orders import NEEDED
@@ -70,12 +71,12 @@ def fit_player(choices: list[Choice]) -> tuple[np.ndarray, np.ndarray]:
 def fit_speaker(choices: list[Choice], team: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What a leader wants of its follower's, given the weights of each of its words."""
     follower = followers.Followers(team[None], habits=np.zeros(0))
-    each_word = np.eye(len(team), dtype=np.float32).reshape(len(team), len(team), 1)
+    each_word = np.pad(np.eye(len(team), dtype=np.float32).ravel(), (0, LANES))
     moments, taken, offered = [], [], []
     for view, action in choices:
         if view.speaks:
             now = view.situation.for_other_seat()
-            chances = follower.chances(now).mixed(each_word)
+            chances = follower.chances(now).mixed(each_word, len(team))
             moments.append((now, view.order))
             taken.append(chances[action - actions.ACTIONS])
             offered.append(chances.sum(0))
@@ -88,8 +89,8 @@ def fit_sharpness(choices: list[Choice]) -> float:
     for view, action in choices:
         if view.situation.is_answer and not view.speaks:
             ends = view.situation.outcomes
-            needed.append(NEEDED[AFTER[ends.place, ends.other_place, view.order]])
-            taken.append(ends.step == action)
+            needed.append(NEEDED[AFTER[ends["place"], ends["other_place"], view.order]])
+            taken.append(ends["step"] == action)
     return float(_most_likely(-np.concatenate(needed)[:, None], taken)[0])
 
 
@@ -97,13 +98,14 @@ def _wishes(
     moments: list[tuple[Situation, int]], taken: list[np.ndarray], offered: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     ends = [now.outcomes for now, _ in moments]
-    step, _, last_step, place, other_place = np.hstack([end[:5] for end in ends]).astype(int)
-    orders = np.repeat([order for _, order in moments], [len(end.step) for end in ends])
+    fields = ("step", "last_step", "place", "other_place")
+    step, last_step, place, other_place = (np.concatenate(ends)[f].astype(int) for f in fields)
+    orders = np.repeat([order for _, order in moments], [len(end) for end in ends])
     trades = trade_features()[place, other_place, orders]
     by_kind = [scipy.sparse.csr_array(trades * (KIND[step, None] == k)) for k in range(DISCARD)]
     likings = _one_hot(np.column_stack([step, actions.ACTIONS + last_step]), 2 * actions.ACTIONS)
     taken, offered = (
-        [shares[end.choice] for shares, end in zip(by_step, ends, strict=True)]
+        [shares[end["choice"]] for shares, end in zip(by_step, ends, strict=True)]
         for by_step in (taken, offered)
     )
     found = _most_likely(scipy.sparse.hstack([*by_kind, likings], "csr"), taken, offered)

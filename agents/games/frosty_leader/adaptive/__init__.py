@@ -60,8 +60,7 @@ class Adaptive(Agent):
 
     def choose(self, query: Query) -> np.ndarray:
         minds = self._see(query.observations, query.context)
-        actions = [mind.choose(mask) for mind, mask in zip(minds, query.masks, strict=True)]
-        return np.array(actions, np.int64)
+        return np.array(list(map(Mind.choose, minds, query.masks.tolist())), np.int64)
 
     def game_over(self, observations: Any, context: Context) -> None:
         """The last steps of a game, and its last tile, teach it too."""

@@ -1,15 +1,19 @@
 """The posterior over the partner's code: a team of the library, and a numbering of its words."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from coop_envs.compiler.jit import rule
+from coop_envs.compiler.native import LANES
 
 from .library import Library
 from .steps import COMPILER, Situation
+from .vectors import add_product, add_times, multiply, sum_rows, weigh
 
+NEGLIGIBLE = 1e-6  # the chance of a meaning
 WRITTEN_SHARE = 1 / 3  # of the prior
 # The chance that a word means what some other team means by some word: in turns, and in answers.
-STRAY = np.array([0.15, 0.04], np.float32).reshape(2, 1, 1, 1)
+STRAY = np.array([0.15, 0.04], np.float32)
 ANY_WORD = 0.1  # the chance that a leader says a word for no reason that is known
 _SET_SIZE = np.array([members.bit_count() for members in range(2**8)])
 
@@ -31,63 +35,121 @@ class CodeBelief:
         prior /= np.repeat([fitted, written], [fitted, written])
         self.team_prior = prior / prior.sum()
         self._prior = (self.team_prior / self._words).astype(np.float32)
+        self._scales = (1 - STRAY[:, None]) / self._prior
         self._start()
 
     def _start(self) -> None:
         # By turn or answer and by word: P(meaning | what was seen of this word alone).
         self.alone = np.tile(self._prior, (2, self._words, self._words, 1))
-        self._inferred: tuple[np.ndarray, np.ndarray] | None = None
+        self._inferred: _Inferred | None = None
 
     def renumber(self) -> None:
         """The words have new numbers, so only the belief in each team still holds."""
-        self.team_prior = self._infer()[1]
+        self.team_prior = self._infer().teams
         self._start()
 
     def saw_step(self, situations: list[Situation], word: int, action: int) -> None:
         """Hearing this word, the partner took this step in one of these situations."""
         followers = self._library.followers
-        chances = [followers.chances(now).of(np.equal(now.steps, action)) for now in situations]
+        chances = [followers.chances(now).mean_of(now.only(action)) for now in situations]
         self._weigh(situations[0], word, sum(chances[1:], chances[0]))
 
     def saw_word(self, now: Situation, word: int, appeal: np.ndarray) -> None:
         """The partner said this word. `appeal` is how much it wanted each of the legal steps."""
         wanted = self._library.followers.chances(now).mean_of(appeal)
-        self._weigh(now, word, (1 - ANY_WORD) * wanted / wanted.sum(0) + ANY_WORD / self._words)
+        wanted *= (1 - ANY_WORD) / wanted.sum(0)
+        self._weigh(now, word, wanted + ANY_WORD / self._words)
 
     def _weigh(self, now: Situation, word: int, likelihood: np.ndarray) -> None:
         if self._noise:
             likelihood = (1 - self._noise) * likelihood + self._noise * likelihood.mean(0)
-        alone = self.alone[int(now.is_answer), word]
-        alone *= likelihood
-        alone /= alone.sum()
-        np.maximum(alone, 1e-20, out=alone)  # so that no meaning is ruled out for good
+        weigh(self.alone[int(now.is_answer), word], likelihood, 1e-20)  # never ruled out for good
         self._inferred = None
 
     def step_chances(self, now: Situation) -> np.ndarray:
         """By word and legal step: the chance that the partner, hearing the one, takes the other."""
-        return self._library.followers.chances(now).mixed(self.meanings()[int(now.is_answer)])
+        shares = self._infer().meanings[int(now.is_answer)]
+        return self._library.followers.chances(now).mixed(shares, self._spoken)
 
     def inviting(self) -> float:
         """The share of its turns in which the partner would invite, over all the words."""
-        return float((self.meanings()[0] * self._library.inviting).sum()) / self._spoken
+        return self._infer().invitations / self._spoken
 
     def meanings(self) -> np.ndarray:
         """P(meaning | all that was seen), by turn or answer and by word."""
-        return np.ascontiguousarray(self._infer()[0][:, : self._spoken])
+        shares = self._infer().meanings[:, : self._library.inviting.size * self._spoken]
+        return shares.reshape(2, self._words, -1, self._spoken).transpose(0, 3, 1, 2)
 
-    def _infer(self) -> tuple[np.ndarray, np.ndarray]:
+    def _infer(self) -> "_Inferred":
         if self._inferred is None:
-            # Likelihoods are relative to that of a stray word.
-            own = self.alone * ((1 - STRAY) / self._prior)
-            fits = own + STRAY
-            both, others = fits[0] * fits[1], np.zeros(fits.shape[1:])
-            sums = np.zeros((2, 2**self._words, len(self._prior)))
+            own, sums = np.empty_like(self.alone), np.zeros((2, 2**self._words, len(self._prior)))
+            both, others = np.empty_like(own[0]), np.zeros(own.shape[1:])
+            inviting, teams = self._library.inviting, np.empty(len(self._prior))
+            meanings = np.zeros((2, inviting.size * self._spoken + LANES), np.float32)
+            _fit(self.alone, self._scales, own, both)
             _sum_over_numberings(both, self.team_prior, sums, others)
-            teams = sums[0, -1]
-            own *= (both * others / teams.sum()).astype(np.float32) / fits
-            strays = 1 - own.sum((2, 3), keepdims=True)
-            self._inferred = own + strays * self.alone, teams / teams.sum()
+            _share_out(both, others, sums[0, -1], teams, own)
+            invitations = _with_strays(
+                self._spoken, own, self.alone, inviting, both[0, 0], meanings
+            )
+            self._inferred = _Inferred(meanings, teams, invitations)
         return self._inferred
+
+
+class _Inferred(NamedTuple):
+    meanings: np.ndarray  # for turns and for answers: as `Chances.mixed` takes them
+    teams: np.ndarray
+    invitations: float  # the number of words that would bring one in a turn
+
+
+@COMPILER.kernel
+def _fit(alone: np.ndarray, scales: np.ndarray, own: np.ndarray, both: np.ndarray) -> None:
+    """How well each meaning fits each word, relative to a stray word."""
+    for word, meaning in np.ndindex(both.shape[:2]):
+        turns, answers, fits = own[0, word, meaning], own[1, word, meaning], both[word, meaning]
+        for team in range(len(fits)):
+            turns[team] = alone[0, word, meaning, team] * scales[0, team]
+            answers[team] = alone[1, word, meaning, team] * scales[1, team]
+        for team in range(len(fits)):
+            fits[team] = (turns[team] + STRAY[0]) * (answers[team] + STRAY[1])
+
+
+@COMPILER.kernel
+def _share_out(
+    both: np.ndarray, others: np.ndarray, sums: np.ndarray, teams: np.ndarray, own: np.ndarray
+) -> None:
+    """Make `own` the chance that a word has a meaning, and is no stray."""
+    scale = 1 / sum_rows(sums.reshape(1, -1), teams)
+    for team in range(len(teams)):
+        teams[team] *= scale
+    for kind, word, meaning in np.ndindex(own.shape[:3]):
+        fits, rest, shares = both[word, meaning], others[word, meaning], own[kind, word, meaning]
+        stray = STRAY[kind]
+        for team in range(len(shares)):
+            shares[team] *= np.float32(fits[team] * rest[team] * scale) / (shares[team] + stray)
+
+
+@COMPILER.kernel
+def _with_strays(
+    words: int,
+    own: np.ndarray,
+    alone: np.ndarray,
+    inviting: np.ndarray,
+    room: np.ndarray,
+    meanings: np.ndarray,
+) -> float:
+    invitations, spoken = 0.0, np.uint64(words)
+    for kind, word in np.ndindex(2, words):
+        by_team = own[kind, word]
+        shares, target = by_team.reshape(-1), meanings[kind, word:]
+        add_times(shares, np.float32(1 - sum_rows(by_team, room)), alone[kind, word].reshape(-1))
+        for meaning in range(np.uint64(len(shares))):
+            share = shares[meaning]
+            target[meaning * spoken] = share if share >= np.float32(NEGLIGIBLE) else np.float32(0)
+        if kind == 0:
+            multiply(shares, inviting.reshape(-1))
+            invitations += sum_rows(by_team, room)
+    return invitations
 
 
 @COMPILER.kernel
@@ -107,16 +169,10 @@ def _sum_over_numberings(
         for meaning in range(words):
             word, more = _SET_SIZE[taken], taken | 1 << meaning
             if more != taken:
-                _add_product(before[more], before[taken], fits[word, meaning])
+                add_product(before[more], before[taken], fits[word, meaning])
     for taken in range(everything - 1, -1, -1):
         for meaning in range(words):
             word, more = _SET_SIZE[taken], taken | 1 << meaning
             if more != taken:
-                _add_product(after[taken], after[more], fits[word, meaning])
-                _add_product(others[word, meaning], before[taken], after[more])
-
-
-@rule
-def _add_product(total: np.ndarray, one: np.ndarray, other: np.ndarray) -> None:
-    for team in range(len(total)):
-        total[team] += one[team] * other[team]
+                add_product(after[taken], after[more], fits[word, meaning])
+                add_product(others[word, meaning], before[taken], after[more])

@@ -1,6 +1,5 @@
 """Reading an observation, and rebuilding the steps that were played since the one before."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +11,13 @@ from coop_envs.games.frosty_parade.state import DISCARDED, MOVED_BACK, NO_TURN, 
 
 from ....policies.agent import unfit_observation
 from .steps import (
+    COPIES,
+    HAND_NUMBER,
     HAND_SIZE,
+    HANDS,
     INVITE,
     KIND,
     NOBODY,
-    Hand,
     Situation,
     card_of,
     traded,
@@ -25,6 +26,8 @@ from .steps import (
 )
 
 OWN, PARTNER = 0, 1
+_DIGITS = (HAND_SIZE + 1) ** np.arange(COPIES.shape[1])
+_BY_COPIES = dict(zip((COPIES @ _DIGITS).tolist(), HANDS, strict=True))
 
 
 class SeatView(NamedTuple):
@@ -62,7 +65,7 @@ def views_of(task: Task, observations: np.ndarray) -> list[SeatView]:
         return np.where(flags.any(-1), flags.argmax(-1), NOBODY)
 
     columns = (
-        parts["hands"][:, :2],
+        parts["hands"][:, :2] @ _DIGITS,
         marked(parts["invited"]),
         marked(parts["recent_kids"][:, :2]).reshape(-1, 4),
         marked(parts["recent_kind"][:, :2]) + 1,
@@ -77,14 +80,10 @@ def views_of(task: Task, observations: np.ndarray) -> list[SeatView]:
     )
     views = []
     for row in zip(*(column.tolist() for column in columns), strict=True):
-        hands, invited, recent, kinds, wilds, *rest = row
-        situation = Situation(_cards(hands[OWN]), _cards(hands[PARTNER]), invited, tuple(recent))
-        views.append(SeatView(situation, *rest)._replace(kinds=tuple(kinds), wilds=tuple(wilds)))
+        (own, other), invited, recent, kinds, wilds, *rest = row
+        situation = Situation(_BY_COPIES[own], _BY_COPIES[other], invited, tuple(recent))
+        views.append(SeatView(situation, *rest, tuple(kinds), tuple(wilds)))
     return views
-
-
-def _cards(counts: list[int]) -> Hand:
-    return tuple(card for card, count in enumerate(counts) for _ in range(count))
 
 
 def opening(task: Task, seat: int) -> SeatView:
@@ -157,11 +156,15 @@ def _with_situations(steps: list[CardPlay], before: SeatView, after: SeatView) -
     """Play the steps from `before`. What was drawn on the way is read from `after`."""
     now = before.situation.for_other_seat()
     is_sure = bool(now.hand)  # that nobody has drawn
+    unseen = sum(step.seat == PARTNER for step in steps)
     for step in steps:
         if step.seat == PARTNER:
             possible = [now] if is_sure else _after_draws(now, step, after)
             # None may fit if the caller has skipped some views.
             step.situations.extend(each for each in possible if step.action in each.steps)
+            unseen -= 1
+        if not unseen:
+            break
         now = _played(now, step)
         is_sure = is_sure and step.trade is None and step.action != actions.DISCARD
     return steps
@@ -195,5 +198,8 @@ def _after_draws(known: Situation, step: CardPlay, after: SeatView) -> list[Situ
         has_drawn = step.trade is not None and len(held) == HAND_SIZE
         rests = {without(held, card) for card in held} if has_drawn else {held}
         kept = sorted(tuple(sorted((*rest, card_of(step.action)))) for rest in rests)
-    hands = [hand for hand in kept if Counter(known.hand) <= Counter(hand)]
-    return [known._replace(hand=hand, other_hand=own) for hand in hands]
+    return [
+        Situation(hand, own, known.invited, known.recent)
+        for hand in kept
+        if hand in HAND_NUMBER and all(hand.count(c) >= known.hand.count(c) for c in known.hand)
+    ]

@@ -6,16 +6,25 @@ ends that it leads to.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 
+from coop_envs.compiler.jit import rule
+from coop_envs.compiler.native import LANES, add_products, local_copy, prefetch
+from coop_envs.core.records import Record, aligned_empty
 from coop_envs.games.frosty_parade.orders import MAX_KIDS, NEEDED, ORDERS
 
-from .steps import COMPILER, DISCARD, KIND, Outcomes, Situation
+from .steps import COMPILER, DISCARD, KIND, Situation
 from .values import AFTER
 
 SOFTENING = 0.8  # a stranger is like one of these, but not the same
 SLIPS = 0.03  # the chance of a choice that no leader explains
+_BLOCK = 5 * LANES  # of orders that are summed at once
+_TERM = np.dtype(
+    [("start", np.int64), ("all", np.float32), ("chosen", np.float32), ("offered", np.float32)]
+)
+_ZEROS = np.zeros(1, [("chosen", np.float32, _BLOCK), ("offered", np.float32, _BLOCK)])
 
 
 @functools.cache
@@ -46,42 +55,88 @@ class Leaders:
     def __init__(self, weights: np.ndarray, likings: np.ndarray) -> None:
         self.count = len(weights)
         logits = np.einsum("lkf,ijtf->kijlt", weights, trade_features(), optimize=True)
-        self._odds = np.ones((DISCARD + 1, *logits.shape[1:]), np.float32)
-        self._odds[:DISCARD] = np.exp(SOFTENING * logits)
+        self._odds = aligned_empty((DISCARD + 1, *logits.shape[1:]), np.float32)
+        self._odds[:DISCARD], self._odds[DISCARD] = np.exp(SOFTENING * logits), 1
         self._likings = np.exp(SOFTENING * likings.transpose(1, 2, 0)).astype(np.float32, "C")
 
-    def chances(self, situation: Situation, step_chances: np.ndarray, chosen: int) -> np.ndarray:
-        """P(the chosen option), by leader and order. Each option has its chances of the steps."""
-        ends = situation.outcomes
-        sums = np.zeros((2, *self._odds.shape[3:]), np.float32)
-        _add_odds(self._odds, self._likings, ends, step_chances[chosen], step_chances.sum(0), sums)
-        return (1 - SLIPS) * sums[0] / sums[1] + SLIPS / len(step_chances)
+    def chances(
+        self, now: Situation, options: np.ndarray, chosen: int, meant: float = 1
+    ) -> np.ndarray:
+        """P(the chosen option), by leader and order. Each option has its chances of the steps.
 
-    def appeal(self, situation: Situation, order: int, shares: np.ndarray) -> np.ndarray:
+        Only the share `meant` of choices are the leader's own; the others are blind.
+        """
+        ends, chances = now.outcomes, np.empty(self._odds.shape[3:], np.float32)
+        room, meant = np.empty(len(ends), _TERM), meant * (1 - SLIPS)
+        _find_chances(
+            self._odds, self._likings, ends, options, chosen, meant, room, _ZEROS, chances
+        )
+        return chances
+
+    def appeal(self, now: Situation, order: int, shares: np.ndarray) -> np.ndarray:
         """How much this mixture of the leaders wants each legal step."""
-        ends = situation.outcomes
-        odds = self._odds[KIND[ends.step], ends.place, ends.other_place, :, order]
-        odds *= self._likings[0, ends.step] * self._likings[1, ends.last_step]
-        wanted = (odds * (shares / odds.sum(0))).sum(1)
-        return np.bincount(ends.choice, wanted).astype(np.float32)
+        wanted = np.zeros(len(now.steps), np.float32)
+        _add_appeal(self._odds, self._likings, now.outcomes, order, shares, wanted)
+        return wanted
+
+
+@rule
+def _liking(likings: np.ndarray, end: Record, leader: int) -> Any:
+    return likings[0, end.step, leader] * likings[1, end.last_step, leader]
 
 
 @COMPILER.kernel
-def _add_odds(
+def _add_appeal(
     odds: np.ndarray,
     likings: np.ndarray,
-    ends: Outcomes,
-    chosen: np.ndarray,
-    offered: np.ndarray,
-    sums: np.ndarray,
+    ends: np.ndarray,
+    order: int,
+    shares: np.ndarray,
+    wanted: np.ndarray,
 ) -> None:
-    for leader in range(sums.shape[1]):
-        of_chosen, of_all = sums[0, leader], sums[1, leader]
-        for row in range(len(ends.step)):
-            step, choice = ends.step[row], ends.choice[row]
-            liking = likings[0, step, leader] * likings[1, ends.last_step[row], leader]
-            own, whole = liking * chosen[choice], liking * offered[choice]
-            by_order = odds[KIND[step], ends.place[row], ends.other_place[row], leader]
-            for order in range(len(by_order)):
-                of_chosen[order] += own * by_order[order]
-                of_all[order] += whole * by_order[order]
+    for leader, share in enumerate(shares):
+        by_trade, total = odds[:, :, :, leader, order], 0.0
+        for end in ends:
+            total += (
+                _liking(likings, end, leader) * by_trade[KIND[end.step], end.place, end.other_place]
+            )
+        for end in ends:
+            own = (
+                _liking(likings, end, leader) * by_trade[KIND[end.step], end.place, end.other_place]
+            )
+            wanted[end.choice] += own * (share / total)
+
+
+@COMPILER.kernel
+def _find_chances(
+    odds: np.ndarray,
+    likings: np.ndarray,
+    ends: np.ndarray,
+    options: np.ndarray,
+    chosen: int,
+    meant: float,
+    terms: np.ndarray,
+    zeros: np.ndarray,
+    chances: np.ndarray,
+) -> None:
+    flat, blind = odds.reshape(-1), np.float32((1 - meant) / len(options))
+    for row, end in enumerate(ends):
+        trade = (KIND[end.step] * MAX_KIDS + end.place) * MAX_KIDS + end.other_place
+        terms[row].start, terms[row].all = trade * chances.size, options[:, end.choice].sum()
+    for leader in range(len(chances)):
+        for row, term in enumerate(terms):
+            liking = _liking(likings, ends[row], leader)
+            term.chosen, term.offered = (
+                liking * options[chosen, ends[row].choice],
+                liking * term.all,
+            )
+        for first in range(0, len(ORDERS), _BLOCK):
+            sums, own = local_copy(zeros[0]), chances[leader, first:]  # kept in registers
+            numbers = flat[leader * len(ORDERS) + first :]
+            for term in terms:
+                for at in range(0, _BLOCK, LANES):
+                    add_products(sums.chosen, at, numbers, (term.start,), (term.chosen,))
+                    add_products(sums.offered, at, numbers, (term.start,), (term.offered,))
+                    prefetch(numbers, term.start + at + 2 * _BLOCK)
+            for at in range(_BLOCK):
+                own[at] = sums.chosen[at] * np.float32(meant) / sums.offered[at] + blind

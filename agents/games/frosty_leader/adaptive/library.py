@@ -67,7 +67,10 @@ class Library:
         """For each meaning, the share of turns in which it is an invitation."""
         hands = [hand for hand in HANDS if len(hand) == HAND_SIZE][::5]
         turns = [Situation(hand, (0, 1, 2)) for hand in hands]
-        chances = [self.followers.chances(now).of(KIND[list(now.steps)] == INVITE) for now in turns]
+        chances = [
+            self.followers.chances(now).mean_of(np.float32(KIND[list(now.steps)] == INVITE))
+            for now in turns
+        ]
         return np.mean(chances, 0)
 
     def __reduce__(self) -> tuple[Any, ...]:

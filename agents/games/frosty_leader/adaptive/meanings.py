@@ -49,7 +49,7 @@ def _rates(library: Library, is_answer: bool) -> tuple[list[str], np.ndarray, np
         for name in set().union(*fitting):
             fits = np.array([name in names for names in fitting])
             if not fits.all():
-                rates[name].append(chances.of(fits))
+                rates[name].append(chances.mean_of(fits.astype(np.float32)))
                 blind_rates[name].append(fits.mean())
     names = sorted(rates)
     by_meaning = np.array([np.mean(rates[name], 0) for name in names])

@@ -78,7 +78,7 @@ class Mind:
         self.tile.saw_trade(*trade)
         completes = completed > len(later)
         if completed and not completes:
-            orders = self.tile.orders()
+            orders = self.tile.joint.sum(0)
             completes = orders[IN_ORDER] >= orders[AFTER[later[0]][IN_ORDER]]
         if completes:
             self.tile.is_complete(self.code)
@@ -86,12 +86,13 @@ class Mind:
             self.tile.is_not_complete()
         return completes
 
-    def choose(self, mask: np.ndarray) -> int:
+    def choose(self, mask: list[bool]) -> int:
         """The best action for the last view that the mask allows; -1 if it allows no legal one."""
         view, now, parts = self.last_view, self.last_view.situation, self._library.parts
-        legal = list(range(SAY, SAY + self._options.words) if view.speaks else now.steps)
-        allowed = mask[legal]
-        if not allowed.any():
+        legal = range(SAY, SAY + self._options.words) if view.speaks else now.steps
+        allowed = [choice for choice, action in enumerate(legal) if mask[action]]
+        worths: Any
+        if not allowed:
             return -1
         if view.speaks:
             worths = Leading(self._library, self.code).words(now.for_other_seat(), view.order)
@@ -102,7 +103,7 @@ class Mind:
             worths = following(self._library, self.tile, now)
         else:
             worths = self.code.step_chances(now)[max(view.word, 0)]
-        choice = int(np.where(allowed, worths, -np.inf).argmax())
+        choice = max(allowed, key=worths.__getitem__)
         if view.speaks:
             self.said = choice
         return legal[choice]

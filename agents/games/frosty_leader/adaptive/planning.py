@@ -1,14 +1,16 @@
 """The worth of each choice, in cards, under the beliefs."""
 
+import functools
+
 import numpy as np
 
-from coop_envs.games.frosty_parade.actions import USES_WILD
+from coop_envs.games.frosty_parade.actions import KINDS, NEIGHBOUR, POSITION, USES_WILD
 from coop_envs.games.frosty_parade.orders import MOST_NEEDED, NEEDED
 from coop_envs.games.frosty_parade.parade import IN_ORDER
 
 from .code import CodeBelief
 from .library import Library
-from .steps import COMPILER, INVITE, KIND, MOVE, Outcomes, Situation
+from .steps import COMPILER, Situation
 from .tile import TileBelief
 from .values import AFTER
 
@@ -27,81 +29,110 @@ class Leading:
 
     def words(self, now: Situation, order: int) -> np.ndarray:
         """The worth of each word. `now` is from the follower's side."""
-        worths = self._worths(now.outcomes, order, leaders_turn=now.is_answer)
-        return (self._code.step_chances(now) * _best_of_each_step(now.outcomes, worths)).sum(1)
+        _, best = self._worths(now, order, leaders_turn=now.is_answer)
+        return (self._code.step_chances(now) * best).sum(1)
 
-    def steps(self, now: Situation, order: int, allowed: np.ndarray, looks_on: bool) -> np.ndarray:
+    def steps(self, now: Situation, order: int, allowed: list[int], looks_on: bool) -> list[float]:
         """The worth of each of its own legal steps, or minus infinity where it is not the best."""
-        ends, kinds = now.outcomes, KIND[list(now.steps)]
-        worths = self._worths(ends, order, leaders_turn=not now.is_answer)
-        at_best = np.where(allowed, _best_of_each_step(ends, worths), -np.inf)
-        ranked = np.argsort(-at_best, kind="stable")
-        by_step = np.where(kinds == INVITE, -np.inf, at_best)
+        worths, best = self._worths(now, order, leaders_turn=not now.is_answer)
+        steps, at_best = now.steps, best.tolist()
+        ranked = sorted(allowed, key=at_best.__getitem__, reverse=True)
+        by_step = [-np.inf] * len(steps)
+        for choice in ranked:
+            if steps[choice] not in KINDS["invite"]:
+                by_step[choice] = at_best[choice]
         if looks_on and not self._has_words:
-            moves = ranked[(allowed & (kinds == MOVE))[ranked]]
+            moves = [choice for choice in ranked if steps[choice] in KINDS["move"]]
             self._look_at_next_turn(now, order, moves[:MOVES_LOOKED_AT], by_step)
-        for choice in ranked[kinds[ranked] == INVITE]:
-            if at_best[choice] > by_step.max():  # it counts on the word with the best answer
-                chances = self._code.step_chances(now.after_inviting(now.steps[choice]))
-                by_step[choice] = (chances * worths[ends.choice == choice]).sum(1).max()
+        for choice in ranked:
+            if steps[choice] in KINDS["invite"] and at_best[choice] > max(by_step):
+                # It counts on the word with the best answer.
+                chances = self._code.step_chances(now.after_inviting(steps[choice]))
+                own = worths[now.outcomes["choice"] == choice]
+                by_step[choice] = max((chances * own).sum(1).tolist())
         return by_step
 
     def _look_at_next_turn(
-        self, now: Situation, order: int, moves: np.ndarray, by_step: np.ndarray
+        self, now: Situation, order: int, moves: list[int], by_step: list[float]
     ) -> None:
         """Rank the best moves by what this very follower would do next, and keep their mean."""
-        ends, closer = now.outcomes, {}
+        closer = {}
         for choice in moves:
-            row = np.searchsorted(ends.choice, choice)
-            then = AFTER[ends.place[row], ends.other_place[row], order]
+            step = now.steps[choice]
+            then = AFTER[POSITION[step], NEIGHBOUR[step], order]
             if now.other_hand and then != IN_ORDER and by_step[choice] > by_step[moves[0]] - 1:
-                closer[choice] = self.words(now.after_moving(now.steps[choice]), then).max()
+                closer[choice] = self.words(now.after_moving(step), int(then)).max()
         if closer:
-            worths = np.array(list(closer.values()))
-            by_step[list(closer)] = worths - worths.mean() + by_step[list(closer)].mean()
+            before, worths = np.float32([(by_step[n], closer[n]) for n in closer]).T
+            for choice, worth in zip(closer, worths - worths.mean() + before.mean(), strict=True):
+                by_step[choice] = float(worth)
 
-    def _worths(self, ends: Outcomes, order: int, leaders_turn: bool) -> np.ndarray:
-        left = ends.player_keeps, ends.other_keeps, AFTER[ends.place, ends.other_place, order]
-        moving, inviting = (values[leaders_turn][left] for values in self._values)
-        return moving + self._inviting * (inviting - moving) - ends.cards
+    def _worths(self, now: Situation, order: int, leaders_turn: bool) -> tuple[np.ndarray, ...]:
+        """The worth of each outcome, and the best of each legal step's."""
+        (moving, inviting), ends = self._values, now.outcomes
+        found = np.empty(len(ends), np.float32), np.empty(len(now.steps), np.float32)
+        values = moving[leaders_turn], inviting[leaders_turn]
+        _find_worths(*values, self._inviting, ends, AFTER, order, *found)
+        return found
 
 
-def _best_of_each_step(ends: Outcomes, worths: np.ndarray) -> np.ndarray:
-    best = np.full(ends.choice[-1] + 1, -np.inf, np.float32)
-    np.maximum.at(best, ends.choice, worths)
-    return best
+@COMPILER.kernel
+def _find_worths(
+    moving: np.ndarray,
+    inviting: np.ndarray,
+    share: float,
+    ends: np.ndarray,
+    after: np.ndarray,
+    order: int,
+    worths: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    best[:] = -np.inf
+    for row, end in enumerate(ends):
+        left = end.player_keeps, end.other_keeps, after[end.place, end.other_place, order]
+        worth = moving[left] + np.float32(share) * (inviting[left] - moving[left])
+        worths[row] = worth - np.float32(end.cards)
+        best[end.choice] = max(best[end.choice], worths[row])
 
 
 def following(library: Library, tile: TileBelief, now: Situation) -> np.ndarray:
     """The mean worth, over the tiles, of each legal step of a follower."""
-    sharpness = float((tile.leaders * library.sharpness).sum())
+    sharpness = float(tile.leaders @ library.sharpness)
     values = library.values[sharpness > GOOD_ANSWERS][now.is_answer]
-    # The odds of the leader's answer, by whether it takes a wild and by the cards needed after it.
-    answer_odds = np.exp(-sharpness * np.arange(MOST_NEEDED + 1) - np.array([[0], [1]]))
-    means = np.zeros(len(now.steps))
-    _add_means(values, now.outcomes, AFTER, answer_odds, tile.orders(), means)
+    orders = tile.joint.sum(0)
+    likely = (orders >= 1e-4 * orders.sum()).nonzero()[0].view(np.uintp)
+    sums, means = np.zeros((2, len(likely))), np.empty(len(now.steps))
+    _add_means(values, now.outcomes, AFTER, _answer_odds(sharpness), orders, likely, sums, means)
     return means
+
+
+@functools.lru_cache(2**12)
+def _answer_odds(sharpness: float) -> np.ndarray:
+    """Of the leader's answer, by whether it takes a wild and by the cards needed after it."""
+    return np.exp(-sharpness * np.arange(MOST_NEEDED + 1) - np.array([[0], [1]]))
 
 
 @COMPILER.kernel
 def _add_means(
     values: np.ndarray,
-    ends: Outcomes,
+    ends: np.ndarray,
     after: np.ndarray,
     answer_odds: np.ndarray,
     orders: np.ndarray,
+    likely: np.ndarray,
+    sums: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    rows = len(ends.step)
-    for order in range(len(orders)):
-        if orders[order] < 1e-4:
-            continue
-        total = odds = 0.0
-        for row in range(rows):
-            then = after[ends.place[row], ends.other_place[row], order]
-            worth = values[ends.player_keeps[row], ends.other_keeps[row], then] - ends.cards[row]
-            weight = answer_odds[USES_WILD[ends.last_step[row]], NEEDED[then]]
-            total, odds = total + weight * worth, odds + weight
-            if row == rows - 1 or ends.step[row + 1] != ends.step[row]:
-                means[ends.choice[row]] += orders[order] * total / odds
-                total = odds = 0.0
+    for row, end in enumerate(ends):
+        then, worths = after[end.place, end.other_place], values[end.player_keeps, end.other_keeps]
+        odds, cards = answer_odds[USES_WILD[end.last_step]], end.cards
+        for n, order in enumerate(likely):
+            weight = odds[NEEDED[then[order]]]
+            sums[0, n] += weight * (worths[then[order]] - cards)
+            sums[1, n] += weight
+        if row == len(ends) - 1 or ends[row + 1].step != end.step:
+            mean = 0.0
+            for n, order in enumerate(likely):
+                mean += orders[order] * sums[0, n] / sums[1, n]
+                sums[0, n] = sums[1, n] = 0
+            means[end.choice] = mean

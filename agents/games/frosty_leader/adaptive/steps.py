@@ -7,7 +7,7 @@ trade of two kids renames the cards.
 import functools
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,21 @@ HANDS = [
     for hand in itertools.combinations_with_replacement(range(CARD_KINDS), size)
 ]
 HAND_NUMBER = {hand: number for number, hand in enumerate(HANDS)}
+COPIES = np.array([[hand.count(card) for card in range(CARD_KINDS)] for hand in HANDS], np.uint8)
+EACH_STEP = np.eye(actions.ACTIONS, dtype=np.float32)
+_NO_CARD, _ALL_CARDS = CARD_KINDS, CARD_KINDS + 1
+
+_OUTCOME_FIELDS = (
+    "step",  # the action that is taken now
+    "choice",  # its number among the legal steps
+    "last_step",  # the answer to it, or else the same
+    "place",  # these two trade places; after a discard they are equal
+    "other_place",
+    "cards",  # how many are spent
+    "player_keeps",  # a number in HANDS: of the seat whose turn it is, before it draws
+    "other_keeps",
+)
+OUTCOME = np.dtype([(name, np.uint8) for name in _OUTCOME_FIELDS])
 
 
 class Situation(NamedTuple):
@@ -43,15 +58,20 @@ class Situation(NamedTuple):
     @property
     def steps(self) -> tuple[int, ...]:
         """The legal actions, in rising order."""
-        return _legal_steps(self.hand, self.other_hand, self.invited)
+        return _choices(self.hand, self.other_hand, self.invited)[0]
 
     @property
-    def outcomes(self) -> "Outcomes":
-        return _outcomes(self.hand, self.other_hand, self.invited)
+    def outcomes(self) -> np.ndarray:
+        """The ways in which the turn can end. An invitation has an `OUTCOME` for each answer."""
+        return _choices(self.hand, self.other_hand, self.invited)[1]
 
     @property
     def is_answer(self) -> bool:
         return self.invited != NOBODY
+
+    def only(self, action: int) -> np.ndarray:
+        """1 for this one among the legal steps, and 0 for the others."""
+        return EACH_STEP[self.steps.index(action), : len(self.steps)]
 
     def for_other_seat(self) -> "Situation":
         recent = self.recent[2:] + self.recent[:2]
@@ -71,19 +91,7 @@ class Situation(NamedTuple):
         return Situation(traded_hand(self.other_hand, *trade), kept, NOBODY, recent)
 
 
-class Outcomes(NamedTuple):
-    """The ways in which a turn can end, one a row. An invitation has a row for each answer."""
-
-    step: np.ndarray  # the action that is taken now
-    choice: np.ndarray  # its number among the legal steps
-    last_step: np.ndarray  # the answer to it, or else the same
-    place: np.ndarray  # these two trade places; after a discard they are equal
-    other_place: np.ndarray
-    cards: np.ndarray  # how many are spent
-    player_keeps: np.ndarray  # a number in HANDS: of the seat whose turn it is, before it draws
-    other_keeps: np.ndarray
-
-
+@functools.cache
 def card_of(action: int) -> int:
     return WILD if actions.USES_WILD[action] else int(actions.POSITION[action])
 
@@ -93,6 +101,7 @@ def without(hand: Hand, card: int) -> Hand:
     return hand[:index] + hand[index + 1 :]
 
 
+@functools.cache
 def traded(kids: tuple[int, ...], place: int, other: int) -> tuple[int, ...]:
     return tuple(other if kid == place else place if kid == other else kid for kid in kids)
 
@@ -108,44 +117,54 @@ def plays(hand: Hand) -> list[tuple[int, int]]:
     return own + [(place, WILD) for place in PLACES if WILD in hand]
 
 
+def _every_end() -> Iterator[tuple[int, ...]]:
+    """The invited kid, the step, the last step, the trade, and the cards of the two seats."""
+    yield NOBODY, actions.DISCARD, actions.DISCARD, 0, 0, _ALL_CARDS, _NO_CARD
+    for place, other, wild in itertools.product(PLACES, PLACES, (0, 1)):
+        move = actions.move_action(place, int(other > place), wild)
+        invite, card = actions.invite_action(place, 1, wild), card_of(move)
+        answers = [actions.answer_action(other, other_wild) for other_wild in (0, 1)]
+        if abs(place - other) == 1:
+            yield NOBODY, move, move, place, other, card, _NO_CARD
+        if place != other:
+            yield from ((NOBODY, invite, a, place, other, card, card_of(a)) for a in answers)
+            answer = answers[wild]
+            yield place, answer, answer, other, place, _NO_CARD, card_of(answer)
+
+
+def _left_of(hand: Hand) -> list[int]:
+    """For each card, then for none and for all: the number of what is left, if it can be spent."""
+    left = [HAND_NUMBER[without(hand, card)] if card in hand else -1 for card in range(CARD_KINDS)]
+    return [*left, HAND_NUMBER[hand], HAND_NUMBER[()]]
+
+
+_ENDS, _LEFT = np.array(sorted(_every_end())), np.array(list(map(_left_of, HANDS)))
+_TRADED = np.array(
+    [[[HAND_NUMBER[traded_hand(hand, a, b)] for b in PLACES] for a in PLACES] for hand in HANDS]
+)
+_SIZES = COPIES.sum(1, np.int64)
+
+
 @functools.cache
-def _legal_steps(hand: Hand, other_hand: Hand, invited: int) -> tuple[int, ...]:
-    steps = [actions.DISCARD] if invited == NOBODY else []
-    for place, card in plays(hand):
-        wild = int(card == WILD)
-        if invited != NOBODY:
-            steps += [actions.answer_action(place, wild)] if place != invited else []
+def _choices(hand: Hand, other_hand: Hand, invited: int) -> tuple[tuple[int, ...], np.ndarray]:
+    player, other = (hand, other_hand) if invited == NOBODY else (other_hand, hand)
+    room = np.empty(len(_ENDS), OUTCOME)
+    ends = room[: _find_outcomes(HAND_NUMBER[player], HAND_NUMBER[other], invited, room)]
+    return tuple(dict.fromkeys(ends["step"].tolist())), np.frombuffer(bytearray(ends), OUTCOME)
+
+
+@COMPILER.kernel
+def _find_outcomes(player: int, other: int, invited: int, room: np.ndarray) -> int:
+    count, choice = 0, -1
+    for asked, step, last_step, place, other_place, card, other_card in _ENDS:
+        kept, other_kept = _LEFT[player, card], _LEFT[other, other_card]
+        if asked != invited or min(kept, other_kept) < 0:
             continue
-        if place > 0:
-            steps.append(actions.move_action(place, 0, wild))
-        if place < MAX_KIDS - 1:
-            steps.append(actions.move_action(place, 1, wild))
-        if len(other_hand) > other_hand.count(place):
-            steps.append(actions.invite_action(place, 1, wild))
-    return tuple(sorted(steps))
-
-
-@functools.cache
-def _outcomes(hand: Hand, other_hand: Hand, invited: int) -> Outcomes:
-    rows = []
-    for choice, step in enumerate(_legal_steps(hand, other_hand, invited)):
-        for last_step, trade, cards, *kept in _ends(step, hand, other_hand, invited):
-            numbers = [HAND_NUMBER[traded_hand(each, *trade)] for each in kept]
-            rows.append((step, choice, last_step, *trade, cards, *numbers))
-    return Outcomes(*np.array(rows, np.uint8).T.copy())
-
-
-def _ends(step: int, hand: Hand, other_hand: Hand, invited: int) -> Iterator[tuple[Any, ...]]:
-    """The last step, the trade, the cards spent, and what the player and the other seat keep."""
-    if step == actions.DISCARD:
-        yield step, (0, 0), len(hand), (), other_hand
-        return
-    place, kept = int(actions.POSITION[step]), without(hand, card_of(step))
-    if KIND[step] == ANSWER:
-        yield step, (place, invited), 1, other_hand, kept
-    elif KIND[step] == MOVE:
-        yield step, (place, int(actions.NEIGHBOUR[step])), 1, kept, other_hand
-    else:
-        for answer in _legal_steps(other_hand, (), place):
-            trade = place, int(actions.POSITION[answer])
-            yield answer, trade, 2, kept, without(other_hand, card_of(answer))
+        choice += count == 0 or room[count - 1].step != step
+        end, count = room[count], count + 1
+        end.step, end.choice, end.last_step = step, choice, last_step
+        end.place, end.other_place = place, other_place
+        end.cards = _SIZES[player] + _SIZES[other] - _SIZES[kept] - _SIZES[other_kept]
+        end.player_keeps = _TRADED[kept, place, other_place]
+        end.other_keeps = _TRADED[other_kept, place, other_place]
+    return count

@@ -16,7 +16,7 @@ WILD_WORTH = 1.0  # in cards, of a wild that is kept beyond the last turn that i
 CARDS_PER_NEEDED = 1.3  # the guess that the iteration starts from
 DRAWS = np.array([3] * MAX_KIDS + [2]) / 20  # the chance of each card
 
-AFTER = np.ascontiguousarray(AFTER_TRADE.transpose(1, 2, 0), np.intp)  # [place, place, order]
+AFTER = np.ascontiguousarray(AFTER_TRADE.transpose(1, 2, 0), np.uintp)  # [place, place, order]
 _FULL = [hand for hand in HANDS if len(hand) == HAND_SIZE]
 _PLAYED = [hand for hand in HANDS if len(hand) == HAND_SIZE - 1]
 _NOT_FULL = len(HANDS) - len(_FULL)
