@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from coop_envs.apis.policy import Context
-from coop_envs.compiler.jit import Compiler, rule
+from coop_envs.compiler.jit import Compiler, Direct, rule
 from coop_envs.compiler.native import as_bits, ones, place_of_one
 from coop_envs.core.rng import mix, scaled
 from coop_envs.engine.threads import in_shares
@@ -41,7 +41,7 @@ def _uniform(low: np.uint64, high: np.uint64, seed: np.uint64) -> int:
 
 @Compiler("the random agent", __name__).kernel
 def _choose(
-    flags: np.ndarray,
+    masks: np.ndarray,
     width: int,
     kinds: np.ndarray,
     seeds: np.ndarray,
@@ -52,7 +52,7 @@ def _choose(
 
     A row's seed is its entry of `seeds` plus `offset`. Returns whether every row has an action.
     """
-    missing = 0
+    flags, missing = masks.reshape(-1), 0
     for rank in range(len(kinds)):
         start, stop = kinds[rank, 0], kinds[rank, 1]
         in_low, in_high = _lowest(stop - start), _lowest(stop - start - _WORD)
@@ -61,17 +61,20 @@ def _choose(
             if rank == 0 or actions[row] < 0:
                 low = _bits(flags, row * width + start) & in_low
                 high = _bits(flags, row * width + start + _WORD) & in_high if in_high else in_high
-                seed = seeds[row] + np.uint64(offset)
+                seed = np.uint64(seeds[row]) + np.uint64(offset)
                 actions[row] = start + _uniform(low, high, seed) if low | high else -1
                 missing += actions[row] < 0
     return missing == 0
+
+
+_CHOOSE = Direct(_choose)  # it reads boolean masks as `int8` ones
 
 
 class Random(Agent):
     """Uniform over the legal actions. Its arguments are those of `Agent`."""
 
     name = "random"
-    _usual_shapes: tuple[Any, Any] | None = None  # of the last batch that passed all checks
+    _usual: tuple[Any, ...] | None = None  # the form of the last batch that passed all checks
     _offsets: np.ndarray  # 0, 1, ... for its rows
 
     def __call__(
@@ -81,20 +84,19 @@ class Random(Agent):
         if (
             context is None
             and type(observations) is type(action_masks) is np.ndarray
-            and (observations.shape, action_masks.shape) == self._usual_shapes
-            and action_masks.dtype.char in "b?"  # `int8` or boolean
-            and action_masks.flags.carray
+            and (observations.shape, action_masks.shape, action_masks.strides, action_masks.dtype)
+            == self._usual
         ):
-            rows, width = action_masks.shape
-            flags, actions = action_masks.ravel().view(np.int8), np.empty(rows, np.int64)
-            if _choose(flags, width, self._kinds, self._offsets, self._next_seed, actions):
-                self._next_seed += rows
+            seed, actions = self._next_seed, self._offsets.copy()
+            if _CHOOSE.call(action_masks, self._width, self._kinds, self._offsets, seed, actions):
+                self._next_seed = seed + len(actions)
                 return actions
         actions = super().__call__(observations, action_masks, context)
-        is_batch = np.ndim(actions) == 1 and np.size(action_masks) >= _WORD
-        if is_batch and context is None and self.threads == 1:
-            self._usual_shapes = np.shape(observations), np.shape(action_masks)
-            self._offsets = np.arange(len(actions), dtype=np.uint64)
+        masks = np.asarray(action_masks)
+        is_plain = masks.ndim == 2 and masks.dtype.char in "b?" and masks.flags.c_contiguous
+        if is_plain and masks.size >= _WORD and context is None and self.threads == 1:
+            self._usual = np.shape(observations), masks.shape, masks.strides, masks.dtype
+            self._offsets, self._width = np.arange(len(actions)), masks.shape[1]
         return actions
 
     @functools.cached_property
@@ -110,10 +112,13 @@ class Random(Agent):
         actions = np.empty(len(masks), np.int64)
 
         def share(begin: int, end: int) -> None:
-            flags = masks[begin:end].ravel().view(np.int8)
+            flags = masks[begin:end].view(np.int8)
             if flags.size < _WORD:  # the kernel reads a whole word at a time
-                flags = np.resize(flags, _WORD)
-            _choose(flags, masks.shape[1], self._kinds, seeds[begin:end], 0, actions[begin:end])
+                flags = np.resize(flags, (1, _WORD))
+            own = seeds[begin:end].view(np.int64)
+            _CHOOSE.call(
+                np.ascontiguousarray(flags), masks.shape[1], self._kinds, own, 0, actions[begin:end]
+            )
 
         in_shares(share, len(masks), self.threads)
         return actions

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import seeding
 
+from ..compiler.jit import Direct
 from ..core.game import PLAYING, WIN, Game
 from ..core.records import Record
 from ..core.rng import seed_keys
@@ -90,7 +91,7 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
         observations = np.empty((1, task.observation_size), task.observation_dtype)
         masks = np.empty((1, self.game.actions), np.int8)
         buffers = (batch.states, task.packed, batch.scratch(), observations.view(np.int8), masks)
-        self._hot = (batch.kernels.step_one, *buffers, observations[0], masks[0])
+        self._hot = (Direct(batch.kernels.step_one), *buffers, observations[0], masks[0])
         self._actions, self._raises = self.game.actions, task.on_illegal == "raise"
         self._mask = self._batch.states["legal"][0]  # a view, so always up to date
 
@@ -142,7 +143,7 @@ class CardGameEnv(WithTask, gymnasium.Env[np.ndarray, Any]):
 
     def _play(self, action: int) -> Step:
         kernel, states, packed, views, observations, masks, observation, mask = self._hot
-        reward, outcome, seat, score, illegal = kernel(
+        reward, outcome, seat, score, illegal = kernel.call(
             states, packed, action, views, observations, masks
         )
         self._outcome = outcome

@@ -20,18 +20,18 @@ def vector_step(
 ) -> VectorStep:
     """What a vector env's `step` returns."""
     observations, masks, seats, scores, terminated, successes, illegal = report
-    marks = _all_marked(len(rewards)).copy()
+    marked = _all_marked(len(rewards)).copy()
     info = {
         "action_mask": masks,
         "seat": seats,
         "score": scores,
         "is_success": successes,
         "illegal_action": illegal,
-        "_action_mask": marks[0],
-        "_seat": marks[1],
-        "_score": marks[2],
-        "_is_success": marks[3],
-        "_illegal_action": marks[4],
+        "_action_mask": marked,
+        "_seat": marked,
+        "_score": marked,
+        "_is_success": marked,
+        "_illegal_action": marked,
     }
     if ended is not None:
         info |= final_info(ended, terminated | truncated)
@@ -41,7 +41,7 @@ def vector_step(
 @functools.lru_cache(maxsize=4)
 def _all_marked(size: int) -> np.ndarray:
     """Copying this is three times as quick as `np.ones`, which counts in a small batch."""
-    return np.ones((len(INFO_KEYS), size), bool)
+    return np.ones(size, bool)
 
 
 def vector_info(entries: dict[str, np.ndarray], rows: np.ndarray) -> dict[str, Any]:

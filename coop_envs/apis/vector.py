@@ -172,11 +172,12 @@ class CardGameVectorEnv(Singles, WithTask, VectorEnv):
 
     def step(self, actions: Any) -> VectorStep:
         """Play `actions`, a whole number for each game."""
-        return vector_step(*self.play(actions))
+        rewards, report, truncated, ended = self.play(actions)
+        return vector_step(rewards, report, truncated, ended)
 
     def play(self, actions: Any) -> Played:
         """`step` without Gymnasium's infos. It is for this project's own adapters."""
-        batch = self._started
+        batch = self._batch if self._has_games else self._started
         rewards, report = batch.step(batch.checked(actions), self._observations)
         truncated, ended = batch.truncated(), None
         if batch.autoreset == RESET_SAME_STEP and (over := report.terminated | truncated).any():

@@ -1,6 +1,7 @@
 """Compiling with Numba: rules that inline into kernels, and kernels cached on disk."""
 
 import contextlib
+import functools
 import hashlib
 import signal
 import sys
@@ -108,6 +109,22 @@ class Compiler:
         with contextlib.suppress(RuntimeError):  # no writable folder: compile in every process
             kernel._cache = KernelCache(function)
         return kernel
+
+
+@functools.cache
+class Direct:
+    """`call` runs a kernel without Numba's look-up of the types, which takes a microsecond.
+
+    Every call must have the types, dimensions and layouts of the first. Nothing checks that.
+    """
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self.call: Any = self._compile if hasattr(kernel, "compile") else kernel
+
+    def _compile(self, *arguments: Any) -> Any:
+        self.call = self._kernel.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """A game together with checked options: all that decides how it plays and pays."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -67,9 +68,13 @@ class Task:
         off = options_marked(self.game, CONTROL)
         return {name: value for name, value in self._values.items() if value != off.get(name)}
 
+    @functools.cached_property
+    def _json(self) -> str:
+        return json.dumps(dataclasses.asdict(self.game_options))
+
     @property
     def _values(self) -> dict[str, Any]:
-        return json.loads(json.dumps(dataclasses.asdict(self.game_options)))
+        return json.loads(self._json)
 
     @property
     def options(self) -> dict[str, Any]:

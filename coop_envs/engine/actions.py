@@ -9,6 +9,8 @@ from ..core.records import Record
 from ..core.task import Task
 from ..guards.checks import Refusal, shown, tidy
 
+_INT64 = np.dtype(np.int64)
+
 
 def _as_array(value: Any) -> np.ndarray:
     if hasattr(value, "detach"):  # a torch tensor, perhaps on a GPU or with a gradient
@@ -43,11 +45,11 @@ def as_actions(values: Any, size: int, count: int) -> np.ndarray:
     array = values if type(values) is np.ndarray else _as_array(values)
     if array.shape != (size,):
         raise Refusal(f"expected actions of shape ({size},), not {array.shape}")
-    if array.dtype != np.int64 and not _all_whole(array):
+    if array.dtype is _INT64 and array.flags.carray:
+        return array
+    if not _all_whole(array):
         raise Refusal(f"actions must be whole numbers from 0 to {count - 1}: {shown(values)}")
-    if array.dtype != np.int64 or not array.flags.carray:
-        array = np.array(array, np.int64)
-    return array
+    return np.array(array, np.int64)
 
 
 def _outside(value: Any, count: int) -> str:

@@ -1,13 +1,16 @@
 """Many games of one task, in one array. Every environment is an adapter over this."""
 
 import functools
+import itertools
 import operator
 import sys
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..compiler.jit import Direct
 from ..core.game import PLAYING, WIN
 from ..core.rng import seed_keys
 from ..core.task import Task
@@ -18,6 +21,8 @@ from .kernels import BLOCK, kernels_of
 from .steps import ACTOR, ILLEGAL_ACTION, NO_LIMIT, NO_RESET, RESET_SAME_STEP, STEP_AFTER_END
 from .threads import MAX_THREADS, in_shares
 
+_ROWS_AT_ONCE = 4096  # a small batch allocates the outputs of many steps in one go
+_BYTE, _new_tuple = np.dtype(np.int8), tuple.__new__
 _warned_of_illegal_action = False
 
 
@@ -81,7 +86,12 @@ class Batch:
         self.ended = np.zeros(rows, self.task.game.state)
         self.kernels = kernels_of(self.task.game)
         self._actions, self._views = self.task.game.actions, self.scratch()
-        self._blocks = np.arange(0, self.size, BLOCK)
+        self._step_rows = Direct(self.kernels.step_rows)
+        self._first_refused = Direct(self.kernels.first_refused)
+        self._blocks, self._outputs = (
+            np.arange(0, self.size, BLOCK),
+            _outputs(self.size, self._actions),
+        )
 
     def deal(self, chosen: np.ndarray | None = None) -> None:
         """Start the next game in all rows, or in those where `chosen` is true."""
@@ -94,7 +104,10 @@ class Batch:
         """Drop all other games."""
         self.states, self.size = self.states.take(rows), len(rows)
         self._taken, self._truncated = self._taken[rows], self._truncated[rows]
-        self._blocks = np.arange(0, self.size, BLOCK)
+        self._blocks, self._outputs = (
+            np.arange(0, self.size, BLOCK),
+            _outputs(self.size, self._actions),
+        )
 
     def resample(self, seed: int | None) -> None:
         """Deal afresh, in every game, all that the acting seat cannot see."""
@@ -108,7 +121,7 @@ class Batch:
         if must_be_legal and self.limit is not None:  # a truncated game ignores its action
             ignored = (self._taken == self.limit) & (numbers >= 0) & (numbers < self._actions)
             numbers = np.where(ignored, self.states["legal"].argmax(1), numbers)
-        row = self.kernels.first_refused(self.states, numbers, must_be_legal)
+        row = self._first_refused.call(self.states, numbers, must_be_legal)
         if row >= 0:
             raise Refusal(f"env {row}: {refusal(self.task, self.states[row], int(numbers[row]))}")
         return numbers
@@ -116,36 +129,31 @@ class Batch:
     def step(
         self, actions: np.ndarray, observations: np.ndarray | None = None
     ) -> tuple[np.ndarray, Report]:
-        """Play checked actions. Returns the rewards and a report, in new arrays unless given."""
-        size, task = self.size, self.task
+        """Play actions as `checked` gives them. Returns rewards and a report, in new arrays."""
         if observations is None:
-            observations = np.empty((size, task.observation_size), task.observation_dtype)
-        masks = np.empty((size, self._actions), np.int8)
-        rewards = np.empty(size)
-        numbers = np.empty((2, size), np.int64)
-        flags = np.empty((4, size), bool)
-        outputs = (observations.view(np.int8), masks, rewards, numbers, flags)
+            shape = self.size, self.task.observation_size
+            observations = np.empty(shape, self.task.observation_dtype)
+        rewards, others = next(self._outputs)
         if self.threads == 1:
-            troubles = self._play(self._blocks, BLOCK, size, actions, self._views, outputs)
+            size, views = self.size, self._views
+            troubles = self._play(
+                self._blocks, BLOCK, size, actions, views, rewards, observations, others
+            )
         else:
-            troubles = self._play_in_shares(actions, outputs)
-        if self.limit is not None:
-            self._truncated = flags[3]
+            troubles = self._play_in_shares(actions, rewards, observations, others)
         if troubles & ILLEGAL_ACTION:
             warn_of_illegal_action()
         if troubles & STEP_AFTER_END:
             warn_of_step_after_end()
-        report = Report(observations, masks, numbers[0], numbers[1], flags[0], flags[1], flags[2])
-        return rewards, report
+        return rewards, _new_tuple(Report, (observations,) + others)  # noqa: RUF005, for speed
 
     def step_some(self, rows: np.ndarray, actions: np.ndarray, report: Report) -> np.ndarray:
         """Play legal actions in `rows` alone, and update a report from `step` in place.
 
         The actions and the rewards that are returned have an entry for every game.
         """
-        rewards, numbers, flags = np.zeros(self.size), report.scores.base, report.successes.base
-        outputs = (report.observations.view(np.int8), report.masks, rewards, numbers, flags)
-        self._play(rows, 1, self.size, actions, self._views, outputs)
+        rewards = np.zeros(self.size)
+        self._play(rows, 1, self.size, actions, self._views, rewards, report[0], report[1:])
         return rewards
 
     def _play(
@@ -155,9 +163,11 @@ class Batch:
         end: int,
         actions: np.ndarray,
         views: np.ndarray,
-        outputs: tuple[Any, ...],
+        rewards: np.ndarray,
+        observations: np.ndarray,
+        others: tuple[np.ndarray, ...],
     ) -> int:
-        return self.kernels.step_rows(
+        return self._step_rows.call(
             self.states,
             self.ended,
             self.task.packed,
@@ -169,13 +179,16 @@ class Batch:
             self._taken,
             self._limit,
             views,
-            *outputs,
+            self._truncated,
+            rewards,
+            observations.view(_BYTE),
+            others,
         )
 
-    def _play_in_shares(self, actions: np.ndarray, outputs: tuple[Any, ...]) -> int:
+    def _play_in_shares(self, actions: np.ndarray, *outputs: Any) -> int:
         def play(begin: int, end: int) -> int:
             starts = np.arange(begin, end, BLOCK)
-            return self._play(starts, BLOCK, end, actions, self.scratch(), outputs)
+            return self._play(starts, BLOCK, end, actions, self.scratch(), *outputs)
 
         return functools.reduce(operator.or_, in_shares(play, self.size, self.threads))
 
@@ -231,6 +244,18 @@ class Batch:
         self.task, self.size, self.threads, self.autoreset, raw, *clocks = state
         self.states = np.frombuffer(bytearray(raw), self.task.game.state)
         self._prepare(*clocks)
+
+
+def _outputs(size: int, actions: int) -> Iterator[tuple[np.ndarray, tuple[np.ndarray, ...]]]:
+    """New arrays for each step's rewards, and for its report after the observations."""
+    steps = max(_ROWS_AT_ONCE // max(size, 1), 1)
+
+    def several() -> Iterator[Any]:
+        masks = np.empty((steps, size, actions), np.int8)
+        numbers, flags = np.empty((2, steps, size), np.int64), np.empty((3, steps, size), bool)
+        return zip(np.empty((steps, size)), zip(masks, *numbers, *flags, strict=True), strict=True)
+
+    return itertools.chain.from_iterable(iter(several, None))
 
 
 def viewer_of(task: Task, seat: int | str) -> int:

@@ -200,14 +200,14 @@ def kernels_of(game: Game) -> SimpleNamespace:
         taken: Array,
         limit: int,
         views: Array,
-        observations: Array,
-        masks: Array,
+        truncated: Array,
         rewards: Array,
-        numbers: Array,
-        flags: Array,
+        observations: Array,
+        others: tuple[Array, ...],
     ) -> int:
         """Step and show the blocks of `width` games that begin at `starts`, up to row `end`."""
         options, warnings = packed[0], 0
+        masks, seats, scores, terminated, successes, illegal = others
         for first in starts:
             stop = min(first + width, end)
             rows = slice(first, stop)
@@ -220,13 +220,13 @@ def kernels_of(game: Game) -> SimpleNamespace:
                 taken[rows],
                 limit,
                 rewards[rows],
-                flags[0, rows],
-                flags[3, rows],
+                terminated[rows],
+                truncated[rows],
             )
             for row in _unsigned(first, stop):
                 state = states[row]
-                numbers[0, row], numbers[1, row] = state.actor, state.score
-                flags[1, row], flags[2, row] = state.outcome == WIN, state.illegal
+                seats[row], scores[row] = state.actor, state.score
+                successes[row], illegal[row] = state.outcome == WIN, state.illegal
             show_block(states[rows], options, ACTOR, False, views, observations[rows], masks[rows])
         return warnings
 
