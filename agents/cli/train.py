@@ -14,6 +14,8 @@ from ..console.tables import Cell, Number, Table, print_table
 from ..console.values import assignments
 from .arguments import Json, Settings, parse_settings
 
+_MOST_PARTNERS = 12  # that are listed one by one; `--json` has them all
+
 
 def train(
     env_id: Annotated[
@@ -103,7 +105,8 @@ def _print_results(run: Any, results: list[dict[str, Any]]) -> None:
         teams = [team | {"team": f"member {n}: {team['team']}"} for n, team in enumerate(leading)]
     else:
         teams = [*leading, first] if "among_partners" in first else leading
-    teams += [first["random"], *(first.get("with_partners", ()) if run.members == 1 else ())]
+    with_each = first.get("with_partners", []) if run.members == 1 else []
+    teams += [first["random"], *(with_each if len(with_each) <= _MOST_PARTNERS else ())]
     title = (
         f"{run.about['algo']} on validation deals of {run.about['id']}, after "
         f"{first['steps']:,} steps in {first['seconds']:.0f} s"

@@ -34,9 +34,10 @@ from .moves import Move
 from .play import play_games
 from .recording import MatchLog, recording
 from .result import ROW, ROW_WITH_REGRET, SHORT_ROW, WORKING_BYTES, Label, Result
-from .teams import counts_of, origin_in_words
+from .teams import counts_of, keeps_counts, origin_in_words, origins_of, team_name
 
 FORMAT = 2  # of the protocols' JSON
+_ROWS_AT_ONCE = 1024  # lineups with fewer matches share a batch, and so their agents' calls
 
 Games = TypeVar("Games")
 
@@ -73,7 +74,7 @@ def play_lineups(
     *,
     row: np.dtype = SHORT_ROW,
     solver: Solver | None = None,
-    watch: Callable[[Lineup, Move], None] = lambda lineup, move: None,
+    watch: Callable[[Lineup, Move], None] | None = None,
     progress: bool = True,
     record_in: Path | None = None,
 ) -> Result:
@@ -87,38 +88,54 @@ def play_lineups(
         for player, other in itertools.permutations(lineup.players, 2):
             player.require_answers_from(other)
     table = np.zeros((len(lineups), deals.games, match), row)
-    labels: list[Label] = []
-    first_places: dict[tuple[Player, ...], int] = {}
-    total = len({tuple(lineup.players) for lineup in lineups}) * deals.games * match
-    ended = 0
+    places: dict[tuple[Player, ...], list[int]] = {}
+    for place, lineup in enumerate(lineups):
+        places.setdefault(tuple(lineup.players), []).append(place)
+    everyone = list(dict.fromkeys(player for team in places for player in team))
+    is_told_apart = solver or watch or record_in or any(map(keeps_counts, everyone))
+    at_once = 1 if is_told_apart else max(_ROWS_AT_ONCE // deals.games, 1)
+    teams, labels, ended = list(places), [Label()] * len(lineups), 0
 
     def follow(lineup: Lineup, log: MatchLog | None, move: Move) -> None:
         nonlocal ended
         ended += len(move.ending)
         show(ended)
-        watch(lineup, move)
+        if watch:
+            watch(lineup, move)
         if log:
             log.add(move)
 
-    everyone = (player for lineup in lineups for player in lineup.players)
     with (
-        progress_bar("games", total, progress) as show,
+        progress_bar("games", len(teams) * deals.games * match, progress) as show,
         recording(record_in, task, deals.split, everyone) as write,
     ):
-        for place, lineup in enumerate(lineups):
-            if (first := first_places.setdefault(tuple(lineup.players), place)) == place:
-                log = write and MatchLog(write, deals, match, lineup.seating)
-                follower = functools.partial(follow, lineup, log)
-                own = [lineup.players[lineup.seat or 0]]
-                counted_before = counts_of(own)
-                played = play_games(task, lineup.players, deals, match, solver, follower)
-                table[place] = played.table[0][list(row.names or ())]
-                label = played.labels[0]._replace(own_counts=counts_of(own, counted_before))
-            else:
-                table[place], label = table[first], labels[first]._replace(counts={}, own_counts={})
-            _, agent, partner, seat = lineup
-            labels.append(label._replace(agent=agent, partner=partner, seat=seat or 0))
+        for start in range(0, len(teams), at_once):
+            group, first = teams[start : start + at_once], lineups[places[teams[start]][0]]
+            log = write and MatchLog(write, deals, match, first.seating)
+            own = [first.players[first.seat or 0]]
+            counted_before, follower = counts_of(own), functools.partial(follow, first, log)
+            played = _play_at_once(task, group, deals, match, solver, follower)
+            label = played.labels[0]._replace(own_counts=counts_of(own, counted_before))
+            for team, games in zip(group, np.split(played.table[0], len(group)), strict=True):
+                label = label._replace(team=team_name(team), played=origins_of(team))
+                for place in places[team]:
+                    _, agent, partner, seat = lineups[place]
+                    table[place] = games[list(row.names or ())]
+                    labels[place] = label._replace(agent=agent, partner=partner, seat=seat or 0)
+                    label = label._replace(counts={}, own_counts={})
     return Result(str(task.id), task.options, deals.split, deals.seed, table, labels)
+
+
+def _play_at_once(
+    task: Task, teams: Sequence[Sequence[Player]], deals: Deals, match: int, *more: Any
+) -> Result:
+    """The matches of one team after another, in one batch."""
+    if len(teams) == 1:
+        return play_games(task, teams[0], deals, match, *more)
+    pool = list(dict.fromkeys(player for team in teams for player in team))
+    seated = np.repeat([list(map(pool.index, team)) for team in teams], deals.games, 0)
+    dealt, every = np.arange(len(seated)) % deals.games, deals._replace(games=len(seated))
+    return play_games(task, pool, every, match, *more, lineups=seated, dealt=dealt)
 
 
 def require_room_to_play(lineups: int, deals: Deals, match: int, row: np.dtype = SHORT_ROW) -> None:

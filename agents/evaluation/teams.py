@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from coop_envs.apis.policy import Player, part
+from coop_envs.apis.policy import BasePolicy, Player, part
 from coop_envs.core.task import Task
 from coop_envs.engine.threads import MAX_THREADS
 from coop_envs.guards.checks import Refusal, is_sequence, shown, whole
@@ -82,6 +82,10 @@ def is_list(agents: Any) -> bool:
 
 def team_name(players: Sequence[Player]) -> str:
     return players[0].name if len(set(players)) == 1 else ",".join(p.name for p in players)
+
+
+def keeps_counts(player: Player) -> bool:
+    return part(player.policy, "counts") is not BasePolicy.counts
 
 
 def counts_of(players: Sequence[Player], since: Mapping[str, int] | None = None) -> dict[str, int]:

@@ -9,7 +9,8 @@ from coop_envs.apis.policy import Player, Policy
 
 from ..deals import Deals
 from ..evaluation.play import evaluate, play_games
-from ..evaluation.result import Label, Result
+from ..evaluation.protocol import Lineup, play_lineups
+from ..evaluation.result import ROW, Label, Result
 from ..evaluation.teams import counts_of, origins_of, team_name
 from ..policies.network import is_savable
 from ..store.packing import pack_wins
@@ -80,13 +81,15 @@ def closing(
     for result, own in zip(results, among_partners(plan, policies, games), strict=True):
         figures = {k: v for k, v in own.summary().items() if k not in ("played", "versions")}
         result["among_partners"] = figures | {"team": "trained, with its partners"}
-    matches = max(games // len(plan.partners) // plan.match, 1)
-    in_seat_0 = np.tile([0] + [1] * (plan.task.players - 1), (matches, 1))
-    for partner in plan.named_partners:
-        played = _play(plan, policies, [partner], in_seat_0, plan.match)
-        for result, own in zip(results, played, strict=True):
-            figures = own.summary() | {"team": f"trained, with {partner.name}"}
-            result.setdefault("with_partners", []).append(figures)
+    deals = Deals(max(games // len(plan.partners) // plan.match, 1), 0, "validation")
+    partners, others = plan.named_partners, plan.task.players - 1
+    for result, member in zip(results, map(Player, policies), strict=True):
+        lineups = [Lineup([member, *[one] * others], partner=n) for n, one in enumerate(partners)]
+        played = play_lineups(plan.task, lineups, deals, plan.match, row=ROW, progress=False)
+        result["with_partners"] = [
+            own.summary() | {"team": f"trained, with {partners[n].name}"}
+            for n, own in played.by("partner").items()
+        ]
     return results
 
 

@@ -42,7 +42,8 @@ def test_a_partner_that_starts_afresh_still_sees_each_step_once():
     assert Counter(agent.stories) == true + true
     assert Counter(partners[0].stories) == true + true + true  # and twice beside itself
     last = partners[0].contexts[-1]
-    assert last.round.tolist() == [2] and last.match == last.game != agent.contexts[-1].match
+    assert set(last.round) == {2} and (last.match == last.game).all()
+    assert set(last.match).isdisjoint(agent.contexts[-1].match)
 
 
 def test_a_shuffled_watcher_gets_each_word_in_its_own_numbering_and_nothing_else_changes():
