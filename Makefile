@@ -105,3 +105,4 @@ $(READY): always
 
 .venv-bench/.ready: always
 	@$(SET_UP) .venv-bench train,cluster,web --requirements benchmarks/peers.txt
+	.venv-bench/bin/python -m pip install --quiet --no-deps -r benchmarks/no-deps.txt

@@ -1,8 +1,10 @@
 """The cost of start-up, of size and of search. Each figure comes from a fresh process."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -33,8 +35,17 @@ def start_up() -> dict[str, Any]:
     warm = {name: times[1:] for name, times in seconds.items()}  # the first may have compiled
     return {
         "seconds": {name: spread(times) for name, times in warm.items()},
+        "first use": {game: _first_use(programs[game]) for game in GAMES},
         "ratios": {f"{game} start": ratio(warm[game], warm["imports"]) for game in GAMES},
     }
+
+
+def _first_use(program: str) -> float:
+    """Its seconds where nothing has been compiled."""
+    with tempfile.TemporaryDirectory() as cache:
+        started, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run([sys.executable, "-c", program], check=True, env=variables)
+        return time.perf_counter() - started
 
 
 def sizes() -> dict[str, Any]:

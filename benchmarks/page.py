@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .timing import GAMES, LEADER
+from .timing import GAMES
+from .waits import DEFAULT_RUN
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
@@ -39,8 +40,8 @@ def blocks(figures: Mapping[str, Any]) -> dict[Path, dict[str, str]]:
     performance = {
         "hardware": f"Measured on {figures['hardware']}.",
         "ratios": _ratios(figures),
-        "learners": _learners(figures["learners"]),
-        "default runs": _default_runs(figures["default_runs"]),
+        "race": _race(figures["race"]),
+        "waits": _waits(figures["waits"]),
         "profile": _profile(figures["profile"]),
         "members": _members(figures["members"]),
         "partners": _partners(figures["partners"]),
@@ -122,20 +123,32 @@ def _compared(figure: Mapping[str, Any]) -> tuple[str, str]:
     return _number(figure["ours"]["median"]), _spread(figure["ratio"], "×")
 
 
-def _learners(measured: Mapping[str, Any]) -> str:
+def _race(measured: Mapping[str, Any]) -> str:
+    scores, rows = measured["scores"], []
+    for name, figure in measured["rates"].items():
+        is_ours, learning = name != "PufferLib", ["", ""]
+        if own := scores.get(name):
+            gain = f" (**{scores['PufferLib']['seconds'] / own['seconds']:.1f}×**)" * is_ours
+            learning = [f"{own['seconds']:.1f}{gain}", _spread(own["tiles"])]
+        rate, over = _compared(figure)
+        rows.append((f"`{name}`" if is_ours else name, rate, over * is_ours, *learning))
+    header = f"seconds to {measured['tiles']} tiles", "tiles at the end"
+    return table(("trainer", "steps/s", "over PufferLib", *header), rows)
+
+
+def _waits(measured: Mapping[str, Any]) -> str:
+    def cell(size: str, wait: Mapping[str, float]) -> str:
+        return f"{Path(size).name}: {wait['seconds']:.0f}"
+
     rows = []
-    for name, figure in measured.items():
-        algo, whose = name.split()
-        rows.append((f"`{algo}`", whose, *_compared(figure)))
-    return table(("learner", "hyperparameters", "steps/s", "over 0.1.0"), rows)
+    for command, sizes in sorted(measured.items(), key=lambda row: -_large(row[1])["seconds"]):
+        cells = (cell(*each) for each in sizes.items())
+        rows.append((f"`{command}`", *cells, f"{_large(sizes)['peak'] / 2**20:.0f}"))
+    return table(("`coop`", "small: seconds", "large: seconds", "MiB"), rows)
 
 
-def _default_runs(measured: Mapping[str, Any]) -> str:
-    rows = (
-        (env_id, f"{seconds['ours']:.0f}", f"**{seconds['ours'] / seconds['theirs']:.2f}×**")
-        for env_id, seconds in measured.items()
-    )
-    return table(("default run", "seconds", "over 0.1.0"), rows)
+def _large(sizes: Mapping[str, Any]) -> Any:
+    return [*sizes.values()][-1]
 
 
 def _profile(measured: Mapping[str, float]) -> str:
@@ -150,7 +163,7 @@ def _members(measured: Mapping[str, Any]) -> str:
 
 
 def _partners(measured: Mapping[str, Any]) -> str:
-    rows = ([name, *_compared(figure)] for name, figure in measured["seats"].items())
+    rows = ([name, _spread(figure)] for name, figure in measured["seats"].items())
     pools = ", ".join(
         f"{figure['median']:.1f}× for {kind}" for kind, figure in measured["pools"].items()
     )
@@ -158,7 +171,7 @@ def _partners(measured: Mapping[str, Any]) -> str:
     milliseconds = shares.pop("milliseconds")
     parts = "; ".join(f"{part} {share:.0%}" for part, share in shares.items())
     return (
-        f"{table(['', 'steps/s', 'over 0.2.0'], rows)}\n\n"
+        f"{table(['', 'steps/s'], rows)}\n\n"
         f"A step of 1,000 games takes {milliseconds:.1f} ms: {parts}. "
         f"With 1,000 partners it costs, over 12: {pools}. "
         f"`load_matches` reads {_number(measured['loading'])} steps a second."
@@ -167,9 +180,8 @@ def _partners(measured: Mapping[str, Any]) -> str:
 
 def _other(figures: Mapping[str, Any]) -> Iterator[str]:
     playing = {name: 1000 / r["median"] for name, r in figures["afterstates"]["rates"].items()}
-    playing |= figures["adaptive"]["seconds"]
     yield (
-        f"1,000 games take `adaptive` {playing['adaptive']:.0f} s on Leader. "
+        f"1,000 games take `adaptive` {figures['adaptive']:.1f} s on Leader. "
         f"On Expert they take `lookahead` {playing['lookahead']:.0f} s, and `planner` "
         f"{playing['planner']:.0f} s."
     )
@@ -190,7 +202,11 @@ def _other(figures: Mapping[str, Any]) -> Iterator[str]:
     sweep = figures["sweep"]
     yield f"Two workers finish a sweep {sweep['one'] / sweep['two']:.1f} times as fast as one."
     start = _spread(figures["start_up"]["ratios"]["Frosty start"], "×")
-    yield f"Once compiled, a first step takes {start} the time of importing Gymnasium and Numba."
+    first_use = " and ".join(f"{s:.0f}" for s in figures["start_up"]["first use"].values())
+    yield (
+        f"The first use of Frosty and Fairy on a machine takes {first_use} s. Once compiled, a "
+        f"first step takes {start} the time of importing Gymnasium and Numba."
+    )
 
 
 def _moves(measured: Mapping[str, Any]) -> str:
@@ -203,7 +219,7 @@ def _moves(measured: Mapping[str, Any]) -> str:
 
 def _headline(figures: Mapping[str, Any]) -> str:
     stepping = _number(figures["one_core"]["rates"]["Leader batch"]["median"])
-    training = figures["default_runs"][LEADER]["ours"]
+    training = _large(figures["waits"][DEFAULT_RUN])["seconds"]
     return (
         f"On one core, Follow the Leader runs at {stepping} steps a second, and a default run "
         f"trains in {training:.0f} seconds."

@@ -1,4 +1,4 @@
-"""How quick play among partners is: beside release 0.2.0's, in large pools, and part by part."""
+"""How quick play among partners is: in each env, in large pools, and part by part."""
 
 import cProfile
 import pstats
@@ -6,24 +6,25 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 import coop_agents
+import coop_envs
 from coop_agents.cli import main as coop
 
-from .learners import REPEATS, both_releases, compared
-from .stopwatch import among_partners
-from .timing import LEADER, alternate, ratio
+from .stopwatch import pace
+from .timing import LEADER, alternate, ratio, spread
 
-RELEASE = "75134c3"
 _PRACTICE = [f"practice@n={n}" for n in range(12)]
-_SEATS = {
-    "`SeatVectorEnv`, 1,000 games": (1000, _PRACTICE, 100),
-    "the same, 64 games": (64, _PRACTICE, 300),
-    "1,000 games, `@words=shuffled`": (1000, [f"{spec}@words=shuffled" for spec in _PRACTICE], 100),
-    "`SeatEnv`": (None, _PRACTICE, 500),
+_SEATS: dict[str, tuple[int | None, list[str]]] = {
+    "`SeatVectorEnv`, 1,000 games": (1000, _PRACTICE),
+    "the same, 64 games": (64, _PRACTICE),
+    "1,000 games, `@words=shuffled`": (1000, [f"{spec}@words=shuffled" for spec in _PRACTICE]),
+    "`SeatEnv`": (None, _PRACTICE),
 }
 _POOLS: dict[str, Callable[[int], Any]] = {
     "networks in half precision, as shipped": lambda n: _variant("team@n=0", n, np.float16),
@@ -46,21 +47,44 @@ def _variant(spec: str, n: int, precision: Any) -> Any:
     return type(policy)(policy.task, {name: np.float32(array) for name, array in weights.items()})
 
 
-def over_release() -> dict[str, Any]:
+def among_partners(games: int | None, specs: list[Any]) -> Callable[[], int]:
+    """A function that steps a batch at random, or else a `SeatEnv` for each partner."""
+    random = coop_agents.load("random", LEADER)
+    partners = [coop_agents.load(spec, LEADER) for spec in specs]
+    envs: list[Any]
+    if games is None:
+        envs = [
+            coop_envs.SeatEnv(gymnasium.make(LEADER), n % 2, [p]) for n, p in enumerate(partners)
+        ]
+    else:
+        batch = gymnasium.make_vec(LEADER, games, autoreset_mode="SameStep")
+        envs = [coop_envs.SeatVectorEnv(batch, partners)]
+    seen, chance = [env.reset(seed=0) for env in envs], Random(0)
+
+    def step_batch() -> int:
+        observations, *_, info = seen[0]
+        seen[0] = envs[0].step(random(observations, info["action_mask"]))
+        return len(observations)
+
+    def step_each() -> int:
+        for place, env in enumerate(envs):
+            seen[place] = env.step(int(chance.choice(seen[place][-1]["action_mask"].nonzero()[0])))
+            if seen[place][2]:
+                seen[place] = env.reset()
+        return len(envs)
+
+    step = step_each if games is None else step_batch
+    for _ in range(20):
+        step()  # compiles
+    return step
+
+
+def seats() -> dict[str, Any]:
     """The learner's steps a second, among the twelve practice partners."""
-    runs: dict[str, dict[str, Any]] = {
-        name: {"games": games, "specs": specs, "calls": calls}
-        for name, (games, specs, calls) in _SEATS.items()
-    }
-    training = {"env_id": LEADER, "algo": "mappo", "partners": ["practice@n=all"]}
-    with both_releases(RELEASE) as in_turns:
-        found = {}
-        for name, run in runs.items():
-            ours, theirs = zip(*(in_turns(run) for _ in range(REPEATS)), strict=True)
-            found[name] = compared([p.rate for p in ours], [p.rate for p in theirs])
-        in_turns(training | {"last": 20_000})  # compiles
-        whole = in_turns(training | {"steps": "1M"})
-    return found | {"a `mappo` run of 1M steps": compared(*([pace.rate] for pace in whole))}
+    rates = alternate({name: among_partners(*given) for name, given in _SEATS.items()})
+    training = {"algo": "mappo", "partners": ["practice@n=all"]}
+    rates["`mappo`"] = [pace(LEADER, 40_000, 400_000, **training) for _ in range(3)]
+    return {name: spread(values) for name, values in rates.items()}
 
 
 def pools() -> dict[str, Any]:
@@ -104,4 +128,4 @@ def loading() -> float:
 
 
 def speed() -> dict[str, Any]:
-    return {"seats": over_release(), "pools": pools(), "profile": profile(), "loading": loading()}
+    return {"seats": seats(), "pools": pools(), "profile": profile(), "loading": loading()}

@@ -48,7 +48,7 @@ def speed() -> dict[str, Any]:
     for game, env_id in GAMES.items():
         ours, stock = [], []
         for seed in range(REPEATS):
-            ours.append(pace(env_id, *_TIMED, seed=seed).rate)
+            ours.append(pace(env_id, *_TIMED, seed=seed))
             stock.append(max(_stock_rate(env_id, threads) for threads in (1, 2)))
         found["rates"] |= {f"{game} train": spread(ours), f"{game} stock": spread(stock)}
         found["ratios"][f"{game} train"] = ratio(ours, stock)

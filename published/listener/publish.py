@@ -14,7 +14,7 @@ from coop_agents.evaluation.statistics import student
 
 from .. import archives, entry
 from ..adaptive import publish as adaptive
-from .measure import ARCHIVE, SEEDS
+from .measure import ABLATIONS, ARCHIVE, SEEDS, file_name
 
 README = DOCS.parent / "README.md"
 ROWS = {"listener": "`listener`", "noise": "`listener`, with `word_noise=1`"}
@@ -39,7 +39,7 @@ def tiles(seeds: list[dict[str, Any]], game: int) -> dict[str, Any]:
 
 def blocks() -> dict[Path, dict[str, str]]:
     """The text of each marked block, by page."""
-    tables = {"curves": _curves(), "fresh": _fresh()}
+    tables = {"curves": _curves(), "fresh": _fresh(), "ablations": _ablations()}
     return {entry.PAGE: tables, README: {"benchmark": _headline()}}
 
 
@@ -62,6 +62,15 @@ def _fresh() -> str:
         f"From game 1 to game 5, `listener` goes from {first_and_last(*SEEDS)} with them, and "
         f"`adaptive` from {first_and_last('adaptive')}."
     )
+
+
+def _ablations() -> str:
+    rows = []
+    for left_out in ABLATIONS:
+        (result,) = results(file_name(left_out))
+        overall = plus_minus({"value": result["mean_score"], "ci95": result["mean_score_ci95"]}, 2)
+        rows.append((left_out, overall, *(f"{one['mean_score']:.2f}" for one in result["tracks"])))
+    return table(("left out", "overall", *TRACKS), rows)
 
 
 def _headline() -> str:
