@@ -4,9 +4,9 @@ import functools
 import hashlib
 import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 
@@ -20,13 +20,9 @@ from .console.values import folded, own_value
 from .policies import shipped
 from .policies.agent import Agent
 from .policies.learned import transfer
-from .policies.lookahead import Lookahead
-from .policies.masked import Blind, Random
 from .policies.network import load_onnx, load_run
 from .policies.onnx_files import files_of_onnx
-from .policies.scripted import Scripted
-from .policies.search.planner import Planner
-from .policies.search.solver import Optimal
+from .policies.registry import AGENTS
 from .policies.sources import source_digest
 from .policies.spec import NAME, ONNX_SUFFIX, SB3_PREFIX, Kind, Spec, is_folder, split_spec
 from .policies.user_code import imported, is_import_path, users_code
@@ -36,82 +32,6 @@ from .sb3 import models as sb3_models
 from .store.run import ABOUT, Run
 from .store.study_folder import digest
 
-
-class BuiltIn(NamedTuple):
-    summary: str
-    make: Callable[..., Policy]  # of the task, a seed, the threads and the settings
-    settings: tuple[str, ...] = ()
-    pin: Callable[..., dict[str, Any]] | None = None  # gives the settings that a spec left open
-    size: Callable[[Task, Mapping[str, Any]], int] | None = None  # how many `n=all` stands for
-
-
-AGENTS = {
-    "random": BuiltIn("uniform over the legal actions", Random),
-    "blind": BuiltIn("a fixed preference among kinds of action, from the mask alone", Blind),
-    "scripted": BuiltIn("a short heuristic for each game", Scripted),
-    "planner": BuiltIn("Monte Carlo rollouts over imagined deals", Planner, ("budget",)),
-    "lookahead": BuiltIn(
-        "a value network with search, for open hands", Lookahead, ("run", "step", "margin")
-    ),
-    "optimal": BuiltIn(
-        "exact expectimax, for small open-handed games", Optimal, ("max_positions",)
-    ),
-    "pretrained": BuiltIn(
-        "a learned team that ships with the package",
-        shipped.load_pretrained,
-        ("sample", "version", "team"),
-        shipped.pin_team,
-    ),
-    "adaptive": BuiltIn(
-        "works out a stranger's code and habits",
-        shipped.load_adaptive,
-        (
-            "version",
-            "written",
-            "leader_plays",
-            "heard_words",
-            "tile_belief",
-            "lookahead",
-            "follower_style",
-            "without",
-        ),
-        shipped.pin_adaptive,
-    ),
-    "listener": BuiltIn(
-        "a network that learns a stranger's code as it plays",
-        shipped.load_listener,
-        ("n", "sample", "control"),
-        size=lambda task, settings: len(shipped.listener_files(task, settings.get("control"))),
-    ),
-    "pupil": BuiltIn("listener, but it obeys words that name kids", shipped.load_pupil),
-    "informed": BuiltIn(
-        "the reference, which questions its partner's policy",
-        functools.partial(shipped.load_from_room, "informed", "Informed"),
-    ),
-    "generated": BuiltIn(
-        "a partner that draws a new code for each match",
-        functools.partial(shipped.load_from_room, "codes", "Generated"),
-        ("track", "family", "code"),
-    ),
-    "stranger": BuiltIn(
-        "a held-out partner of `coop strangers`",
-        functools.partial(shipped.load_partner, "stranger"),
-        ("n",),
-        size=lambda task, _: len(shipped.sets_for(task, for_training=True).stranger),
-    ),
-    "practice": BuiltIn(
-        "a partner like the strangers, to train and tune with",
-        functools.partial(shipped.load_partner, "practice"),
-        ("n",),
-        size=lambda task, _: len(shipped.sets_for(task, for_training=True).practice),
-    ),
-    "team": BuiltIn(
-        "a practice team of the benchmark",
-        shipped.load_team,
-        ("n",),
-        size=lambda task, _: len(shipped.team_files(task)),
-    ),
-}
 SETTINGS = {
     Kind.RUN: ("step", "sample", "member"),
     Kind.SB3: ("normalize", "skip_forced"),
@@ -136,11 +56,6 @@ def load(spec: Any, env: Any, seed: int = 0) -> Policy:
         task = Task(task.game, task.options, env_id)
     is_env = not isinstance(env, str | Task)
     return policy_for(spec, task, seed, getattr(bare, "threads", 1), env if is_env else None)
-
-
-def newest_versions() -> dict[str, int]:
-    """What specs without a version mean today. A run or study keeps those that it began with."""
-    return shipped.newest_teams() | {"adaptive": shipped.NEWEST_ADAPTIVE}
 
 
 def resolve(
@@ -258,10 +173,8 @@ def files_of_spec(spec: Spec) -> dict[str, bytes]:
     files: dict[str, Path] = {}
     for key, path in spec.paths.items():
         if spec.kind is Kind.ONNX:
-            _, *weights = files_of_onnx(path)
-            files |= {key: path} | {
-                file.relative_to(path.parent).as_posix(): file for file in weights
-            }
+            files[key], *weights = files_of_onnx(path)
+            files |= {file.relative_to(path.parent).as_posix(): file for file in weights}
         elif path.is_file():
             files[key] = path
         else:

@@ -72,7 +72,8 @@ def _list_all(as_json: bool) -> None:
     from coop_envs.core.task import COMMON_OPTIONS, option_defaults
     from coop_envs.registration import GAME_MODULES
 
-    from ..catalogue import AGENTS, SETTINGS
+    from ..catalogue import SETTINGS
+    from ..policies.registry import AGENTS
     from ..policies.spec import Kind
 
     games = {env_id: import_game(module) for env_id, module in GAME_MODULES.items()}

@@ -52,13 +52,13 @@ def nearest(files: Sequence[Path], task: Task) -> Path:
 
 @functools.cache
 def _options_of(file: Path) -> Mapping[str, Any]:
-    options: Mapping[str, Any] = tensors.load(file)[1]["options"]
-    return options
+    return tensors.load(file)[1]["options"]
 
 
-def newest_teams() -> dict[str, int]:
-    """For each pretrained team of any game, its newest version."""
-    return {team: newest for game in all_games() for team, newest in _teams_of(game).items()}
+def newest_versions() -> dict[str, int]:
+    """What specs without a version mean today. A run or study keeps those that it began with."""
+    teams = {team: newest for game in all_games() for team, newest in _teams_of(game).items()}
+    return teams | {"adaptive": NEWEST_ADAPTIVE}
 
 
 def _teams_of(game: Game) -> Counter[str]:
@@ -101,7 +101,7 @@ def load_pretrained(
 ) -> Agent:
     def load(version: int) -> Agent:
         file = team_file(task, team, version)
-        policy: Agent = load_policy(file, task, f"pretrained ({team})", seed, sample)
+        policy = load_policy(file, task, f"pretrained ({team})", seed, sample)
         policy.note(shipped_team=team, shipped_version=version)
         return policy
 
@@ -169,12 +169,7 @@ def read_sets(path: Path) -> PartnerSets:
 def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any = None) -> Agent:
     """Partner number `n` of the set `spec`, which is "stranger" or "practice"."""
     sets = sets_for(task, for_training=True)
-    partners: list[ShippedPartner] = getattr(sets, spec)
-    if n is None:
-        raise Refusal(f"{spec} needs a number: {spec}@n=0 to {spec}@n={len(partners) - 1}")
-    with at(spec):
-        partner = partners[typed_whole("n", n, 0, len(partners) - 1)]
-    agent: Agent
+    partner: ShippedPartner = _numbered(spec, getattr(sets, spec), n)
     if partner.habits is not None:
         codes = part_of(task.game, "codes")
         agent = codes.Written(task, codes.Habits(**partner.habits))
@@ -182,6 +177,13 @@ def load_partner(spec: str, task: Task, seed: int = 0, threads: int = 1, n: Any 
         agent = _from_file(sets, f"{partner.name}.safetensors", task)
     agent.note(shipped_version=sets.version, is_held_out=spec == "stranger")
     return agent
+
+
+def _numbered(name: str, entries: Sequence[Any], n: Any) -> Any:
+    if n is None:
+        raise Refusal(f"{name} needs a number: {name}@n=0 to {name}@n={len(entries) - 1}")
+    with at(name):
+        return entries[typed_whole("n", n, 0, len(entries) - 1)]
 
 
 def team_files(task: Task, held_out: bool = False) -> list[Path]:
@@ -197,11 +199,7 @@ def team_files(task: Task, held_out: bool = False) -> list[Path]:
 def load_team(
     task: Task, seed: int = 0, threads: int = 1, n: Any = None, held_out: bool = False
 ) -> Agent:
-    files = team_files(task, held_out)
-    if n is None:
-        raise Refusal(f"team needs a number: team@n=0 to team@n={len(files) - 1}")
-    with at("team"):
-        file = files[typed_whole("n", n, 0, len(files) - 1)]
+    file = _numbered("team", team_files(task, held_out), n)
     agent = _from_file(sets_for(task, for_training=True), f"{file.parent.name}/{file.name}", task)
     agent.note(is_held_out=held_out)
     return agent
@@ -218,9 +216,8 @@ def load_listener(
     task: Task, seed: int, threads: int, n: Any = 0, sample: Any = False, control: Any = None
 ) -> Agent:
     """Its controls have a "gru" in place of the slots, or a memory "wiped" between games."""
-    files = listener_files(task, control)
+    file = _numbered("listener", listener_files(task, control), n)
     with at("listener"):
-        file = files[typed_whole("n", n, 0, len(files) - 1)]
         is_wiped = control is not None and one_of("control", control, ("gru", "wiped")) == "wiped"
     if (task.players, task.rule_options["words"]) != (2, 6):
         raise Refusal("listener plays only with two players and six words")
@@ -244,8 +241,7 @@ def load_from_room(module: str, kind: str, task: Task, *given: Any, **settings: 
     """An agent that only some games have: the class `kind`, in this module of the game's room."""
     if (found := part_of(task.game, module)) is None:
         raise Refusal(f"{kind.lower()} plays only Follow the Leader, not {task.game.name}")
-    agent: Agent = getattr(found, kind)(task, *given, **settings)
-    return agent
+    return getattr(found, kind)(task, *given, **settings)
 
 
 def pin_adaptive(
@@ -259,7 +255,6 @@ def pin_adaptive(
 
 def load_adaptive(task: Task, seed: int, threads: int, version: int, **settings: Any) -> Agent:
     module = part_of(task.game, "adaptive")
-    agent: Agent
     if version > 1 and module is not None:
         agent = module.Adaptive(task, seed, threads, **settings)
     elif version == 1 and settings:

@@ -17,7 +17,8 @@ from coop_envs.guards.checks import Refusal
 from coop_envs.registration import GAME_MODULES
 from coop_envs.replay import Replay
 
-from ..catalogue import AGENTS, policy_for
+from ..catalogue import policy_for
+from ..policies.registry import AGENTS
 from ..rooms import part_of
 from .programs import PROGRAMS, scores_of
 from .screen import Screen, drawn, heading, numbered

@@ -8,12 +8,12 @@ from typing import Any
 from coop_envs.core.task import make_task
 from coop_envs.guards.checks import at
 
-from ...catalogue import AGENTS
 from ...console.models import checked
 from ...deals import Deals
 from ...evaluation.play import evaluate
 from ...evaluation.result import Result
 from ...learners.registry import LEARNERS, with_implied
+from ...policies.registry import AGENTS
 from ...policies.spec import split_spec
 from ...store.curve import CurveRow
 from ...store.run import ABOUT, Run

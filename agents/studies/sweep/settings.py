@@ -10,7 +10,6 @@ from coop_envs.core.task import COMMON_OPTIONS, make_task, option_names
 from coop_envs.guards.checks import Refusal, at, one_of, tidy, typed_whole, unknown
 from coop_envs.registration import GAME_MODULES
 
-from ...catalogue import newest_versions
 from ...console.values import folded
 from ...learners.plan import make_plan
 from ...learners.registry import (
@@ -20,6 +19,7 @@ from ...learners.registry import (
     refuse_another_learners,
     todays_defaults,
 )
+from ...policies.shipped import newest_versions
 from ...policies.user_code import imported
 from ...store.study_folder import INDEX, named
 from ..stored import Index, read

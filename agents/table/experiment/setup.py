@@ -11,8 +11,9 @@ from coop_envs.core.task import Task
 from coop_envs.guards.checks import Refusal, at
 from coop_envs.replay import Replay
 
-from ...catalogue import fingerprint, newest_versions, policy_for, resolve
+from ...catalogue import fingerprint, policy_for, resolve
 from ...evaluation.benchmark import PROTOCOL
+from ...policies.shipped import newest_versions
 from ...policies.sources import source_digest
 from ...policies.spec import Kind, join_spec, split_spec
 from ...store.folder import locked
