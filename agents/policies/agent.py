@@ -110,8 +110,7 @@ class Pooled(Agent):
         return self.pooled([self])
 
     def choose(self, query: Query) -> np.ndarray:
-        actions: np.ndarray = self.alone.choose(query, np.zeros(len(query.masks), np.int64))
-        return actions
+        return self.alone.choose(query, np.zeros(len(query.masks), np.int64))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "alone"}

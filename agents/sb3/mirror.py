@@ -11,6 +11,7 @@ from torch import nn
 
 from coop_envs.guards.checks import Refusal
 
+from ..policies.layers import Layer, layers_of
 from .vec_env import BatchVecEnv
 
 Arrays = Mapping[str, np.ndarray]  # as a policy file has them
@@ -24,9 +25,8 @@ class Mirror(MaskablePPO):
 
     def __init__(self, env: BatchVecEnv, hyperparameters: Mapping[str, Any], weights: Arrays):
         policy: type[MaskableActorCriticPolicy] = MaskableActorCriticPolicy
-        self.shared_depth = len(
-            hyperparameters.get("shared_layers", hyperparameters.get("layers", ()))
-        )
+        shared = hyperparameters.get("shared_layers", hyperparameters.get("layers", ()))
+        self.shared_depth = len(shared)
         self.is_greedy = "ent_coef" not in hyperparameters  # its outputs are action values
         arguments: dict[str, Any]
         if "actor.0.weight" in weights:
@@ -56,22 +56,15 @@ class Mirror(MaskablePPO):
             "vf": [*policy.mlp_extractor.value_net[::2], policy.value_net],
         }
         for network, layers in self._networks(weights).items():
-            for module, (weight, bias) in zip(modules[network], layers, strict=True):
+            for module, layer in zip(modules[network], layers, strict=True):
+                weight, bias = map(torch.from_numpy, layer)
                 module.load_state_dict({"weight": weight, "bias": bias})
 
-    def _networks(self, weights: Arrays) -> dict[str, list[tuple[torch.Tensor, torch.Tensor]]]:
+    def _networks(self, weights: Arrays) -> dict[str, list[Layer]]:
         """The stock policy shares no layers, so its critic gets copies of the shared ones."""
 
-        def layers(network: str) -> list[tuple[torch.Tensor, torch.Tensor]]:
-            arrays = [
-                torch.from_numpy(weights[name]) for name in weights if name.startswith(network)
-            ]
-            return list(zip(arrays[::2], arrays[1::2], strict=True))
-
-        return {
-            "pi": layers("actor"),
-            "vf": layers("actor")[: self.shared_depth] + layers("critic"),
-        }
+        actor = layers_of(weights, "actor")
+        return {"pi": actor, "vf": actor[: self.shared_depth] + layers_of(weights, "critic")}
 
     def predict(  # type: ignore[override]
         self,

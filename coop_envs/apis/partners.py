@@ -45,7 +45,7 @@ class Partners(Seating):
         super().__init__(pool, [0] * players, size)
         for partner in pool:
             partner.require_answers_from(None)
-        self.players, self.seat = players, seat
+        self.seat = seat
         self._first_number = unused_number()
         self.weigh(weights)
 

@@ -247,8 +247,7 @@ def _remade(policy: Policy, task: Task) -> Policy:
             f"agent {name_of(policy)!r} was made for other options: "
             f"{task.in_words(task.differences(own.options))}. Make it again for these"
         )
-    remade: Policy = remake(task)
-    return remade
+    return remake(task)
 
 
 def name_of(policy: Any) -> str:

@@ -76,11 +76,9 @@ def must_keep_to_code(view: Record) -> bool:
 def follow(view: Record, options: Record) -> int:
     leader, hand = max(marked(view.leader), 1), hand_of(view, 0)
     menu = menu_of(view, options, hand, hand_of(view, leader))
-    return (
-        entry_action(entry_meant(menu, max(marked(view.word), 0)), hand, leader)
-        if menu
-        else DISCARD
-    )
+    if not menu:
+        return DISCARD
+    return entry_action(entry_meant(menu, max(marked(view.word), 0)), hand, leader)
 
 
 @rule
@@ -155,9 +153,8 @@ def next_turn(now: Outlook, options: Record, leaders: bool) -> int:
         hand, helper_hand, turns, answers = helper_hand, hand, 3 * MAX_KIDS, words
     menu = turn_menu(hand, helper_hand, options.kids)
     while menu and turns:
-        best = max(
-            best, turn_points(now.disorder, first_entry(menu), helper_hand, options, answers)
-        )
+        points = turn_points(now.disorder, first_entry(menu), helper_hand, options, answers)
+        best = max(best, points)
         menu, turns = without_first(menu), turns - 1
     return best * NEXT_TURN // 100
 

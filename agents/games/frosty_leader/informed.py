@@ -31,7 +31,7 @@ from coop_envs.games.frosty_parade.parade import IN_ORDER
 from coop_envs.games.frosty_parade.state import CARD_KINDS, WILD
 from coop_envs.guards.checks import Refusal
 
-from ...policies.agent import Agent, checked_observations
+from ...policies.agent import Agent
 from ...policies.memories import Memories, checked_context, recalled
 from ...policies.search import recall
 from .adaptive.library import STYLES, TURNS_AHEAD
@@ -94,7 +94,7 @@ class Informed(Agent):
         """The games as it sees them from seat 0, and its memories once they hold the last step."""
         if ask is None:
             raise Refusal("informed questions its partner, so it plays only in an evaluation")
-        states = recall.recalled(self.task, checked_observations(self.task, observations))
+        states = recall.recalled(self.task, observations)
         context = checked_context(self, context, len(states), by_match=True)
         vectors = recalled([self.memories] * len(states), context, by_match=True)
         with self.memories.stacked(vectors) as memories:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from coop_envs.core.records import Record
-from coop_envs.games.frosty_leader.actions import KINDS, SAY
+from coop_envs.games.frosty_leader.actions import SAY
 from coop_envs.games.frosty_leader.options import Options
 from coop_envs.games.frosty_leader.state import NO_WORD
 from coop_envs.games.frosty_parade.actions import BACKWARD, DISCARD, NEIGHBOUR, OFFSET, POSITION
@@ -18,6 +18,7 @@ from coop_envs.games.frosty_parade.orders import AFTER_TRADE, NEEDED, ORDERS
 from coop_envs.games.frosty_parade.state import WILD
 
 from .scene import PLACES, WORDS
+from .words import kind_of
 
 
 def note(state: Record, action: int, seat: int) -> dict[str, Any] | None:
@@ -55,7 +56,7 @@ def recap(
 
 
 def _step(state: Record, action: int) -> dict[str, Any]:
-    kind = _kind(action)
+    kind = kind_of(action)
     if action == DISCARD:
         return {"kind": kind}
     if kind == "move":
@@ -67,15 +68,11 @@ def _kid_at(state: Record, place: int) -> dict[str, Any]:
     return {"kid": int(state.parade[place]) + 1, "place": PLACES[place]}
 
 
-def _kind(action: int) -> str:
-    return next(kind for kind, numbers in KINDS.items() if action in numbers)
-
-
 def _effect(state: Record, action: int) -> tuple[str, set[int]]:
     """Its kind and the places that it touches, which are the same whichever card does it."""
     if action == DISCARD:
         return "discard", set()
-    other = {"move": NEIGHBOUR[action], "invite": POSITION[action]}.get(kind := _kind(action))
+    other = {"move": NEIGHBOUR[action], "invite": POSITION[action]}.get(kind := kind_of(action))
     if other is None:
         other = state.parade.tolist().index(state.invited_kid)
     return kind, {int(POSITION[action]), int(other)}

@@ -35,12 +35,8 @@ class Pupil(OnnxRecurrent):
         self.memories = Memories(self.weights.memory + _ROWS * MAX_KIDS, np.float32)
 
     def _logits(self, query: Query) -> np.ndarray:
-        size, seen, previous = (
-            self.weights.memory,
-            query.observations,
-            query.context.previous_action,
-        )
-        parts = self.task.observation_parts
+        seen, previous = query.observations, query.context.previous_action
+        size, parts = self.weights.memory, self.task.observation_parts
         with self.remembering([self.memories] * len(seen), query) as memories:
             logits, memories[:, :size] = self.weights.run(
                 self.task, seen, memories[:, :size], previous_actions=previous

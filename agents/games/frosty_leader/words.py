@@ -46,9 +46,13 @@ def heard(task: Task, observations: np.ndarray, actions: np.ndarray) -> tuple[np
     return rows, words, actions[rows], (holds & is_before).sum(1)
 
 
+def kind_of(action: int) -> str:
+    return next(kind for kind, numbers in KINDS.items() if action in numbers)
+
+
 def described(action: int, card: int) -> tuple[str, str, str]:
     """A follower's step in each of the `WAYS` that a code may name it."""
-    kind = next(kind for kind, numbers in KINDS.items() if action in numbers)
+    kind = kind_of(action)
     if kind == "move":
         kind = "move back" if BACKWARD[action] else "move forward"
     if kind == "discard":

@@ -21,15 +21,15 @@ DOUBLE_DISCOUNT = 10  # for a card that is held twice
 
 SEARCH_CARDS = 10  # how far the planner looks
 
-_PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.uint8)
-_PAIR[tuple(np.transpose(PAIRS))] = range(len(PAIRS))
-_PAIR += _PAIR.T
+PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.uint8)  # the number of two places, as `gains` has them
+PAIR[tuple(np.transpose(PAIRS))] = range(len(PAIRS))
+PAIR += PAIR.T
 
 
 @rule
 def gain(view: Record, position: int, other: int) -> int:
     """How far trading these two places lowers the cards that the tile needs, in points."""
-    return CARD * int(view.gains[_PAIR[position, other]])
+    return CARD * int(view.gains[PAIR[position, other]])
 
 
 @rule

@@ -89,19 +89,12 @@ class Solver:
         values = np.zeros((len(roots), game.actions))
         words = np.zeros(-(-game.layout.size // 8), np.uint64)
         views = words.view(np.int8)[: game.layout.size].view(game.layout.dtype)
+        search, packed = kernel_of(game), self.task.packed
+        scratch = self._states, self._frames, views, words
         while True:
             room = min(int(_LOAD * len(self._solved)), self.max_positions) - self.positions
-            status, finished, added = kernel_of(game)(
-                roots[done:],
-                dealing,
-                self.task.packed,
-                self._solved,
-                room,
-                self._states,
-                self._frames,
-                views,
-                words,
-                values[done:],
+            status, finished, added = search(
+                roots[done:], dealing, packed, self._solved, room, *scratch, values[done:]
             )
             self.positions, done = self.positions + added, done + finished
             if status == DONE:
@@ -185,11 +178,7 @@ class Optimal(Agent):
     name = "optimal"
 
     def __init__(
-        self,
-        task: Task,
-        seed: int = 0,
-        threads: int = 1,
-        max_positions: Any = DEFAULT_MAX_POSITIONS,
+        self, task: Task, seed: int = 0, threads: int = 1, max_positions: Any = None
     ) -> None:
         super().__init__(task, seed, threads)
         self._solver = solver_for(task, max_positions)

@@ -13,16 +13,7 @@ from coop_envs.games.frosty_parade.observation import marked
 from coop_envs.games.frosty_parade.orders import MAX_KIDS
 from coop_envs.games.frosty_parade.state import WILD
 
-from .steps import (
-    NOBODY,
-    TRAITS,
-    Spot,
-    is_answer,
-    is_move,
-    liking,
-    traded_with,
-    traits_of,
-)
+from .steps import NOBODY, TRAITS, Spot, is_answer, is_move, liking, traded_with, traits_of
 
 PRACTICE = ("menu", "place", "distance", "thirds", "card", "kid", "order")
 FURTHER = ("sum", "clock")  # for tuning on families that an agent has not trained with

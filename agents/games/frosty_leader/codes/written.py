@@ -16,11 +16,12 @@ from coop_envs.games.frosty_leader.actions import SAY
 from coop_envs.games.frosty_leader.observation import LAYOUT
 from coop_envs.games.frosty_parade.actions import DISCARD, POSITION, USES_WILD
 from coop_envs.games.frosty_parade.observation import marked
-from coop_envs.games.frosty_parade.orders import MAX_KIDS, PAIRS
+from coop_envs.games.frosty_parade.orders import MAX_KIDS
 from coop_envs.games.frosty_parade.rules import cards_in
 from coop_envs.guards.checks import one_of
 
 from ....policies.agent import Pool, Pooled, Query
+from ...frosty_parade.heuristics import PAIR
 from .families import CODE, FAMILIES, rank_steps, step_meant
 from .steps import (
     COMPILER,
@@ -35,9 +36,6 @@ from .steps import (
 
 # Costs, in points.
 _CARD, _WILD, _DISCARDED_CARD, _UNPLAYABLE = 100, 15, 80, -10_000
-_PAIR = np.zeros((MAX_KIDS, MAX_KIDS), np.uint8)  # the number of two places, as `gains` has them
-for _number, (_front, _back) in enumerate(PAIRS):
-    _PAIR[_front, _back] = _PAIR[_back, _front] = _number
 _LOW, _HIGH, _UNSCALE = LAYOUT.low, LAYOUT.high, 1 / LAYOUT.scale
 _VIEW = LAYOUT.dtype
 _NO_PARADE = np.zeros((1, MAX_KIDS), np.int8)
@@ -105,7 +103,7 @@ def _points_at_once(now: Spot, step: int) -> int:
     if step == DISCARD:
         return -_DISCARDED_CARD * cards_in(now.seen.hands[now.seat])
     place, other = as_index(POSITION[step]), traded_with(now, step)
-    gain = int(now.seen.gains[_PAIR[place, other]]) * (place != other)
+    gain = int(now.seen.gains[PAIR[place, other]]) * (place != other)
     return _CARD * (gain - 1) - _WILD * int(USES_WILD[step])
 
 
