@@ -39,14 +39,7 @@ from ..policies.spec import Kind, Spec, is_folder, split_spec
 from ..store.run import ABOUT, Run
 from ..store.study_folder import digest
 from .hyperparameters import Common
-from .registry import (
-    LEARNERS,
-    algo_name,
-    checked_hyperparameters,
-    for_players,
-    todays_defaults,
-    with_implied,
-)
+from .registry import LEARNERS, algo_name, checked_hyperparameters, todays_defaults, with_implied
 
 DEFAULT_ID = "FrostyParade-v0"
 _SHAPES = {"actor_layers", "critic_layers", "shared_layers", "layers", "memory_size"}
@@ -178,7 +171,8 @@ def make_plan(
     if saved:
         task = _saved_task(env_id, options, before)
     else:
-        basis = for_players(basis, make_task(env_id, options).players)
+        if make_task(env_id, options).players > 2:
+            basis = basis.get("more_players", basis)
         if init is not None and name in LEARNERS:
             basis = _with_layers_of(os.fspath(init), basis)
         task = make_task(env_id, {**basis["options"], **options})
@@ -212,13 +206,12 @@ def make_plan(
 
 def _pinned_partners(plan: Plan, before: Mapping[str, Any]) -> list[Any]:
     """The partners, with those that are named held to the versions that the run began with."""
+    rows = zip(plan.partners, before["partners"], before["partner_specs"], strict=True)
     return [
         dataclasses.replace(resolve(spec, plan.task), text=name)
         if isinstance(partner, str | Spec)
         else partner
-        for partner, name, spec in zip(
-            plan.partners, before["partners"], before["partner_specs"], strict=True
-        )
+        for partner, name, spec in rows
     ]
 
 

@@ -33,7 +33,7 @@ LEARNERS: dict[str, type[Common]] = {
     "td": TD,
 }
 VALUE_LEARNERS = ("dqn", "td")  # their policies have no probabilities to sample by
-DEFAULTS, MORE_PLAYERS = "defaults.toml", "more_players"
+DEFAULTS = "defaults.toml"
 _USERS_DEFAULTS = {"options": {"reward": "shaped"}, "steps": 4_000_000}
 
 
@@ -70,11 +70,6 @@ def learner_digest(algo: str) -> str:
     return files_digest({file.relative_to(home).as_posix(): file.read_bytes() for file in files})
 
 
-def hyperparameter_names(algo: str) -> list[str] | None:
-    """None for a user's learner, which takes any."""
-    return list(LEARNERS[algo].model_fields) if algo in LEARNERS else None
-
-
 def todays_defaults(env_id: str, algo: Any = None) -> dict[str, Any]:
     """The `algo`, `options` and `hyperparameters` of a new run, as JSON data.
 
@@ -91,19 +86,14 @@ def todays_defaults(env_id: str, algo: Any = None) -> dict[str, Any]:
         sections = ["on_policy", algo] if issubclass(LEARNERS[algo], OnPolicy) else [algo]
         for level, section in itertools.product(levels, sections):
             values |= level.get(section, {})
-    crowded = values.pop(MORE_PLAYERS, None)
+    crowded = values.pop("more_players", None)
     defaults = {"algo": algo, **_parted(values)}
-    return defaults if crowded is None else defaults | {MORE_PLAYERS: _parted(values | crowded)}
+    return defaults if crowded is None else defaults | {"more_players": _parted(values | crowded)}
 
 
 def _parted(values: Mapping[str, Any]) -> dict[str, Any]:
     hyperparameters = dict(values)
     return {"options": dict(hyperparameters.pop("options")), "hyperparameters": hyperparameters}
-
-
-def for_players(defaults: Mapping[str, Any], players: int) -> Mapping[str, Any]:
-    """The `options` and `hyperparameters` that `todays_defaults` gave for so many players."""
-    return defaults[MORE_PLAYERS] if players > 2 and MORE_PLAYERS in defaults else defaults
 
 
 def checked_hyperparameters(algo: str, values: Mapping[str, Any]) -> Common | UsersHyperparameters:

@@ -54,9 +54,8 @@ class RunWriter:
             results = validation.among_partners(plan, [*policies.values()], deals)
         for member, own, result in zip(policies, alone, results, strict=True):
             games, wins = (0, 0) if tally is None else map(int, tally[member, :2])
-            row = CurveRow(
-                steps, own.win_rate, own.mean_score, games, round(wins / (games or 1), 6)
-            )
+            training_rate = round(wins / (games or 1), 6)
+            row = CurveRow(steps, own.win_rate, own.mean_score, games, training_rate)
             if plan.partners:
                 win_rate, mean_score = round(result.win_rate, 6), round(result.mean_score, 6)
                 row = row._replace(partners_win_rate=win_rate, partners_mean_score=mean_score)

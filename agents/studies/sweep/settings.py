@@ -12,13 +12,7 @@ from coop_envs.registration import GAME_MODULES
 
 from ...console.values import folded
 from ...learners.plan import make_plan
-from ...learners.registry import (
-    LEARNERS,
-    algo_name,
-    hyperparameter_names,
-    refuse_another_learners,
-    todays_defaults,
-)
+from ...learners.registry import LEARNERS, algo_name, refuse_another_learners, todays_defaults
 from ...policies.shipped import newest_versions
 from ...policies.user_code import imported
 from ...store.study_folder import INDEX, named
@@ -74,21 +68,18 @@ def ways_to_train(
             raise Refusal("a match is played with a partner, so it needs partners or strangers")
         if twice := changes.keys() & setting.hyperparameters.keys():
             raise Refusal(f"{min(twice)} is given in two places")
-        if (known := hyperparameter_names(algo)) is None:
+        if algo not in LEARNERS:
             _check_users(name, algo, changes, env_id)
         else:  # a built-in learner's names ignore case
-            changes, point = folded(changes), folded(point)
+            changes, point, known = folded(changes), folded(point), LEARNERS[algo].model_fields
             if strays := [key for key in changes if key not in known]:
                 refuse_another_learners(strays[0], algo)
                 raise Refusal(unknown("key", strays[0], [*known, *Setting.model_fields, *own_keys]))
         changes |= setting.hyperparameters
         usual = defaults.of(env_id, algo)
         plan = make_plan(env_id, {**options, **own}, changes, algo=given, defaults=usual)
-        training = {
-            "algo": algo,
-            "options": plan.task.options,
-            "match": match if setting.partners else 1,
-        }
+        training: dict[str, Any] = {"algo": algo, "options": plan.task.options}
+        training["match"] = match if setting.partners else 1
         training["hyperparameters"] = hyperparameters = plan.hyperparameters.model_dump()
         chosen = hyperparameters | own | {"algo": algo, "match": match}
         yield named(name, {key: chosen[key] for key in point}), training, match
