@@ -20,10 +20,9 @@ from coop_envs.replay import Replay
 from ..catalogue import policy_for
 from ..policies.registry import AGENTS
 from ..rooms import part_of
-from .programs import PROGRAMS, scores_of
 from .screen import Screen, drawn, heading, numbered
 from .server import Message, Tokens, guide, play_move, require_current
-from .table import CardTable, secret_seed
+from .table import PROGRAMS, CardTable, scores_of, secret_seed
 from .turns import in_background, stepping_aside
 
 USUAL_AGENTS = {

@@ -147,13 +147,9 @@ class Screen:
             scene = self.room.scene(self._sight(step))
         else:
             scene = {"text": self.task.game.render_text(state, self.task.game_options, self.seat)}
-        return self._hindsight(step) | {
-            "scene": scene,
-            "actor": int(state.actor) if state.outcome == PLAYING else None,
-            "news": [
-                news._asdict() for news in (self._news(step - 1) if step else self._opening())
-            ],
-        }
+        actor = int(state.actor) if state.outcome == PLAYING else None
+        news = [one._asdict() for one in (self._news(step - 1) if step else self._opening())]
+        return self._hindsight(step) | {"scene": scene, "actor": actor, "news": news}
 
     def _opening(self) -> list[News]:
         tell = getattr(self.room, "opening", None)
@@ -180,8 +176,7 @@ class Screen:
     def _gestures(self) -> list[tuple[int, Gesture]]:
         legal = self.table.legal(self.seat)
         if self.room is None:
-            return [
-                (action, [("Your move.", self.table.env.action_name(action))]) for action in legal
-            ]
+            name = self.table.env.action_name
+            return [(action, [("Your move.", name(action))]) for action in legal]
         sight = self._sight(-1)
         return [(action, way) for action in legal for way in self.room.gestures(sight, action)]

@@ -26,12 +26,10 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from coop_envs.core.game import import_game
 from coop_envs.guards.checks import Refusal
-from coop_envs.registration import GAME_MODULES
 
 from ..console.output import say, tell
-from ..rooms import room_of
+from ..rooms import all_games, room_of
 from .screen import Screen, drawn
 from .turns import Busy, in_turn
 
@@ -122,8 +120,7 @@ def guide(screen: Screen, message: Message) -> dict[str, Any]:
 
 def application(site: Site, names: Collection[str] = ()) -> Starlette:
     """`names` are the host names that it answers to, besides localhost and any IP address."""
-    games = map(import_game, dict.fromkeys(GAME_MODULES.values()))
-    rooms = {room_of(game).name: room_of(game) / "page" for game in games if drawn(game)}
+    rooms = {room_of(game).name: room_of(game) / "page" for game in all_games() if drawn(game)}
     drawings = [(folder / "art.svg").read_text("utf-8") for folder in (PAGE, *rooms.values())]
     template = jinja2.Template((PAGE / "index.html").read_text("utf-8"), autoescape=True)
     index = template.render(rooms=rooms, drawings="".join(drawings), site=site.tokens.issuer)
@@ -224,11 +221,10 @@ def _allow_connections() -> int:
 
         wanted = MAX_CONNECTIONS + _OWN_FILES
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < wanted:  # a negative limit is none
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (hard if 0 <= hard < wanted else wanted, hard)
-            )
-        if 0 <= hard < wanted:
+        is_short = 0 <= hard < wanted  # a negative limit is none
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if is_short else wanted, hard))
+        if is_short:
             tell(f"note: `ulimit -Hn` allows only {(most := hard * 9 // 10):,} connections")
             return most
     return MAX_CONNECTIONS

@@ -18,6 +18,13 @@ from ..evaluation.stepwise import Match
 from ..policies.language import FALLBACKS
 from .turns import stepping_aside
 
+# The shipped agents that play in a person's place, with the same partner and on the same deals.
+PROGRAMS = {
+    "listener": "a trained network",
+    "adaptive": "works from a library of codes",
+    "informed": "the reference, which may question its partner",
+}
+
 
 def secret_seed() -> int:
     """A seed that cannot be guessed, above all those of training and evaluation."""
@@ -136,3 +143,15 @@ class CardTable:
     def _position(self) -> Position:
         seen = {seat: self.env.observe(seat) for seat in self.people}
         return Position(self.env.record.copy(), seen)
+
+
+def scores_of(players: Sequence[Player], seed: int, games: Sequence[Replay]) -> list[int]:
+    """With the `seed` of the person's table, a partner draws the code that it had there."""
+    first, *later = (dataclasses.replace(game, actions=[]) for game in games)
+    table = CardTable(players, seed, first)
+    table.play_agents()
+    for game in later:
+        table.deal(game)
+        table.play_agents()
+    table.end()
+    return table.scores

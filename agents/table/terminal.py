@@ -10,7 +10,7 @@ from coop_envs.apis.policy import Player
 from coop_envs.apis.prompts import rules_text
 from coop_envs.core.task import make_task
 from coop_envs.engine.positions import saved_options
-from coop_envs.guards.checks import Refusal, at, shown, whole
+from coop_envs.guards.checks import Refusal, at, shown, typed_keys, whole
 from coop_envs.guards.files import read_json, require_new, write_file
 from coop_envs.registration import known_id
 from coop_envs.replay import Replay, for_editing, view
@@ -37,9 +37,8 @@ def opening(env_id: str, options: dict[str, Any], seed: int | None, state: Path 
     if state is None:
         return Replay(env_id, options, [], secrets.randbelow(10**9) if seed is None else seed)
     data = read_json(state)
-    keys = {k.strip().casefold(): v for k, v in data.items()} if isinstance(data, dict) else {}
     with at(state):
-        if not keys:
+        if not (keys := typed_keys(data)):
             raise Refusal(f"expected a position or a saved game, not {shown(data)}")
         if "actions" in keys:
             saved = Replay.from_data(data)
@@ -90,7 +89,8 @@ class TerminalGame:
             while not table.over:
                 viewer = self._viewer
                 if table.agent is None:
-                    table.play(self._ask_for_action())
+                    self._show_table()
+                    table.play(self._ask(f"seat {table.actor}> ", self._answer))
                 else:
                     table.play_agent()
                 say(table.told(len(game.actions) - 1, viewer))
@@ -104,10 +104,6 @@ class TerminalGame:
         say(f"\n{view(self.env, 'ansi')}\n")
         for action in self.table.legal(self.table.actor):
             say(f"{action:>4}  {self.env.action_name(action)}")
-
-    def _ask_for_action(self) -> int:
-        self._show_table()
-        return self._ask(f"seat {self.table.actor}> ", self._answer)
 
     def _ask(self, prompt: str, understand: Callable[[str], int | None]) -> int:
         """Ask until a line is understood as a number. No mistake ends the game."""

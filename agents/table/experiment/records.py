@@ -83,14 +83,10 @@ def read_matches(folder: Path) -> tuple[Heading, Iterator[RecordedMatch]]:
 
 
 def _matches(folder: Path, experiment: Experiment, task: Task) -> Iterator[RecordedMatch]:
-    query = (
-        "SELECT DISTINCT number, match, slot FROM games JOIN participants ON participant = number"
-    )
-    with (
-        opened(folder) as stored,
-        stored.snapshot() as database,
-    ):  # a slow reader holds up no server
-        for number, match, slot in database.rows(f"{query} ORDER BY 1, 2"):
+    """From a snapshot, so a slow reader holds up no server."""
+    query = "SELECT DISTINCT number, match, slot FROM games JOIN participants"
+    with opened(folder) as stored, stored.snapshot() as database:
+        for number, match, slot in database.rows(f"{query} ON participant = number ORDER BY 1, 2"):
             replays = database.replays_of(number, match, experiment)
             ends = [deque(replay.steps(), 1)[0][0].record for replay in replays]
             if finished := sum(end.outcome != PLAYING for end in ends):

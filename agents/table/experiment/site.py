@@ -220,9 +220,8 @@ class ExperimentSite:
 
     def _new_game(self, who: Participant, round: int) -> Replay:
         name = deal_name(self.experiment, who["slot"], self._match(who), round)
-        return Replay(
-            self.experiment.task, self.experiment.options, [], seed_of(self._secret, name)
-        )
+        seed = seed_of(self._secret, name)
+        return Replay(self.experiment.task, self.experiment.options, [], seed)
 
     def _opening(self, who: Participant, table: CardTable) -> Rows:
         game = who["number"], self._match(who), table.round

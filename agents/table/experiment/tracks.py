@@ -10,7 +10,7 @@ from coop_envs.guards.checks import Refusal, one_of
 from ...catalogue import policy_for
 from ...console.progress import progress_bar
 from ...evaluation.benchmark import ID, TRACKS, Track
-from ..programs import PROGRAMS, scores_of
+from ..table import PROGRAMS, scores_of
 from .database import Database
 from .design import agents_seed, partner_of, stages
 from .file import Experiment
