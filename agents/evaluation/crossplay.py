@@ -15,16 +15,8 @@ from ..console.figures import label, new_figure, save_figure
 from ..console.page import Part, Picture
 from ..console.tables import Number, Table
 from ..deals import checked_deals
+from . import protocol
 from .alignment import aligned
-from .protocol import (
-    header,
-    in_each_seat,
-    play_lineups,
-    remarks,
-    require_room_to_play,
-    save,
-    task_in_words,
-)
 from .result import notes
 from .statistics import Estimate, paired_difference, score_difference
 from .teams import lone_players, origins_of
@@ -75,14 +67,14 @@ def crossplay(
     players = lone_players(agents, task, seed, threads, "enters cross-play")
     if not 2 <= len(players) <= MAX_AGENTS:
         raise Refusal(f"cross-play takes from 2 to {MAX_AGENTS} agents, not {len(players)}")
-    lineups = in_each_seat(task, players, players)
-    require_room_to_play(len(lineups), deals, 1)
+    lineups = protocol.in_each_seat(task, players, players)
+    protocol.require_room_to_play(len(lineups), deals, 1)
     folder = output_folder(out)
-    figures = header(task) | deals._asdict() | {"agents": [player.name for player in players]}
+    figures = protocol.header(task) | deals._asdict() | {"agents": [one.name for one in players]}
     if flag("align_words", align_words):
         lineups, renamings = aligned(task, players, lineups, deals)
         figures |= renamings
-    result = play_lineups(task, lineups, deals)
+    result = protocol.play_lineups(task, lineups, deals)
     ceiling, places = result.ceiling, range(len(players))
     cells = {pair: one.means(ceiling) for pair, one in result.by(lambda label: label[:2]).items()}
     for name, key in _MATRICES.items():
@@ -95,14 +87,14 @@ def crossplay(
     figures |= paired_difference(own.won, mixed.won).named("gap")
     figures |= score_difference(own.scores, mixed.scores, ceiling, len(players)).named("gap_score")
     figures |= notes(origins_of(players), result.counts)
-    save(folder, FILE, figures, parts(figures))
+    protocol.save(folder, FILE, figures, parts(figures))
     return figures
 
 
 def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     agents, rates, scores = figures["agents"], figures["win_rates"], figures["mean_scores"]
     yield Table(
-        f"{task_in_words(figures)}: win rate (mean score) on {figures['games']:,} "
+        f"{protocol.task_in_words(figures)}: win rate (mean score) on {figures['games']:,} "
         f"{figures['split']} deals in each seating, seed {figures['seed']}{_renamed(figures)}",
         ["one seat \\ the others", *(str(number + 1) for number in range(len(agents)))],
         [
@@ -120,7 +112,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         ],
         "gap",
     )
-    yield from remarks([figures])
+    yield from protocol.remarks([figures])
     yield Picture("crossplay.png", "Win rates", functools.partial(plot_heat_map, figures, False))
     yield Picture("crossplay-scores.png", "Scores", functools.partial(plot_heat_map, figures, True))
 

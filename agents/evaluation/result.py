@@ -104,12 +104,12 @@ class Result:
     @property
     def counts(self) -> dict[str, int]:
         """How much the `counts` of the policies grew during these games."""
-        return _summed(label.counts for label in self.labels)
+        return summed(label.counts for label in self.labels)
 
     @property
     def own_counts(self) -> dict[str, int]:
         """In a protocol's result, the agents' part of `counts`, without their partners'."""
-        return _summed(label.own_counts for label in self.labels)
+        return summed(label.own_counts for label in self.labels)
 
     @property
     def regret_by_kind(self) -> dict[str, float] | None:
@@ -154,9 +154,9 @@ class Result:
 
     @property
     def ci95(self) -> Interval:
-        return (
-            wilson(self.wins, self.games) if self.games_a_match == 1 else share_interval(self.won)
-        )
+        if self.games_a_match == 1:
+            return wilson(self.wins, self.games)
+        return share_interval(self.won)
 
     @property
     def mean_score(self) -> float:
@@ -218,7 +218,7 @@ class Result:
         )
 
 
-def _summed(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+def summed(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
     totals: Counter[str] = Counter()
     for each in counts:
         totals.update(each)  # unlike +, it keeps the zeros

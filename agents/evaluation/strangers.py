@@ -24,17 +24,7 @@ from ..console.page import Part, Picture
 from ..console.tables import Cell, Number, Table, as_csv
 from ..deals import Deals, checked_deals
 from ..policies.shipped import HELD_OUT, load_partner, sets_for
-from .protocol import (
-    header,
-    in_each_seat,
-    play_lineups,
-    ranking,
-    remarks,
-    require_room_to_play,
-    save,
-    task_in_words,
-    verdict,
-)
+from . import protocol
 from .recording import folder_to_record_in
 from .result import Result, notes, numbered
 from .statistics import crossed_interval, score_difference, score_interval
@@ -119,24 +109,24 @@ def strangers(
         given = lone_players(partners, task, seed, threads, "is a partner")
     if split == "training" and any(part(p.policy, "origin").is_held_out for p in given or ()):
         raise Refusal(HELD_OUT)
-    protocol = set_for(task, split) if given is None else {"set": "given", "version": None}
+    chosen_set = set_for(task, split) if given is None else {"set": "given", "version": None}
     others = rated_partners(task, given, deals, match, partners_remember)
-    lineups = in_each_seat(task, players, [other.player for other in others])
-    require_room_to_play(len(lineups), deals, match)
+    lineups = protocol.in_each_seat(task, players, [other.player for other in others])
+    protocol.require_room_to_play(len(lineups), deals, match)
     folder = output_folder(out)
-    meetings = play_lineups(task, lineups, deals, match, record_in=kept_in).by("agent")
+    meetings = protocol.play_lineups(task, lineups, deals, match, record_in=kept_in).by("agent")
     ranked = sorted(meetings, key=lambda agent: -meetings[agent].mean_score)
     best = meetings[ranked[0]]
-    figures = header(task) | protocol | deals._asdict() | {"match": match}
+    figures = protocol.header(task) | chosen_set | deals._asdict() | {"match": match}
     figures["partners_remember"] = partners_remember
-    figures |= ranking(
+    figures |= protocol.ranking(
         [(_summary(players[n], meetings[n], best, others), meetings[n]) for n in ranked],
         partial(_pair, others),
     )
     if folder is not None:
         for table in _tidy_tables(figures):
             write_file(folder / f"{table.name}.csv", as_csv(table, "_"))
-    save(folder, FILE, figures, parts(figures))
+    protocol.save(folder, FILE, figures, parts(figures))
     return figures
 
 
@@ -152,8 +142,8 @@ def rated_partners(
 
     def measured(player: Player, name: str, kind: str) -> RatedPartner:
         partner = player if remember else afresh(player)
-        lineups = in_each_seat(task, [player], [partner])
-        own = play_lineups(task, lineups, deals, match, progress=False)
+        lineups = protocol.in_each_seat(task, [player], [partner])
+        own = protocol.play_lineups(task, lineups, deals, match, progress=False)
         return RatedPartner(partner, name, kind, own.mean_score)
 
     if given is not None:
@@ -269,7 +259,7 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
     version = "" if figures["version"] is None else f", version {figures['version']}"
     unit = "deals" if match == 1 else f"matches of {match} games"
     title = (
-        f"{task_in_words(figures)}: {figures['set']} partners{version}\n"
+        f"{protocol.task_in_words(figures)}: {figures['set']} partners{version}\n"
         f"{figures['games']:,} {figures['split']} {unit} with each in each seat, "
         f"seed {figures['seed']}"
     )
@@ -311,14 +301,14 @@ def parts(figures: Mapping[str, Any]) -> Iterator[Part]:
         scores = [(one["team"], [*map(_score, one["by_round"])]) for one in results]
         plot = partial(plot_rounds, title, scores, references[-1])
         yield Picture("rounds.png", "Scores by game of the match", plot)
-    yield from remarks(results)
+    yield from protocol.remarks(results)
     if figures["set"] == "given":
         met = [
             one | {"team": f"{one['partner']}, with {result['team']}"}
             for result in results
             for one in result["partners"]
         ]
-        yield from (f"the partner {sentence}" for sentence in remarks(met))
+        yield from (f"the partner {sentence}" for sentence in protocol.remarks(met))
 
 
 def _cell(figures: Mapping[str, Any]) -> str:
@@ -341,7 +331,7 @@ def _overall_row(result: Mapping[str, Any], is_best: bool) -> dict[str, Cell]:
         "win rate": Number.of(result, "win_rate", ".3f"),
         "share of the references": result["share_ci95"] and Number.of(result, "share", ".0%"),
         "difference from the best": None if is_best else Number.of(result, "difference", "+.2f"),
-        "verdict": "best" if is_best else verdict(result),
+        "verdict": "best" if is_best else protocol.verdict(result),
     }
 
 

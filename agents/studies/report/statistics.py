@@ -86,12 +86,10 @@ def bootstrap(
     if fewest < 2:
         return Estimate(value, None)
     rng = np.random.default_rng(0)
-    draws = np.concatenate(
-        [
-            statistic([rng.choice(rates, (_CHUNK, len(rates))) for rates in strata])
-            for _ in range(-(-resamples // _CHUNK))
-        ]
-    )
+    draws = [
+        statistic([rng.choice(rates, (_CHUNK, len(rates))) for rates in strata])
+        for _ in range(-(-resamples // _CHUNK))
+    ]
     variances = [(float(rates.var(ddof=1)) / len(rates), len(rates) - 1.0) for rates in strata]
     stretch = math.sqrt(fewest / (fewest - 1)) * _critical(variances) / Z
     # Tasks can share deals too; at worst, their luck is one and the same.

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from coop_envs.core.task import make_task
 
 from ...evaluation import benchmark
-from ...evaluation.result import Result, notes, numbered
+from ...evaluation.result import Result, notes, numbered, summed
 from ...evaluation.statistics import Estimate, rounded, score_ceiling
 from ...evaluation.teams import origin_in_words
 from ..stored import TESTS, Totals
@@ -98,12 +97,11 @@ def _benchmarks(teams: list[Team]) -> list[dict[str, Any]]:
     groups: dict[tuple[bool, int], list[Any]] = {}
     for team in teams:
         if test := team.test("benchmark"):
-            stored, counts = team.taken("benchmark"), Counter[str]()
-            for one in stored:
-                counts.update(one.counts)
+            stored = team.taken("benchmark")
+            counts = summed(one.counts for one in stored)
             played = [one for e in team.entries if e.evaluation for one in e.evaluation.played]
             about = {"team": team.name, "seeds": [origin.name for origin in played]}
-            about |= notes([one.model_dump(exclude_none=True) for one in played], dict(counts))
+            about |= notes([one.model_dump(exclude_none=True) for one in played], counts)
             scores = np.array([one.array() for one in stored])
             groups.setdefault((test["split"] != "test", test["games"]), []).append((about, scores))
     task = make_task(benchmark.ID, {})

@@ -51,8 +51,6 @@ def _imported_from(folder: Path) -> list[str]:
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
         if name.partition(".")[0] not in OWN_PACKAGES:
-            stem = name.replace(".", "/")
-            paths += [
-                path for path in (f"{stem}.py", f"{stem}/__init__.py") if file == str(folder / path)
-            ]
+            forms = (name.replace(".", "/") + end for end in (".py", "/__init__.py"))
+            paths += [path for path in forms if file == str(folder / path)]
     return paths
