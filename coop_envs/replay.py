@@ -139,9 +139,8 @@ class Replay:
         for step, (env, action) in enumerate(self.steps(), 1):
             text = view(env, "ansi", seat, reveal)
             if action is not None:
-                text += (
-                    f"\n\nStep {step}, seat {env.record.actor}: {name_as_seen(env, action, seat)}"
-                )
+                name = name_as_seen(env, action, seat)
+                text += f"\n\nStep {step}, seat {env.record.actor}: {name}"
             yield text
 
     def save_gif(

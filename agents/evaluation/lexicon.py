@@ -213,9 +213,8 @@ def _plot(lexicon: Mapping[str, Any], *, path: Path) -> None:
     for axes, (key, title) in zip(every_axes, panels.items(), strict=True):
         steps = sorted({step for word in words for step in word[key]})
         shares = np.array([[word[key].get(step, 0.0) for word in words] for step in steps])
-        image = axes.imshow(
-            shares.reshape(-1, len(words)), cmap="Blues", vmin=0, vmax=1, aspect="auto"
-        )
+        shares = shares.reshape(-1, len(words))  # also if there are no steps
+        image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
         for row, column in np.argwhere(shares >= _WORTH_A_NUMBER):
             share = shares[row, column]
             colour = "white" if share > 0.55 else "black"

@@ -1,5 +1,6 @@
 """Why a game went as it did: what each action threw away, and what the draws gave or took."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,12 +72,9 @@ def _exact_values(task: Task, observations: np.ndarray) -> tuple[np.ndarray, int
     values, first_exact = np.zeros((len(observations), task.game.actions)), len(observations)
     if task.game_options.unsolvable() is None:
         solver = Solver(task, MAX_POSITIONS)
-        while first_exact > 0:
-            try:
-                values[first_exact - 1] = solver.action_values(observations[first_exact - 1])
-            except TooManyPositions:
-                break
-            first_exact -= 1
+        with suppress(TooManyPositions):
+            for step in reversed(range(len(observations))):
+                values[step], first_exact = solver.action_values(observations[step]), step
     return values, first_exact
 
 

@@ -154,10 +154,8 @@ def rated_partners(
     is_as_shipped = not task.differences(make_task(sets.id, {}).options)
     partners = []
     for n, known in enumerate(getattr(sets, spec)):
-        about = Player(load_partner(spec, task, n=n), f"{spec}@n={n}"), known.name, known.kind
-        partners.append(
-            RatedPartner(*about, known.reference) if is_as_shipped else measured(*about)
-        )
+        who = Player(load_partner(spec, task, n=n), f"{spec}@n={n}"), known.name, known.kind
+        partners.append(RatedPartner(*who, known.reference) if is_as_shipped else measured(*who))
     return partners
 
 

@@ -6,13 +6,13 @@ a file's text counts but its line endings. Where the folder lies does not.
 """
 
 import hashlib
-import json
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..store.study_folder import digest
 from .user_code import OWN_PACKAGES, imported
 
 _IMPORT = re.compile(r"(?:\bfrom +(\.*)([\w.]*) +)?\bimport +(\([^)]*\)|.*)")
@@ -49,11 +49,8 @@ def source_files(code: Any) -> dict[str, bytes]:
 
 
 def files_digest(files: Mapping[str, bytes], name: str | None = None) -> str:
-    hashes = {
-        path: hashlib.sha256(b"\n".join(data.splitlines())).hexdigest()
-        for path, data in files.items()
-    }
-    return hashlib.sha256(json.dumps([name, hashes], sort_keys=True).encode()).hexdigest()[:16]
+    texts = {path: b"\n".join(data.splitlines()) for path, data in files.items()}
+    return digest([name, {path: hashlib.sha256(text).hexdigest() for path, text in texts.items()}])
 
 
 def _name_of(code: Any) -> str | None:

@@ -70,10 +70,9 @@ def run_entry(run: Run, place: Membership | None, notes: list[str]) -> Entry:
     if about["match"] > 1:
         recipe["match"] = about["match"]
     task = task_name(about["id"], rules)
-    entry = Entry(
-        run.own_folder, about["id"], rules, task, None, recipe, played, None, run, run.curve()
-    )
-    entry.about, entry.member, entry.ancestor = run.about, run.member, run.ancestor
+    entry = Entry(run.own_folder, about["id"], rules, task, None, recipe, played, run=run)
+    entry.curve, entry.about = run.curve(), run.about
+    entry.member, entry.ancestor = run.member, run.ancestor
     versions, digests = about.get("versions"), about["fingerprints"]
     entry.version = versions.get("coop-envs") if isinstance(versions, dict) else None
     if place is None:

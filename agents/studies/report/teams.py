@@ -129,9 +129,8 @@ def _names(entries: list[Entry]) -> Iterable[str]:
     for entry in entries:
         shown = entry.recipe | {"partners": len(entry.recipe.get("partners", ())) or None}
         keys = varied.get(algo := entry.about.get("algo", ""), ())
-        yield entry.name or named(
-            algo, {k: shown[k] for k in keys if shown.get(k) not in (None, [])}
-        )
+        settings = {key: shown[key] for key in keys if shown.get(key) not in (None, [])}
+        yield entry.name or named(algo, settings)
 
 
 def _pairs(entries: list[Entry], notes: list[str]) -> dict[tuple[int, int], Result]:
