@@ -18,7 +18,8 @@ from urllib.parse import urljoin
 from urllib.request import urlopen
 
 ROOT = Path(__file__).resolve().parents[1]
-MAX_WEIGHTS_BYTES = 2 * 10**7
+WEIGHTS = (".safetensors", ".onnx")
+MAX_WEIGHTS_BYTES = 35 * 10**6
 EXTRAS = ("train", "cluster", "jax", "web")
 PLAY = """
 import gymnasium, coop_envs, coop_agents, agents
@@ -60,7 +61,7 @@ def build(scratch: Path) -> dict[str, str]:
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert shipped == expected, shipped ^ expected
-    weights = sum(file.file_size for file in files if file.filename.endswith(".safetensors"))
+    weights = sum(file.file_size for file in files if file.filename.endswith(WEIGHTS))
     assert 0 < weights < MAX_WEIGHTS_BYTES, weights
     git = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips demand a host
     return {"wheel": wheel.as_uri(), "sdist": archive.as_uri(), "git": git}
@@ -96,6 +97,9 @@ def check(source: str, extra: str | None, scratch: Path) -> None:
         met = coop("eval", "FrostyParadeLeader-v0", "adaptive,scripted", "--games", "20", "--json")
         assert json.loads(met)["results"][0]["mean_score"] > 2, met
         check_table(programs / "coop", home, cache)
+    if extra is not None:  # the check without one is in CI, which has no time for this
+        met = coop("benchmark", "listener", "--practice", "--games", "20", "--json")
+        assert json.loads(met)["results"][0]["mean_score"] > 2.8, met
     if extra == "train":
         assert "Saved in" in coop("train", "FairyGarden-v0", "--steps", "20k")
     else:

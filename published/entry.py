@@ -79,10 +79,12 @@ def main() -> None:
     parser.add_argument("--budget", required=True, help="its steps and time, for one seed")
     parser.add_argument("--about", default="", help="what it is, and where to find it")
     try:
-        add(**vars(parser.parse_args()))
+        add(**vars(arguments := parser.parse_args()))
         fill(PAGE, blocks())
     except Refusal as refusal:
         parser.error(str(refusal))
+    score = _cell(result_of(arguments.name))
+    print(f"{arguments.name} scores {score}. Commit {ENTRIES / arguments.name} and {PAGE}")
 
 
 if __name__ == "__main__":

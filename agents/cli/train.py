@@ -104,7 +104,8 @@ def _print_results(run: Any, results: list[dict[str, Any]]) -> None:
     if run.members > 1:
         teams = [team | {"team": f"member {n}: {team['team']}"} for n, team in enumerate(leading)]
     else:
-        teams = [*leading, first] if "among_partners" in first else leading
+        alone = first | {"team": "trained, with itself"}
+        teams = [*leading, alone] if "among_partners" in first else leading
     with_each = first.get("with_partners", []) if run.members == 1 else []
     teams += [first["random"], *(with_each if len(with_each) <= _MOST_PARTNERS else ())]
     title = (

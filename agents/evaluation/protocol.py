@@ -127,15 +127,15 @@ def play_lineups(
 
 
 def _play_at_once(
-    task: Task, teams: Sequence[Sequence[Player]], deals: Deals, match: int, *more: Any
+    task: Task, teams: Sequence[Sequence[Player]], deals: Deals, match: int, solver: Any, watch: Any
 ) -> Result:
     """The matches of one team after another, in one batch."""
     if len(teams) == 1:
-        return play_games(task, teams[0], deals, match, *more)
+        return play_games(task, teams[0], deals, match, solver, watch)
     pool = list(dict.fromkeys(player for team in teams for player in team))
     seated = np.repeat([list(map(pool.index, team)) for team in teams], deals.games, 0)
     dealt, every = np.arange(len(seated)) % deals.games, deals._replace(games=len(seated))
-    return play_games(task, pool, every, match, *more, lineups=seated, dealt=dealt)
+    return play_games(task, pool, every, match, solver, watch, lineups=seated, dealt=dealt)
 
 
 def require_room_to_play(lineups: int, deals: Deals, match: int, row: np.dtype = SHORT_ROW) -> None:

@@ -76,6 +76,7 @@ class Random(Agent):
     name = "random"
     _usual: tuple[Any, ...] | None = None  # the form of the last batch that passed all checks
     _offsets: np.ndarray  # 0, 1, ... for its rows
+    _width: int
 
     def __call__(
         self, observations: Any, action_masks: Any, context: Context | None = None

@@ -88,10 +88,8 @@ class Batch:
         self._actions, self._views = self.task.game.actions, self.scratch()
         self._step_rows = Direct(self.kernels.step_rows)
         self._first_refused = Direct(self.kernels.first_refused)
-        self._blocks, self._outputs = (
-            np.arange(0, self.size, BLOCK),
-            _outputs(self.size, self._actions),
-        )
+        self._blocks = np.arange(0, self.size, BLOCK)
+        self._outputs = _outputs(self.size, self._actions)
 
     def deal(self, chosen: np.ndarray | None = None) -> None:
         """Start the next game in all rows, or in those where `chosen` is true."""
@@ -104,10 +102,8 @@ class Batch:
         """Drop all other games."""
         self.states, self.size = self.states.take(rows), len(rows)
         self._taken, self._truncated = self._taken[rows], self._truncated[rows]
-        self._blocks, self._outputs = (
-            np.arange(0, self.size, BLOCK),
-            _outputs(self.size, self._actions),
-        )
+        self._blocks = np.arange(0, self.size, BLOCK)
+        self._outputs = _outputs(self.size, self._actions)
 
     def resample(self, seed: int | None) -> None:
         """Deal afresh, in every game, all that the acting seat cannot see."""

@@ -14,7 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ...evaluation.statistics import FEW_GAMES, Estimate, Z, share_interval, student, wilson
+from ...evaluation.statistics import (
+    FEW_GAMES,
+    Estimate,
+    Interval,
+    Z,
+    share_interval,
+    student,
+    wilson,
+)
 
 RESAMPLES = 10_000
 _CHUNK = 500  # resamples at a time, to bound the memory that thousands of runs take
@@ -97,9 +105,17 @@ def bootstrap(
     below, above = (
         math.hypot(stretch * (edge - value), luck) for edge in np.quantile(draws, [0.025, 0.975])
     )
-    games = sum(len(sample.rates) * sample.games for sample in samples)
-    low, high = wilson(value * games, games)  # seeds that all agree still played only so many
+    low, high = _from_games_alone(value, samples)  # seeds that all agree still played only so many
     return Estimate(value, (max(min(value - below, low), 0.0), min(max(value + above, high), 1.0)))
+
+
+def _from_games_alone(value: float, samples: Sequence[Sample]) -> Interval:
+    """Scores vary less than wins with the same mean, so they count as more games."""
+    first, *others = samples
+    if not others and first.won is not None and first.won.dtype != bool:
+        return share_interval(first.won.ravel())
+    games = sum(len(sample.rates) * sample.games for sample in samples)
+    return wilson(value * games, games)
 
 
 def over_seeds(sample: Sample) -> Estimate:

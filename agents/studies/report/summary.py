@@ -302,6 +302,9 @@ def _remarks_on(team: Team) -> Iterator[str]:
     for who, counts in {team.name: stored.counts, **counted}.items():
         if counts:
             yield f"{who} counted {', '.join(f'{key}: {n:,}' for key, n in counts.items())}"
+    trained_with = team.entries[0].about.get("partners", ())
+    if known := [one.name for one in partners if one.name in trained_with]:
+        yield f"{team.name} trained with {', '.join(known)}, so that test is not of strangers"
     sets_met = {test.set, *(one.name.casefold().split("@")[0] for one in partners)} if test else ()
     for origin in stored.played:
         agent = origin.model_dump(exclude_none=True)

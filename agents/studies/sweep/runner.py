@@ -58,6 +58,8 @@ def sweep(
             if outcome.error is None:
                 figure = "value" if job.kind == "optimum" else "win_rate"
                 done, text = done + 1, f"win rate {Number.of(outcome.result, figure)}"
+                if (score := outcome.result.get("mean_score")) is not None:
+                    text += f", mean score {score:.2f}"
             else:
                 failed[job.path], text = outcome.error, f"failed: {outcome.error}"
             if outcome.traceback is not None:

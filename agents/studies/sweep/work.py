@@ -106,7 +106,8 @@ def _do(
         pools = _pools(job, scratch, make_task(job.id, job.training["options"]))
         run, before = _trained(job, workshop or folder, list(itertools.chain(*pools))), {}
     _judge_members(job, task, run, judge)
-    result = read(Evaluation, run.folder / EVALUATION).model_dump(include={"win_rate", "ci95"})
+    shown = {"win_rate", "ci95", "mean_score"}
+    result = read(Evaluation, run.folder / EVALUATION).model_dump(include=shown)
     return result, dict(files_in(run.folder).items() - before.items())
 
 

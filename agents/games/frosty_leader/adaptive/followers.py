@@ -61,7 +61,7 @@ def features_of(now: Situation) -> np.ndarray:
 
 @rule
 def _features(
-    step: int, hand: int, other_hand: int, invited: int, recent: tuple[int, ...]
+    step: Any, hand: int, other_hand: int, invited: int, recent: tuple[int, ...]
 ) -> tuple[int, ...]:
     kind, place, wild = KIND[step], int(actions.POSITION[step]), int(actions.USES_WILD[step])
     is_card = kind != DISCARD

@@ -82,7 +82,7 @@ def views_of(task: Task, observations: np.ndarray) -> list[SeatView]:
     for row in zip(*(column.tolist() for column in columns), strict=True):
         (own, other), invited, recent, kinds, wilds, *rest = row
         situation = Situation(_BY_COPIES[own], _BY_COPIES[other], invited, tuple(recent))
-        views.append(SeatView(situation, *rest, tuple(kinds), tuple(wilds)))
+        views.append(SeatView._make((situation, *rest, tuple(kinds), tuple(wilds))))
     return views
 
 

@@ -68,7 +68,7 @@ class Library:
         hands = [hand for hand in HANDS if len(hand) == HAND_SIZE][::5]
         turns = [Situation(hand, (0, 1, 2)) for hand in hands]
         chances = [
-            self.followers.chances(now).mean_of(np.float32(KIND[list(now.steps)] == INVITE))
+            self.followers.chances(now).mean_of(np.array(KIND[list(now.steps)] == INVITE, "f4"))
             for now in turns
         ]
         return np.mean(chances, 0)

@@ -63,7 +63,7 @@ class Leading:
             if now.other_hand and then != IN_ORDER and by_step[choice] > by_step[moves[0]] - 1:
                 closer[choice] = self.words(now.after_moving(step), int(then)).max()
         if closer:
-            before, worths = np.float32([(by_step[n], closer[n]) for n in closer]).T
+            before, worths = np.array([(by_step[n], closer[n]) for n in closer], np.float32).T
             for choice, worth in zip(closer, worths - worths.mean() + before.mean(), strict=True):
                 by_step[choice] = float(worth)
 

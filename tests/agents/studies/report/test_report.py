@@ -318,6 +318,16 @@ def test_intervals_of_mean_scores_cover_the_truth():
     assert 0.92 <= covered / 300 <= 0.99
 
 
+def test_scores_that_hardly_vary_get_a_narrower_interval_than_wins_would():
+    rng, covered = np.random.default_rng(4), 0
+    for _ in range(200):
+        shares = rng.normal(0.3, 0.05, (5, 50))
+        low, high = statistics.bootstrap(statistics.mean, [Sample.of(shares)], 500).ci95
+        covered += low <= 0.3 <= high
+        assert high - low < 0.06  # Wilson's is 0.11 wide
+    assert covered / 200 >= 0.93
+
+
 def teams_of_graded_skill(rng, seeds):
     """Chances of each pair of seeds: 0.7 for a seed alone and 0.5 for two, on average."""
     skill, fit = rng.normal(0, 0.03, seeds), rng.normal(0, 0.03, (seeds, seeds))

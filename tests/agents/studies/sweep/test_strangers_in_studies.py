@@ -162,6 +162,13 @@ def test_a_report_names_a_given_set_once_in_any_order_and_says_what_its_partners
     assert f"random's partner {partners[0]} counted" in notes and "so they flatter it" in notes
 
 
+def test_a_report_says_which_strangers_were_also_training_partners(tmp_path):
+    setting = SMALL + 'partners = ["scripted", "random"]\nstrangers = ["scripted", "blind"]'
+    finish(study := study_of(tmp_path, setting))
+    notes = summarise(Found([study.out]))["warnings"]
+    assert f"on {SILENT}, a trained with scripted, so that test is not of strangers" in notes
+
+
 def test_a_baseline_that_stands_for_several_agents_is_one_for_each(tmp_path):
     top = 'baselines = { agent = "practice@n=all", name = "own" }'
     names = [job.name for job in study_of(tmp_path, "", top=top).jobs if job.kind == "baseline"]
