@@ -1,6 +1,7 @@
 """Evaluating and comparing teams."""
 
 import csv
+import itertools
 import json
 import threading
 import tracemalloc
@@ -262,6 +263,14 @@ def test_crossplay_takes_any_agents_and_gives_mean_scores_beside_win_rates():
     assert low < mixed < high
     with pytest.raises(TypeError, match="a list of two or more"):
         crossplay(FAIRY, "scripted,random")
+
+
+def test_lineups_that_share_a_batch_play_as_they_do_alone():
+    agents = ["generated", "adaptive", "random", "pretrained"]
+    scores = crossplay(LEADER, agents, 4)["mean_scores"]
+    for (row, one), (column, other) in itertools.permutations(enumerate(agents), 2):
+        alone = [evaluate(LEADER, team, 4).mean_score for team in ([one, other], [other, one])]
+        assert scores[row][column] == pytest.approx(np.mean(alone))
 
 
 def test_a_policy_with_memory_plays_alike_in_every_path_however_often_it_is_used():

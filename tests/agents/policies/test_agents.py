@@ -44,6 +44,15 @@ def test_agents_cope_with_the_finished_games_of_a_vector_env(env_id, spec):
     assert ended >= 8
 
 
+def test_random_plays_alike_and_checks_alike_whether_or_not_a_batch_is_like_the_last():
+    masks, seen = np.random.default_rng(0).random((5, 8, 73)) < 0.3, np.zeros((8, 112))
+    quick, checked = load("random", FROSTY), load("random", FROSTY)
+    for mask in masks:
+        assert np.array_equal(quick(seen, mask), checked(seen, mask.tolist()))
+    with pytest.raises(ValueError, match="legal"):
+        quick(seen, np.zeros((8, 73), bool))
+
+
 @pytest.mark.parametrize("legal", [[0], [72], [0, 63, 64, 72], list(range(73))])
 def test_random_is_uniform_over_the_legal_actions(legal):
     masks = np.zeros((20_000, 73), bool)

@@ -164,11 +164,12 @@ def test_stepping_before_the_first_reset_says_so():
 
 @each_mode
 def test_no_later_step_overwrites_what_was_returned(mode):
-    envs = gym.make_vec(FROSTY, 2, autoreset_mode=mode)
+    envs = gym.make_vec(FROSTY, 2, autoreset_mode=mode, max_episode_steps=1)
     kept = [envs.reset(seed=0), envs.action_masks(), envs.step([0, 72])]
     copies = copy.deepcopy(kept)
-    envs.reset()
-    envs.step([72, 0])
+    for _ in range(2100):  # past the steps whose outputs are allocated at once
+        envs.reset()
+        envs.step([72, 0])
     assert same(kept, copies)
 
 
