@@ -74,7 +74,8 @@ def fill(path: Path, blocks: Mapping[str, str]) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+    first, *others = (f"| {' | '.join(row)} |" for row in (header, *rows))
+    return "\n".join([first, f"|{'---|' * len(header)}", *others])
 
 
 def estimate(figure: Mapping[str, Any], digits: int = 3, sign: str = "") -> str:

@@ -4,7 +4,7 @@ import lazy_loader
 
 from . import registration
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 registration.register_games()
 

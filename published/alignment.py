@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import coop_agents
-from benchmarks.page import estimate, fill, table
+from benchmarks.page import fill, plus_minus, table
 from coop_agents.catalogue import policy_for
 from coop_agents.deals import Deals
 from coop_agents.evaluation.alignment import renamed_scores
@@ -136,7 +136,7 @@ def blocks() -> dict[str, str]:
     families = table(
         ("family", "set", "what a word names", "score with itself"),
         (
-            (f"`{family}`", name, A_WORD_NAMES[family], estimate(figures["families"][family], 2))
+            (f"`{family}`", name, A_WORD_NAMES[family], plus_minus(figures["families"][family], 2))
             for name, own in SETS.items()
             for family in own
         ),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import coop_agents
-from benchmarks.page import DOCS, estimate, fill, table
+from benchmarks.page import DOCS, estimate, fill, plus_minus, table
 from coop_agents.evaluation.crossplay import plot_heat_map
 from coop_agents.policies.shipped import INDEX, folder_of, read_sets
 from coop_envs.guards.files import write_json
@@ -65,7 +65,7 @@ def _ways(name: str, task: dict[str, Any]) -> Iterator[tuple[str, ...]]:
 
 
 def _figure(figures: dict[str, Any], key: str, kind: str = "") -> str:
-    return estimate({"value": figures[key], "ci95": figures[f"{key}{kind}_ci95"]}, 2)
+    return plus_minus({"value": figures[key], "ci95": figures[f"{key}{kind}_ci95"]}, 2)
 
 
 def main() -> None:
