@@ -72,8 +72,9 @@ def test_a_replay_shows_the_same_game(commit, enter):  # noqa: F811
 
 
 def is_unchanged(keys):
-    """On few matches, differences with strangers had intervals several times too wide."""
-    return not ({"strangers_difference", "strangers_by_round"} & set(keys) and "ci95" in keys)
+    """Differences with strangers, and mean scores over seeds, had intervals that were too wide."""
+    mended = {"strangers_difference", "strangers_by_round", "mean_score"}
+    return not (mended & set(keys) and "ci95" in keys)
 
 
 @pytest.mark.parametrize(("commit", "jobs"), [("addcb3e", 8), ("75134c3", 11)])

@@ -223,6 +223,7 @@ _FROM_FORMAT_1: Steps = {
 _FROM_FORMAT_2: Steps = {
     "Agent": _agent,
     "Batch": _batch,
+    "CodeBelief": lambda _, old: old | {"_inferred": None},  # a cache, whose form has changed
     "Dealer": _rebuilt,
     "Functional": _rebuilt,
     "Memories": _memories,

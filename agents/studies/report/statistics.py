@@ -40,10 +40,11 @@ class Sample(NamedTuple):
     rates: np.ndarray  # a win rate for each seed
     games: int
     won: np.ndarray | None = None  # seeds × games, where each game was stored
+    are_scores: bool = False
 
     @classmethod
-    def of(cls, won: np.ndarray) -> "Sample":
-        return cls(won.mean(1), won.shape[1], won)
+    def of(cls, won: np.ndarray, are_scores: bool = False) -> "Sample":
+        return cls(won.mean(1), won.shape[1], won, are_scores)
 
 
 class Spread(NamedTuple):
@@ -56,7 +57,7 @@ class Spread(NamedTuple):
 
 def spread(sample: Sample) -> Spread:
     """A two-way analysis of variance, with seeds and deals both random."""
-    rates, games, won = sample
+    rates, games, won, _ = sample
     deals = float(np.mean(rates * (1 - rates))) / max(games - 1, 1)
     if won is not None and won.dtype != bool:
         deals = float(won.var(1).mean()) / max(games - 1, 1)
@@ -112,7 +113,7 @@ def bootstrap(
 def _from_games_alone(value: float, samples: Sequence[Sample]) -> Interval:
     """Scores vary less than wins with the same mean, so they count as more games."""
     first, *others = samples
-    if not others and first.won is not None and first.won.dtype != bool:
+    if first.are_scores and first.won is not None and not others:
         return share_interval(first.won.ravel())
     games = sum(len(sample.rates) * sample.games for sample in samples)
     return wilson(value * games, games)

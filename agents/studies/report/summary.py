@@ -55,7 +55,7 @@ def _shares(results: Sequence[Played], ceiling: int) -> np.ndarray | None:
 def _mean_score(results: Sequence[Played], ceiling: int) -> dict[str, Any] | None:
     """It has no interval unless each game's score is stored."""
     if (shares := _shares(results, ceiling)) is not None:
-        return statistics.over_seeds(Sample.of(shares)).data(ceiling)
+        return statistics.over_seeds(Sample.of(shares, are_scores=True)).data(ceiling)
     means = [one.mean_score for one in results if one.mean_score is not None]
     return Estimate(float(np.mean(means)), None).data() if len(means) == len(results) else None
 

@@ -14,6 +14,7 @@ NEGLIGIBLE = 1e-6  # the chance of a meaning
 WRITTEN_SHARE = 1 / 3  # of the prior
 # The chance that a word means what some other team means by some word: in turns, and in answers.
 STRAY = np.array([0.15, 0.04], np.float32)
+_NO_STRAY = 1 - STRAY[:, None]
 ANY_WORD = 0.1  # the chance that a leader says a word for no reason that is known
 _SET_SIZE = np.array([members.bit_count() for members in range(2**8)])
 
@@ -35,7 +36,6 @@ class CodeBelief:
         prior /= np.repeat([fitted, written], [fitted, written])
         self.team_prior = prior / prior.sum()
         self._prior = (self.team_prior / self._words).astype(np.float32)
-        self._scales = (1 - STRAY[:, None]) / self._prior
         self._start()
 
     def _start(self) -> None:
@@ -86,7 +86,7 @@ class CodeBelief:
             both, others = np.empty_like(own[0]), np.zeros(own.shape[1:])
             inviting, teams = self._library.inviting, np.empty(len(self._prior))
             meanings = np.zeros((2, inviting.size * self._spoken + LANES), np.float32)
-            _fit(self.alone, self._scales, own, both)
+            _fit(self.alone, _NO_STRAY / self._prior, own, both)
             _sum_over_numberings(both, self.team_prior, sums, others)
             _share_out(both, others, sums[0, -1], teams, own)
             invitations = _with_strays(

@@ -312,7 +312,7 @@ def test_intervals_of_mean_scores_cover_the_truth():
     rng, covered = np.random.default_rng(3), 0
     for _ in range(300):
         scores = rng.binomial(5, special.expit(rng.normal(0, 0.2, (5, 1)) + rng.normal(0, 1, 500)))
-        estimate = statistics.bootstrap(statistics.mean, [Sample.of(scores / 5)], resamples=1000)
+        estimate = statistics.bootstrap(statistics.mean, [Sample.of(scores / 5, True)], 1000)
         low, high = estimate.data(5)["ci95"]
         covered += low <= 2.5 <= high
     assert 0.92 <= covered / 300 <= 0.99
@@ -321,8 +321,8 @@ def test_intervals_of_mean_scores_cover_the_truth():
 def test_scores_that_hardly_vary_get_a_narrower_interval_than_wins_would():
     rng, covered = np.random.default_rng(4), 0
     for _ in range(200):
-        shares = rng.normal(0.3, 0.05, (5, 50))
-        low, high = statistics.bootstrap(statistics.mean, [Sample.of(shares)], 500).ci95
+        sample = Sample.of(rng.normal(0.3, 0.05, (5, 50)), are_scores=True)
+        low, high = statistics.bootstrap(statistics.mean, [sample], 500).ci95
         covered += low <= 0.3 <= high
         assert high - low < 0.06  # Wilson's is 0.11 wide
     assert covered / 200 >= 0.93
