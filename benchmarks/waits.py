@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DEFAULT_RUN = "train Leader --steps"
 # Each command, with the two values of its last flag.
 COMMANDS = {
-    DEFAULT_RUN: ("20k", "9M"),
+    DEFAULT_RUN: ("20k", "8M"),
     "train Leader --partners generated team@n=all --match 5 --steps": ("20k", "2M"),
     "train FrostyParadeExpert-v0 --steps": ("20k", "3M"),
     "benchmark listener --practice --games": ("20", "400"),
