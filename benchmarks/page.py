@@ -24,6 +24,7 @@ _RATIOS = {
     "scripted": ("evaluating `scripted`", "`gym.make_vec`"),
     "train": ("`coop train`", "stock MaskablePPO"),
 }
+_LONGEST_WAITS = 10
 _CHARTED = {
     "Frosty batch": "Frosty Parade, gym.make_vec",
     "Fairy batch": "Fairy Garden, gym.make_vec",
@@ -138,14 +139,12 @@ def _race(measured: Mapping[str, Any]) -> str:
 
 
 def _waits(measured: Mapping[str, Any]) -> str:
-    def cell(size: str, wait: Mapping[str, float]) -> str:
-        return f"{Path(size).name}: {wait['seconds']:.0f}"
-
     rows = []
     for command, sizes in sorted(measured.items(), key=lambda row: -_large(row[1])["seconds"]):
-        cells = (cell(*each) for each in sizes.items())
-        rows.append((f"`{command}`", *cells, f"{_large(sizes)['peak'] / 2**20:.0f}"))
-    return table(("`coop`", "small: seconds", "large: seconds", "MiB"), rows)
+        typed = f"`{command} {'/'.join(Path(size).name for size in sizes)}`"
+        seconds = "/".join(f"{wait['seconds']:.0f}" for wait in sizes.values())
+        rows.append((typed, seconds, f"{_large(sizes)['peak'] / 2**20:.0f}"))
+    return table(("`coop`", "seconds", "MiB"), rows[:_LONGEST_WAITS])
 
 
 def _large(sizes: Mapping[str, Any]) -> Any:
@@ -159,8 +158,8 @@ def _profile(measured: Mapping[str, float]) -> str:
 
 
 def _members(measured: Mapping[str, Any]) -> str:
-    rows = ((f"{int(n_envs):,}", *_compared(figure)) for n_envs, figure in measured.items())
-    return table(("games of a team", "steps/s of 32 members", "over separate runs"), rows)
+    gains = (f"{_spread(one['ratio'], '×')} with {int(n):,} games" for n, one in measured.items())
+    return f"Over separate runs, 32 members gain {', and '.join(gains)} each."
 
 
 def _partners(measured: Mapping[str, Any]) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import coop_agents
-from benchmarks.page import fill, plus_minus, table
+from benchmarks.page import fill, table
 from coop_agents.catalogue import policy_for
 from coop_agents.deals import Deals
 from coop_agents.evaluation.alignment import renamed_scores
@@ -133,13 +133,11 @@ def blocks() -> dict[str, str]:
         f"For {len(gaps)} of these pairs, playing all 720 renamings gained "
         f"{np.mean(gaps):.2f} tiles more on average, and {max(gaps):.2f} at most."
     )
-    families = table(
-        ("family", "set", "what a word names", "score with itself"),
-        (
-            (f"`{family}`", name, A_WORD_NAMES[family], plus_minus(figures["families"][family], 2))
-            for name, own in SETS.items()
-            for family in own
-        ),
+    rows = [(f"`{one}`", name, A_WORD_NAMES[one]) for name, own in SETS.items() for one in own]
+    alone = [score["value"] for score in figures["families"].values()]
+    families = (
+        f"{table(('family', 'set', 'what a word names'), rows)}\n\n"
+        f"With itself, each family completes from {min(alone):.1f} to {max(alone):.1f} tiles."
     )
     return {"control": f"{control}\n\n{check}", "families": families}
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from benchmarks.page import estimate, fill, plus_minus, table
+from benchmarks.page import fill, plus_minus, table
 from coop_agents.studies.report.curves import plot_curves
 
 from . import archives
@@ -37,7 +37,7 @@ def blocks() -> dict[Path, dict[str, str]]:
         ROOT / "README.md": {"results": table(("id", "to study", *_IN_README.values()), headlines)},
         ROOT / "docs" / "results.md": {
             "overview": table(("task", *_COLUMNS.values(), "optimum"), map(_row, tasks.values())),
-            "versions": table(("id", "version 1", "version 2"), map(_versions, replaced)),
+            "versions": f"`{_FIRST_VERSION}` wins {', '.join(map(_first_version, replaced))}.",
             "learners": _learners(archives.tasks("learners")),
             "regret": table(("id", "`scripted`", "`planner`", "`pretrained`"), map(_regret, MINIS)),
         },
@@ -62,8 +62,8 @@ def _row(task: Task) -> tuple[str, ...]:
     return task["task"], *(_win_rate(task, team) for team in _COLUMNS), optimum
 
 
-def _versions(task: Task) -> tuple[str, ...]:
-    return task["task"], _win_rate(task, _FIRST_VERSION), _win_rate(task, "pretrained")
+def _first_version(task: Task) -> str:
+    return f"{_win_rate(task, _FIRST_VERSION)} on {task['task']}"
 
 
 def _learners(tasks: dict[str, Task]) -> str:
@@ -85,7 +85,9 @@ def _gain(task: Task, name: str, other: str) -> dict[str, Any]:
 
 def _regret(env_id: str) -> tuple[str, ...]:
     results = archives.measured("results", REGRETS)[env_id]["results"]
-    return env_id, *(estimate({"value": r["regret"], "ci95": r["regret_ci95"]}, 4) for r in results)
+    return env_id, *(
+        plus_minus({"value": r["regret"], "ci95": r["regret_ci95"]}, 4) for r in results
+    )
 
 
 def main() -> None:

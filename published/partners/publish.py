@@ -16,7 +16,6 @@ from .. import archives
 
 IDS = {"Leader": "FrostyParadeLeader-v0", "Silent": "FrostyParadeSilent-v0"}
 STUDIES = {env_id: f"strangers-{name.lower()}" for name, env_id in IDS.items()}
-AGENTS = ["adaptive@version=1", "pretrained", "scripted", "random"]
 MATRIX_GAMES = 500
 
 
@@ -25,8 +24,6 @@ def measure(env_id: str, folder: Path) -> None:
         partners = read_sets(folder_of(env_id) / INDEX).stranger
         specs = {f"{n}: {partner.name}": f"stranger@n={n}" for n, partner in enumerate(partners)}
         write_json(path, coop_agents.crossplay(env_id, specs, MATRIX_GAMES))
-    if not (path := folder / "agents.json").exists():
-        write_json(path, coop_agents.strangers(env_id, AGENTS))
 
 
 def measured(env_id: str, name: str) -> Any:
@@ -39,11 +36,8 @@ def blocks() -> dict[Path, dict[str, str]]:
     mixing = ("strangers on", "with itself", "with another", "mean reference")
     ways = ("id", "way", "self-play", "cross-play", "strangers")
     partners = {"mixing": table(mixing, (_mixing(*entry) for entry in IDS.items()))}
-    baselines = {
-        "agents": table(("mean tiles", *IDS), map(_agent, AGENTS)),
-        "ways": table(ways, (row for name in IDS for row in _ways(name, tasks[IDS[name]]))),
-    }
-    return {DOCS / "benchmark.md": partners, DOCS / "leaderboard.md": baselines}
+    rows = (row for name in IDS for row in _ways(name, tasks[IDS[name]]))
+    return {DOCS / "benchmark.md": partners, DOCS / "leaderboard.md": {"ways": table(ways, rows)}}
 
 
 def _mixing(name: str, env_id: str) -> tuple[str, ...]:
@@ -52,20 +46,14 @@ def _mixing(name: str, env_id: str) -> tuple[str, ...]:
     return name, *cells, f"{np.mean([partner.reference for partner in partners]):.2f}"
 
 
-def _agent(agent: str) -> tuple[str, ...]:
-    results = (result for env_id in STUDIES for result in measured(env_id, "agents")["results"])
-    leader, silent = (result for result in results if result["team"] == agent)
-    return f"`{agent}`", *(_figure(result, "mean_score", "_on_set") for result in (leader, silent))
-
-
 def _ways(name: str, task: dict[str, Any]) -> Iterator[tuple[str, ...]]:
     for team in task["teams"]:
-        scores = (each["mean_score"] for each in (team, team["cross_play"], team["strangers"]))
-        yield name, team["name"], *(estimate(score, 2) for score in scores)
+        alone, met = (plus_minus(each["mean_score"], 2) for each in (team, team["strangers"]))
+        yield name, team["name"], alone, estimate(team["cross_play"]["mean_score"], 2), met
 
 
-def _figure(figures: dict[str, Any], key: str, kind: str = "") -> str:
-    return plus_minus({"value": figures[key], "ci95": figures[f"{key}{kind}_ci95"]}, 2)
+def _figure(figures: dict[str, Any], key: str) -> str:
+    return plus_minus({"value": figures[key], "ci95": figures[f"{key}_ci95"]}, 2)
 
 
 def main() -> None:
