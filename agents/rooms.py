@@ -1,7 +1,15 @@
 """Finding a game's room: the folder of `games/` that has the name of its folder in `coop_envs`.
 
-Nothing else imports a room, so a new game needs no edit elsewhere. Every part is optional, and
-docs/architecture.md lists them.
+Nothing else imports a room, so a new game needs no edit elsewhere. Every part is optional:
+
+    heuristics.py                      `scripted`, and the planner's rollouts
+    afterstates.py                     better features for `td` and `lookahead`
+    defaults.toml, usage.py            the learners' defaults, and what they can skip
+    scene.py, page/                    the game in `coop serve`
+    words.py, beliefs.py, adaptive/    `coop lexicon`, and an agent that works out a code
+    codes/, informed.py, tracks.py     partners with a code, the reference, and the benchmark
+    pretrained/, listener/, partners/  shipped teams and held-out partners
+    lookahead/, exams/, optima.py      afterstates' values, and exact ones
 """
 
 from importlib import import_module
