@@ -24,7 +24,7 @@ _RATIOS = {
     "scripted": ("evaluating `scripted`", "`gym.make_vec`"),
     "train": ("`coop train`", "stock MaskablePPO"),
 }
-_LONGEST_WAITS = 10
+_LONGEST_WAITS = 8
 _CHARTED = {
     "Frosty batch": "Frosty Parade, gym.make_vec",
     "Fairy batch": "Fairy Garden, gym.make_vec",

@@ -27,10 +27,10 @@ _SEATS: dict[str, tuple[int | None, list[str]]] = {
     "`SeatEnv`": (None, _PRACTICE),
 }
 _POOLS: dict[str, Callable[[int], Any]] = {
-    "networks in half precision, as shipped": lambda n: _variant("team@n=0", n, np.float16),
-    "networks in single precision": lambda n: _variant("team@n=0", n, np.float32),
-    "recurrent networks in half precision": lambda n: _variant("practice@n=6", n, np.float16),
-    "recurrent networks in single precision": lambda n: _variant("practice@n=6", n, np.float32),
+    "`float16` networks, as shipped": lambda n: _variant("team@n=0", n, np.float16),
+    "`float32` networks": lambda n: _variant("team@n=0", n, np.float32),
+    "`float16` recurrent ones": lambda n: _variant("practice@n=6", n, np.float16),
+    "`float32` recurrent ones": lambda n: _variant("practice@n=6", n, np.float32),
     "rule-based partners": lambda n: f"generated@code={n}",
 }
 _PARTS = {  # the functions of each, with those that they call

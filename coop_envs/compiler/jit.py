@@ -30,7 +30,8 @@ class _CalleePipeline(compiler.Compiler):
     """Compiles a function that only kernels call, without making machine code for it.
 
     Numba would optimise and assemble every function by itself, and again inside each of its
-    callers. Doing that once, in the kernel, halves the time that a game compiles.
+    callers. Doing that once, in the kernel, halves the time that a game compiles, and costs a few
+    percent of speed.
     """
 
     def compile_extra(self, function: Any) -> Any:
